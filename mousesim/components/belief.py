@@ -1,0 +1,64 @@
+"""Beliefs accumulate evidence, and are all that the policy sees."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from mousesim.components.base import Component, Link, Rng, State
+from mousesim.components.sensor import Sensor
+
+
+class Belief(Component):
+    """The mouse's internal estimate of the stimulus."""
+
+    @abstractmethod
+    def update(self, evidence: float, engaged: bool, rng: Rng) -> None:
+        """Take in one tick's evidence."""
+
+    @abstractmethod
+    def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
+        """The policy's inputs: a tuple or array of numbers, always of the same length."""
+
+
+class KalmanBelief(Belief):
+    """The Gaussian posterior over the contrast, with mean μ and variance σ².
+
+    Engaged, with evidence κ and the sensor's noise β:
+
+        K = σ² / (σ² + β²)      μ ← μ + K (κ - μ)      σ² ← (1 - K) σ²
+
+    Disengaged, it ignores the evidence: μ takes a random step and σ² grows.
+    The policy's inputs are μ, σ² and α (1 if engaged, otherwise 0).
+    """
+
+    prior_mean: float = Field(0.0, description="Mean at the start of a trial (contrast)")
+    prior_variance: float = Field(1.0, gt=0, description="Variance at the start (contrast²)")
+    drift: float = Field(0.05, ge=0, description="SD of the mean's step on a disengaged tick")
+    variance_growth: float = Field(0.0025, ge=0, description="Variance added on a disengaged tick")
+
+    mean: float = State(0.0, "Estimate of the signed contrast")
+    variance: float = State(1.0, "Uncertainty of that estimate")
+    sensor: Sensor = Link()
+
+    def start_trial(self, rng: Rng) -> None:
+        self.mean = self.prior_mean
+        self.variance = self.prior_variance
+
+    def gain(self) -> float:
+        """K, the weight of new evidence."""
+        total = self.variance + self.sensor.noise * self.sensor.noise
+        return self.variance / total if total > 0 else 1.0
+
+    def update(self, evidence: float, engaged: bool, rng: Rng) -> None:
+        if engaged:
+            gain = self.gain()
+            self.mean += gain * (evidence - self.mean)
+            self.variance *= 1 - gain
+        else:
+            self.mean += self.drift * rng.standard_normal()
+            self.variance += self.variance_growth
+
+    def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
+        return self.mean, self.variance, engaged

@@ -1,0 +1,114 @@
+"""Learning rules change the policy's weights."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from mousesim import numerics
+from mousesim.components.base import (
+    Component,
+    Link,
+    Outcome,
+    Rng,
+    Scratch,
+    State,
+    aligned_zeros,
+    with_rows,
+)
+from mousesim.components.policy import NetworkPolicy
+
+
+class LearningRule(Component):
+    """Sees every action and reward, and learns in `observe` or in `end_trial`."""
+
+    def observe(self, action: int, reward: float, engaged: bool, rng: Rng) -> None:
+        """Called at the end of each tick, with the action taken and the reward that followed."""
+
+
+class NoLearning(LearningRule):
+    """Leaves the policy as it is."""
+
+
+class Reinforce(LearningRule):
+    """The policy gradient with discounted returns, applied once after each trial.
+
+        G_t = Σ_{k ≥ t} γ^(k - t) r_k          g = Σ_t α_t G_t ∇ log π(a_t | s_t)
+
+    Plain ascent adds `learning_rate` × g to the weights; Adam rescales g first.
+    Disengaged ticks (α = 0) count in the discounting, and earn no gradient.
+    """
+
+    learning_rate: float = Field(0.001, ge=0, description="Step size, η")
+    discount: float = Field(0.99, ge=0, le=1, description="Discount per tick, γ")
+    optimiser: Literal["adam", "ascent"] = Field("adam", description="Adam, or plain ascent")
+    average: bool = Field(True, description="Whether g is divided by the number of engaged ticks")
+
+    updates: int = State(0, "Number of Adam steps so far")
+    mean_gradient: np.ndarray = State(description="Adam's running mean of g")
+    mean_square: np.ndarray = State(description="Adam's running mean of g²")
+    ticks_seen: int = Scratch(0)
+    ticks_engaged: int = Scratch(0)
+    actions: np.ndarray = Scratch(description="Each tick's action; -1 where disengaged")
+    rewards: np.ndarray = Scratch()
+    probabilities: np.ndarray = Scratch()
+    errors: np.ndarray = Scratch()
+    policy: NetworkPolicy = Link()
+
+    def setup(self, rng: Rng) -> None:
+        self.mean_gradient = aligned_zeros(self.policy.weights.size)
+        self.mean_square = aligned_zeros(self.policy.weights.size)
+
+    def reserve(self, max_ticks: int) -> None:
+        n_actions = self.policy.n_actions
+        self.actions = with_rows(self.actions, max_ticks, dtype=np.int64)
+        self.rewards = with_rows(self.rewards, max_ticks, dtype=np.float64)
+        self.probabilities = with_rows(self.probabilities, max_ticks, n_actions, dtype=np.float64)
+        self.errors = with_rows(self.errors, max_ticks, n_actions)
+
+    def start_trial(self, rng: Rng) -> None:
+        self.ticks_seen = 0
+        self.ticks_engaged = 0
+
+    def observe(self, action: int, reward: float, engaged: bool, rng: Rng) -> None:
+        t = self.ticks_seen
+        self.actions[t] = action if engaged else -1
+        self.rewards[t] = reward
+        for k in range(self.policy.n_actions):
+            self.probabilities[t, k] = self.policy.probabilities[k]
+        self.ticks_seen += 1
+        self.ticks_engaged += 1 if engaged else 0
+
+    def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        if self.ticks_engaged > 0:
+            self.find_gradient()
+            self.apply_gradient()
+
+    def find_gradient(self) -> None:
+        """Leave g in `policy.gradient`."""
+        scale = 1 / self.ticks_engaged if self.average else 1.0
+        future = 0.0
+        for t in range(self.ticks_seen - 1, -1, -1):
+            future = self.rewards[t] + self.discount * future
+            action = self.actions[t]
+            weight = scale * future if action >= 0 and abs(future) > 1e-15 else 0.0
+            for k in range(self.policy.n_actions):  # ∂ log π(a) / ∂ logit_k = [k = a] - π(k)
+                taken = 1.0 if k == action else 0.0
+                self.errors[t, k] = weight * (taken - self.probabilities[t, k])
+        self.policy.backward(self.errors[: self.ticks_seen])
+
+    def apply_gradient(self) -> None:
+        """Move the weights up `policy.gradient`."""
+        weights, gradient = self.policy.weights, self.policy.gradient
+        if self.optimiser == "adam":
+            self.updates += 1
+            numerics.adam_step(
+                weights,
+                gradient,
+                self.mean_gradient,
+                self.mean_square,
+                self.updates,
+                self.learning_rate,
+            )
+        else:
+            numerics.add_scaled(weights, 1.0, gradient, self.learning_rate)

@@ -1,0 +1,141 @@
+"""Policies map the belief to an action."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import Field
+
+from mousesim import numerics
+from mousesim.components.base import Component, Rng, Scratch, State, aligned_zeros, with_rows
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class Policy(Component):
+    """Chooses an action on every tick."""
+
+    n_inputs: int = State(0, "Number of inputs, from the belief; known by `setup`")
+    n_actions: int = State(0, "Number of actions, from the plant; known by `setup`")
+
+    @abstractmethod
+    def act(self, inputs: np.ndarray, rng: Rng) -> int:
+        """The action for this tick, from 0 to `n_actions` - 1."""
+
+
+class NetworkPolicy(Policy):
+    """A softmax over logits that are differentiable in one flat array of weights."""
+
+    weights: np.ndarray = State(description="Every weight and bias, end to end (float32)")
+    gradient: np.ndarray = State(description="The last gradient, in the order of `weights`")
+    logits: np.ndarray = State(description="The network's output for each action")
+    probabilities: np.ndarray = State(description="The probability of each action")
+
+    def allocate(self, n_weights: int) -> None:
+        """Create the arrays above, with weights of zero. For use in `setup`."""
+        self.weights, self.gradient = aligned_zeros(n_weights), aligned_zeros(n_weights)
+        self.logits, self.probabilities = np.zeros(self.n_actions), np.zeros(self.n_actions)
+
+    @abstractmethod
+    def forward(self, inputs: np.ndarray, rng: Rng) -> None:
+        """Write `logits`, and keep what `backward` needs to know about this tick."""
+
+    @abstractmethod
+    def backward(self, errors: np.ndarray) -> None:
+        """Write `gradient`, given the objective's derivative by each logit on each tick."""
+
+    def act(self, inputs: np.ndarray, rng: Rng) -> int:
+        self.forward(inputs, rng)
+        numerics.softmax(self.logits, self.probabilities)
+        return numerics.sample(self.probabilities, rng.random())
+
+
+class MLPPolicy(NetworkPolicy):
+    """One hidden layer: h = f(W₁ s + b₁), π = softmax(W₂ h + b₂).
+
+    Weights start uniform within ±1/√(inputs to the layer), as in `torch.nn.Linear`.
+    """
+
+    units: int = Field(64, ge=1, le=4096, description="Number of hidden units")
+    activation: Literal["tanh", "relu"] = Field("tanh", description="The nonlinearity, f")
+
+    hidden: np.ndarray = State(description="Activity of the hidden units")
+    ticks_seen: int = Scratch(0)
+    past_inputs: np.ndarray = Scratch()
+    past_hidden: np.ndarray = Scratch()
+    hidden_errors: np.ndarray = Scratch()
+
+    def setup(self, rng: Rng) -> None:
+        split = self.readout_start()
+        self.allocate(split + (self.units + 1) * self.n_actions)
+        self.weights[:] = rng.uniform(-1, 1, self.weights.size)
+        self.weights[:split] /= np.sqrt(self.n_inputs)
+        self.weights[split:] /= np.sqrt(self.units)
+        self.hidden = aligned_zeros(self.units)
+
+    def reserve(self, max_ticks: int) -> None:
+        self.past_inputs = with_rows(self.past_inputs, max_ticks, self.n_inputs)
+        self.past_hidden = with_rows(self.past_hidden, max_ticks, self.units)
+        self.hidden_errors = with_rows(self.hidden_errors, max_ticks, self.units)
+
+    def readout_start(self) -> int:
+        """The position in `weights` where W₂ begins."""
+        return (self.n_inputs + 1) * self.units
+
+    def nonlinearity(self) -> int:
+        """`activation`, as `mousesim.numerics` names it."""
+        return numerics.RELU if self.activation == "relu" else numerics.TANH
+
+    def start_trial(self, rng: Rng) -> None:
+        self.ticks_seen = 0
+
+    def encode(self, inputs: np.ndarray, rng: Rng) -> None:
+        """Write `hidden`."""
+        numerics.dense(self.weights, 0, inputs, self.nonlinearity(), self.hidden)
+
+    def forward(self, inputs: np.ndarray, rng: Rng) -> None:
+        self.encode(inputs, rng)
+        numerics.readout(self.weights, self.readout_start(), self.hidden, self.logits)
+        numerics.remember(self.hidden, self.past_hidden, self.ticks_seen)
+        for i in range(inputs.size):
+            self.past_inputs[self.ticks_seen, i] = inputs[i]
+        self.ticks_seen += 1
+
+    def backward(self, errors: np.ndarray) -> None:
+        hidden, hidden_errors = self.past_hidden[: len(errors)], self.hidden_errors[: len(errors)]
+        numerics.readout_backward(
+            self.weights, self.readout_start(), hidden, errors, self.gradient, hidden_errors
+        )
+        numerics.dense_backward(
+            0, self.past_inputs, self.nonlinearity(), hidden, hidden_errors, self.gradient
+        )
+
+    def layers(self) -> list[np.ndarray]:
+        """W₁, b₁, W₂ and b₂ as views of `weights`, shaped as in torch (outputs × inputs)."""
+        first, second = np.split(self.weights, [self.readout_start()])
+        first = first.reshape(-1, self.units)
+        rows, biases = np.split(second, [-self.n_actions])
+        return [first[:-1].T, first[-1], rows.reshape(-1, self.units), biases]
+
+    def to_torch(self) -> "nn.Sequential":
+        """A copy of the network, from inputs to logits."""
+        import torch
+        from torch import nn
+
+        network = nn.Sequential(
+            nn.utils.skip_init(nn.Linear, self.n_inputs, self.units),
+            nn.ReLU() if self.activation == "relu" else nn.Tanh(),
+            nn.utils.skip_init(nn.Linear, self.units, self.n_actions),
+        )
+        for parameter, values in zip(network.parameters(), self.layers(), strict=True):
+            parameter.data.copy_(torch.from_numpy(values))
+        return network
+
+    def load_torch(self, network: "nn.Sequential") -> None:
+        """Take the weights of a network with the same layers as `to_torch` gives."""
+        ours = self.to_torch()
+        if [repr(layer) for layer in network] != [repr(layer) for layer in ours]:
+            raise ValueError(f"{type(self).__name__}.load_torch: expected {ours}, got {network}")
+        for parameter, values in zip(network.parameters(), self.layers(), strict=True):
+            values[...] = parameter.detach().cpu().numpy()

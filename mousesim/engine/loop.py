@@ -1,0 +1,140 @@
+"""The trial loop. The Python engine calls these methods; the compiled engine compiles them."""
+
+import math
+
+import numpy as np
+
+from mousesim.components import Attention, Belief, LearningRule, Plant, Policy, Sensor
+from mousesim.components.base import Declared, Outcome, Scratch, State
+from mousesim.engine.recorder import Recorder
+from mousesim.engine.streams import Streams
+from mousesim.engine.transfer import Taps, copy_inputs, copy_taps
+from mousesim.tasks.base import BlockSchedule, Task
+
+TICKS_PER_CALL = 1_000_000
+"""Compiled code cannot be interrupted, so it returns after about this many ticks."""
+
+
+class BadValue(Exception):
+    """A component returned something unusable. The arguments are its slot and the complaint."""
+
+
+class Rig(Declared):
+    """One mouse at one task."""
+
+    sensor: Sensor
+    attention: Attention
+    plant: Plant
+    belief: Belief
+    policy: Policy
+    learning_rule: LearningRule
+    task: Task
+    outcome: Outcome
+    streams: Streams
+    recorder: Recorder
+    inputs: np.ndarray
+    max_ticks: int
+    watched: Taps  # the state that must never be NaN
+    watched_values: np.ndarray
+
+    trial: int = Scratch(0)
+    engaged: bool = State(True, "Whether the mouse was engaged on this tick")
+    action: int = State(0, "The action on this tick")
+    reward: float = State(0.0, "The reward on this tick")
+
+    def start_session(self) -> None:
+        rng = self.streams
+        self.task.start_session(rng.task)
+        self.sensor.start_session(rng.sensor)
+        self.attention.start_session(rng.attention)
+        self.plant.start_session(rng.plant)
+        self.belief.start_session(rng.belief)
+        self.policy.start_session(rng.policy)
+        self.learning_rule.start_session(rng.learning_rule)
+
+    def start_trial(self) -> None:
+        rng = self.streams
+        self.outcome.reward = 0.0
+        self.outcome.n_ticks = 0
+        self.task.done = False
+        self.task.start_trial(rng.task)
+        self.sensor.start_trial(rng.sensor)
+        self.attention.start_trial(rng.attention)
+        self.plant.start_trial(rng.plant)
+        self.belief.start_trial(rng.belief)
+        self.policy.start_trial(rng.policy)
+        self.learning_rule.start_trial(rng.learning_rule)
+
+    def run_tick(self) -> None:
+        rng = self.streams
+        engaged = self.attention.step(rng.attention)
+        if engaged != 0 and engaged != 1:
+            raise BadValue("attention", "step must return True or False")
+        self.engaged = engaged == 1
+        evidence = self.sensor.sense(self.task.stimulus(), rng.sensor)
+        if evidence != evidence:
+            raise BadValue("sensor", "sense returned NaN")
+        self.belief.update(evidence, self.engaged, rng.belief)
+        if not copy_inputs(self.belief.inputs(self.engaged), self.inputs):
+            raise BadValue("belief", "inputs gave NaN, infinity or another number of values")
+        self.action = self.policy.act(self.inputs, rng.policy)
+        if not 0 <= self.action < self.policy.n_actions:
+            raise BadValue("policy", "act returned an action that the plant does not have")
+        self.plant.move(self.action, self.engaged, rng.plant)
+        self.reward = self.task.step(rng.task)
+        if not math.isfinite(self.reward):
+            raise BadValue("task", "step returned a reward that is NaN or infinite")
+        self.learning_rule.observe(self.action, self.reward, self.engaged, rng.learning_rule)
+        self.outcome.reward += self.reward
+        self.outcome.n_ticks += 1
+
+    def end_trial(self) -> None:
+        rng, outcome = self.streams, self.outcome
+        self.task.conclude(outcome)
+        self.task.end_trial(outcome, rng.task)
+        self.sensor.end_trial(outcome, rng.sensor)
+        self.attention.end_trial(outcome, rng.attention)
+        self.plant.end_trial(outcome, rng.plant)
+        self.belief.end_trial(outcome, rng.belief)
+        self.policy.end_trial(outcome, rng.policy)
+        self.learning_rule.end_trial(outcome, rng.learning_rule)
+        copy_taps(self.watched, 0, len(self.watched), self.watched_values, 0)
+        for value in self.watched_values:
+            if value != value:
+                raise BadValue("", "its state became NaN")
+
+    def run_trial(self) -> None:
+        self.recorder.select(self.trial)
+        self.start_trial()
+        while not self.task.done:
+            if self.outcome.n_ticks == self.max_ticks:
+                raise BadValue("task", "the trial ran past max_ticks")
+            self.run_tick()
+            if self.recorder.ticking:
+                self.recorder.take(True)
+        self.end_trial()
+        self.recorder.take(False)
+
+
+class Session(Declared):
+    """A rig under one block schedule, running up to the trial numbered `last`."""
+
+    rig: Rig
+    blocks: BlockSchedule
+    last: int
+
+    def run(self) -> None:
+        """Run trials until the last, or until it is time to let Python look in."""
+        rig, ticks = self.rig, 0
+        while rig.trial < self.last and ticks < TICKS_PER_CALL and rig.recorder.has_room():
+            rig.trial += 1
+            if rig.trial == 1:
+                rig.streams.restart(0)
+                self.blocks.start_session(rig.streams.blocks)
+                rig.start_session()
+            rig.streams.restart(rig.trial)
+            self.blocks.start_trial(rig.streams.blocks)
+            self.blocks.next_trial(rig.task, rig.streams.blocks)
+            rig.run_trial()
+            self.blocks.end_trial(rig.outcome, rig.streams.blocks)
+            ticks += rig.outcome.n_ticks

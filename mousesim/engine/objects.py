@@ -1,0 +1,241 @@
+"""Teaches Numba what `self` is: a pointer to the words that `memory` laid out."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils, imputils
+from numba.core.typing import templates
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+)
+from numba.np import arrayobj
+
+from mousesim.engine.memory import Kind
+
+_WORD = ir.IntType(64)
+
+
+class Attribute(NamedTuple):
+    """An attribute in memory. One that no code assigns to needs no reference counting."""
+
+    kind: Kind
+    word: int
+    type: Any
+    assigned: bool
+
+
+class Member(NamedTuple):
+    """Something on the class: a "method", "static" method, "property" or "constant"."""
+
+    form: str
+    value: Any
+
+
+class ObjectType(types.Type):
+    """One shape of object. Its name holds a hash of the layout and of the class's code."""
+
+    def __init__(
+        self, name: str, label: str, attributes: dict[str, Attribute], members: dict[str, Member]
+    ) -> None:
+        self.label, self.attributes, self.members = label, attributes, members
+        for member in members:
+            _register_call(member)
+        super().__init__(name)
+
+
+@register_model(ObjectType)
+class _ObjectModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _WORD.as_pointer())
+
+
+def numba_type(kind: Kind) -> Any:
+    """The type of an attribute that is not itself an object; None if it has none."""
+    match kind.form:
+        case "number":
+            return from_dtype(kind.detail)
+        case "optional":
+            return types.Optional(from_dtype(kind.detail))
+        case "array":
+            return types.Array(from_dtype(kind.detail), kind.ndim, "C", readonly=not kind.writable)
+        case "generator":
+            return types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+        case "text":
+            return types.literal(kind.detail)
+    return None
+
+
+def viewer(target: ObjectType) -> Any:
+    """A function, for compiled code, from an address to the object there."""
+
+    @intrinsic
+    def view(typing: Any, address: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.inttoptr(values[0], _WORD.as_pointer())
+
+        return target(address), build
+
+    return view
+
+
+@templates.infer_getattr
+class _Attributes(templates.AttributeTemplate):
+    key = ObjectType
+
+    def generic_resolve(self, owner: ObjectType, name: str) -> Any:
+        if name in owner.attributes:
+            return owner.attributes[name].type
+        form, value = owner.members.get(name, Member("missing", None))
+        if form == "constant":
+            return self.context.resolve_value_type_prefer_literal(value)
+        if form == "missing":
+            return None
+        function = types.Dispatcher(value)
+        if form == "property":
+            return function.get_call_type(self.context, (owner,), {}).return_type
+
+        class Call(templates.AbstractTemplate):
+            key = (ObjectType, name)
+
+            def generic(self, args: Any, keywords: Any) -> Any:
+                if form == "static":
+                    return function.get_call_type(self.context, args, keywords).replace(recvr=owner)
+                return function.get_call_type(self.context, (owner, *args), keywords).as_method()
+
+        return types.BoundFunction(Call, owner)
+
+
+def _call(context: Any, builder: Any, owner: Any, function: Any, kinds: Any, values: Any) -> Any:
+    """Call a method, marking `owner` if it raises."""
+    compiled = function.overloads[tuple(kinds)]
+    context.add_linking_libs([compiled.library])
+    status, result = context.call_internal_no_propagate(
+        builder, compiled.fndesc, compiled.signature, values
+    )
+    with cgutils.if_unlikely(builder, status.is_error):
+        builder.store(_WORD(1), owner)
+        context.call_conv.return_status_propagate(builder, status)
+    result = imputils.fix_returning_optional(context, builder, compiled.signature, status, result)
+    return imputils.impl_ret_new_ref(context, builder, compiled.signature.return_type, result)
+
+
+@functools.cache
+def _register_call(name: str) -> None:
+    @lower_builtin((ObjectType, name), ObjectType, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        form, function = signature.args[0].members[name]
+        first = 1 if form == "static" else 0
+        return _call(context, builder, values[0], function, signature.args[first:], values[first:])
+
+
+class _Words:
+    """The memory of one attribute."""
+
+    def __init__(self, context: Any, builder: Any, owner: Any, attribute: Attribute) -> None:
+        self.context, self.builder, self.owner, self.attribute = context, builder, owner, attribute
+
+    def _address(self, word: int, kind: Any) -> Any:
+        address = self.builder.gep(self.owner, [_WORD(self.attribute.word + word)])
+        return self.builder.bitcast(address, self.context.get_data_type(kind).as_pointer())
+
+    def get(self, word: int, kind: Any) -> Any:
+        return self.context.unpack_value(self.builder, kind, self._address(word, kind))
+
+    def set(self, word: int, kind: Any, value: Any) -> None:
+        self.context.pack_value(self.builder, kind, value, self._address(word, kind))
+
+
+_MEMINFO = types.MemInfoPointer(types.voidptr)
+
+
+def _load_array(words: _Words) -> Any:
+    context, builder, (kind, _, array_type, assigned) = words.context, words.builder, words.attribute
+    array = context.make_array(array_type)(context, builder)
+    shape = [words.get(3 + axis, types.intp) for axis in range(kind.ndim)]
+    strides = [_WORD(kind.detail.itemsize)] * kind.ndim
+    for axis in reversed(range(kind.ndim - 1)):
+        strides[axis] = builder.mul(strides[axis + 1], shape[axis + 1])
+    arrayobj.populate_array(
+        array,
+        data=words.get(0, types.CPointer(array_type.dtype)),
+        shape=shape,
+        strides=strides,
+        itemsize=kind.detail.itemsize,
+        meminfo=words.get(2, _MEMINFO) if assigned else None,
+    )
+    if assigned:
+        context.nrt.incref(builder, array_type, array._getvalue())
+    return array._getvalue()
+
+
+def _store_array(words: _Words, value: Any) -> None:
+    context, builder, array_type = words.context, words.builder, words.attribute.type
+    array = context.make_array(array_type)(context, builder, value)
+    context.nrt.incref(builder, array_type, value)
+    context.nrt.decref(builder, _MEMINFO, words.get(2, _MEMINFO))
+    words.set(0, types.CPointer(array_type.dtype), array.data)
+    words.set(1, types.intp, array.nitems)
+    words.set(2, _MEMINFO, array.meminfo)
+    for axis, length in enumerate(cgutils.unpack_tuple(builder, array.shape)):
+        words.set(3 + axis, types.intp, length)
+
+
+def _load_generator(words: _Words) -> Any:
+    context, builder = words.context, words.builder
+    generator = context.make_helper(builder, words.attribute.type)
+    bits = context.make_helper(builder, types.NumPyRandomBitGeneratorType("bit_generator"))
+    fields = "state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double"
+    for word, field in enumerate(fields):
+        setattr(bits, field, words.get(word, types.uintp))
+    generator.bit_generator = bits._getvalue()
+    return generator._getvalue()
+
+
+@lower_getattr_generic(ObjectType)
+def _get(context: Any, builder: Any, kind: ObjectType, owner: Any, name: str) -> Any:
+    if name not in kind.attributes:
+        form, value = kind.members[name]
+        if form == "property":
+            return _call(context, builder, owner, value, [kind], [owner])
+        constant = context.typing_context.resolve_value_type_prefer_literal(value)
+        if isinstance(value, np.ndarray):
+            return context.make_constant_array(builder, constant, value)
+        return context.get_constant_generic(builder, constant, value)
+    attribute = kind.attributes[name]
+    words = _Words(context, builder, owner, attribute)
+    match attribute.kind.form:
+        case "array":
+            return _load_array(words)
+        case "generator":
+            return _load_generator(words)
+        case "text":
+            return context.get_constant_generic(builder, attribute.type, attribute.kind.detail)
+        case "optional":
+            optional = context.make_helper(builder, attribute.type)
+            optional.data = words.get(0, attribute.type.type)
+            optional.valid = words.get(1, types.boolean)
+            return optional._getvalue()
+    return words.get(0, attribute.type)
+
+
+@lower_setattr_generic(ObjectType)
+def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+    attribute = signature.args[0].attributes[name]
+    words = _Words(context, builder, values[0], attribute)
+    match attribute.kind.form:
+        case "array":
+            _store_array(words, values[1])
+        case "optional":
+            optional = context.make_helper(builder, attribute.type, values[1])
+            words.set(0, attribute.type.type, optional.data)
+            words.set(1, types.boolean, optional.valid)
+        case _:
+            words.set(0, attribute.type, values[1])

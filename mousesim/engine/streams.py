@@ -1,0 +1,86 @@
+"""Random streams. Each is named by a path in a tree, and depends on nothing but that path."""
+
+import hashlib
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+
+from mousesim.components import SLOTS
+from mousesim.components.base import Declared, Rng, Scratch
+from mousesim.numerics.cache import inlined, kernel
+
+NAMES = (*SLOTS, "task", "blocks")
+
+
+def _key(path: tuple[str | int, ...], words: int) -> np.ndarray:
+    return np.frombuffer(hashlib.shake_128(repr(path).encode()).digest(8 * words), "<u8")
+
+
+def stream(*path: str | int) -> Rng:
+    """The stream at `path`, such as (seed, group, mouse number, "setup", slot)."""
+    return np.random.default_rng(_key(path, 4))
+
+
+@intrinsic
+def pointer(typing: Any, address: Any) -> Any:
+    """An integer as a pointer, for `numba.carray`."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(numba.types.voidptr))
+
+    return numba.types.voidptr(address), build
+
+
+@inlined
+def _mix(z: Any) -> Any:
+    """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@kernel
+def _restart(addresses: np.ndarray, keys: np.ndarray, trial: int) -> None:
+    offset = np.uint64(trial) * np.uint64(0x9E3779B97F4A7C15)
+    for i in range(len(addresses)):
+        # NumPy's SFC64 holds three words, a counter, and a buffered half of a word.
+        state = numba.carray(pointer(addresses[i]), 5, np.uint64)
+        for word in range(3):
+            state[word] = _mix(keys[i, word] + offset)
+        state[3] = 1
+        state[4] = 0
+
+
+class Streams(Declared):
+    """The generators that one mouse's components draw from, restarted on every trial.
+
+    A trial's random numbers thus do not depend on how many earlier trials drew. Two variants of
+    a mouse meet the same noise trial after trial, and a saved mouse needs no generator state.
+    """
+
+    sensor: Rng
+    attention: Rng
+    plant: Rng
+    belief: Rng
+    policy: Rng
+    learning_rule: Rng
+    task: Rng
+    blocks: Rng
+    addresses: np.ndarray = Scratch()
+    keys: np.ndarray = Scratch()
+
+    @classmethod
+    def create(cls) -> "Streams":
+        return cls(**{name: np.random.Generator(np.random.SFC64(0)) for name in NAMES})
+
+    def aim(self, *session: str | int) -> None:
+        """Point the streams at the session with this path."""
+        generators = [getattr(self, name).bit_generator for name in NAMES]
+        self.addresses = np.array([g.ctypes.state_address for g in generators], np.uintp)
+        self.keys = _key(session, 3 * len(NAMES)).reshape(-1, 3).copy()
+
+    def restart(self, trial: int) -> None:
+        """Move to the start of a trial; trial 0 serves `start_session`."""
+        _restart(self.addresses, self.keys, trial)

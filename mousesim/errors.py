@@ -1,0 +1,29 @@
+"""The errors that a user can cause. The command line prints them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class MousesimError(Exception):
+    """Base of every error that names a mistake in the user's input or code."""
+
+
+class InputError(MousesimError, ValueError):
+    """A scenario, data file, folder or argument cannot be used."""
+
+
+class CompileError(MousesimError):
+    """A component cannot run on the compiled engine."""
+
+
+class SimulationError(MousesimError):
+    """A component raised, or gave a value that is not a number, during a trial."""
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """The end of a message about a wrong name: the likely one, or else all of them."""
+    by_case = {option.lower(): option for option in known}
+    close = difflib.get_close_matches(str(name).lower(), by_case, n=1)
+    if close:
+        return f"did you mean {by_case[close[0]]!r}?"
+    return f"the choices are {', '.join(by_case.values())}" if by_case else "there are none"

@@ -1,0 +1,178 @@
+"""Sixteen float32 values as one value, for use inside compiled functions.
+
+Writing the vectors out, where `fastmath` would leave them to the compiler, fixes the order of
+every sum. A result therefore does not depend on the processor's vector width, or on whether
+a helper is called from Python or inlined in the trial loop.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+
+_INDEX = ir.IntType(32)
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INDICES = ir.VectorType(_INDEX, WIDTH)
+
+
+class LanesType(types.Type):
+    pass
+
+
+LANES = LanesType("lanes")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _broadcast(builder: Any, value: Any) -> Any:
+    empty = ir.VectorType(value.type, WIDTH)(None)
+    return builder.shuffle_vector(
+        builder.insert_element(empty, value, _INDEX(0)), empty, _INDICES(None)
+    )
+
+
+def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The arguments as vectors: a number fills every lane."""
+    return [
+        value
+        if kind == LANES
+        else _broadcast(builder, context.cast(builder, value, kind, types.float32))
+        for kind, value in zip(signature.args, values, strict=True)
+    ]
+
+
+def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any, Any]:
+    """The address of the lanes, whether all are in use, and which are."""
+    array, start, count = values[:3]
+    data = context.make_array(signature.args[0])(context, builder, array).data
+    address = builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
+    whole = builder.icmp_signed(">=", count, count.type(WIDTH))
+    limit = _broadcast(builder, builder.trunc(count, _INDEX))
+    return address, whole, builder.icmp_signed("<", _INDICES(list(range(WIDTH))), limit)
+
+
+def _holds_lanes(array: Any) -> bool:
+    return bool(array.dtype == types.float32 and array.layout == "C")
+
+
+@intrinsic
+def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
+    """Up to `count` values from the flat position `start`; the other lanes are zero."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address, whole, mask = _locate(context, builder, signature, values)
+        result = cgutils.alloca_once(builder, _VECTOR)
+        with builder.if_else(whole, likely=True) as (all_lanes, some_lanes):
+            with all_lanes:
+                builder.store(builder.load(address, align=4), result)
+            with some_lanes:
+                arguments = address, _INDEX(4), mask, _VECTOR(None)
+                part = _call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, *arguments)
+                builder.store(part, result)
+        return builder.load(result)
+
+    return (LANES(array, types.intp, types.intp), build) if _holds_lanes(array) else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, count: Any, value: Any) -> Any:
+    """Write up to `count` lanes at the flat position `start`."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, whole, mask = _locate(context, builder, signature, values)
+        with builder.if_else(whole, likely=True) as (all_lanes, some_lanes):
+            with all_lanes:
+                builder.store(values[3], address, align=4)
+            with some_lanes:
+                arguments = values[3], address, _INDEX(4), mask
+                _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), *arguments)
+
+    signature = types.none(array, types.intp, types.intp, LANES)
+    return (signature, build) if _holds_lanes(array) else None
+
+
+def _lanewise(operation: Callable[..., Any], *kinds: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return operation(builder, *_vectors(context, builder, signature, values))
+
+    return LANES(*kinds), build
+
+
+@intrinsic
+def fill(typing: Any, value: Any) -> Any:
+    """The same number in every lane."""
+    return _lanewise(lambda builder, x: x, value)
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c, rounded once."""
+    return _lanewise(lambda builder, *x: _call(builder, "llvm.fma.v16f32", _VECTOR, *x), a, b, c)
+
+
+@intrinsic
+def sqrt(typing: Any, value: Any) -> Any:
+    return _lanewise(lambda builder, x: _call(builder, "llvm.sqrt.v16f32", _VECTOR, x), value)
+
+
+@intrinsic
+def magnitude(typing: Any, value: Any) -> Any:
+    return _lanewise(lambda builder, x: _call(builder, "llvm.fabs.v16f32", _VECTOR, x), value)
+
+
+@intrinsic
+def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` where a < b, and `otherwise` elsewhere, which includes where either is NaN."""
+
+    def choose(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+    return _lanewise(choose, a, b, then, otherwise)
+
+
+@intrinsic
+def total(typing: Any, value: Any) -> Any:
+    """The sum of the lanes, by halving."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, size = values[0], WIDTH
+        while size > 1:
+            size //= 2
+            halves = [
+                ir.VectorType(_INDEX, size)(list(range(first, first + size))) for first in (0, size)
+            ]
+            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, h) for h in halves))
+        return builder.extract_element(vector, _INDEX(0))
+
+    return types.float32(LANES), build
+
+
+def _arithmetic(symbol: Callable[..., Any], instruction: str) -> None:
+    @intrinsic
+    def apply(typing: Any, a: Any, b: Any) -> Any:
+        return _lanewise(lambda builder, x, y: getattr(builder, instruction)(x, y), a, b)
+
+    @overload(symbol, inline="always")
+    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
+        return (lambda a, b: apply(a, b)) if LANES in (a, b) else None
+
+
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")

@@ -1,0 +1,147 @@
+"""Layers of a network whose float32 weights lie end to end in one flat array.
+
+A dense layer holds a row of weights for each input and then its biases; a read-out holds a row
+for each output and then its biases. Either way the rows run along the wide side of the layer.
+The backward functions cover a whole trial, with a row of activity for each tick.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mousesim.numerics.cache import inlined, kernel
+from mousesim.numerics.lanes import WIDTH, fill, fma, if_less, load, store, total
+
+LINEAR, RELU, TANH = 0, 1, 2
+
+
+@inlined
+def _activate(x: Any, activation: int) -> Any:
+    if activation == RELU:
+        return if_less(x, 0, 0, x)
+    if activation == TANH:
+        # A minimax rational fit on [-9, 9]; its error, 2e-8, is below float32's rounding.
+        x = if_less(x, -9, -9, x)
+        x = if_less(9, x, 9, x)
+        z = x * x
+        top = fma(fma(fma(1.34197771e-8, z, 2.06612306e-5), z, 3.49899415e-3), z, 0.133839787)
+        low = fma(fma(fma(7.80471116e-7, z, 3.29103521e-4), z, 2.58901991e-2), z, 0.467173001)
+        return x * fma(top, z, 1) / fma(low, z, 1)
+    return x
+
+
+@inlined
+def _through_activation(error: Any, activity: Any, activation: int) -> Any:
+    if activation == RELU:
+        return if_less(0, activity, error, 0)
+    if activation == TANH:
+        return error * (1 - activity * activity)
+    return error
+
+
+@inlined
+def _check(weights: np.ndarray, start: int, n_inputs: int, n_outputs: int) -> None:
+    if start < 0 or start + (n_inputs + 1) * n_outputs > weights.size:
+        raise IndexError("the layer does not fit in the weights")
+
+
+@kernel
+def dense(
+    weights: np.ndarray, start: int, inputs: np.ndarray, activation: int, outputs: np.ndarray
+) -> None:
+    """outputs = activation(W inputs + b), for the layer that begins at `start`."""
+    n, width = inputs.size, outputs.size
+    _check(weights, start, n, width)
+    for unit in range(0, width, WIDTH):
+        left = width - unit
+        drive = load(weights, start + n * width + unit, left)
+        for i in range(n):
+            drive = fma(inputs[i], load(weights, start + i * width + unit, left), drive)
+        store(outputs, unit, left, _activate(drive, activation))
+
+
+@kernel
+def readout(weights: np.ndarray, start: int, inputs: np.ndarray, outputs: np.ndarray) -> None:
+    """outputs = W inputs + b, for the read-out that begins at `start`."""
+    width, n = inputs.size, outputs.size
+    _check(weights, start, width, n)
+    for k in range(n):
+        sums = fill(0)
+        for unit in range(0, width, WIDTH):
+            left = width - unit
+            sums = fma(
+                load(weights, start + k * width + unit, left), load(inputs, unit, left), sums
+            )
+        outputs[k] = total(sums) + weights[start + n * width + k]
+
+
+@kernel
+def remember(values: np.ndarray, history: np.ndarray, row: int) -> None:
+    """history[row] = values, for float32 arrays."""
+    width = values.size
+    if not 0 <= row < history.shape[0] or width != history.shape[1]:
+        raise IndexError("the values do not fit in the history")
+    for unit in range(0, width, WIDTH):
+        store(history, row * width + unit, width - unit, load(values, unit, width - unit))
+
+
+@kernel
+def readout_backward(
+    weights: np.ndarray,
+    start: int,
+    inputs: np.ndarray,
+    errors: np.ndarray,
+    gradient: np.ndarray,
+    input_errors: np.ndarray,
+) -> None:
+    """From the outputs' `errors`, write the read-out's `gradient` and its `input_errors`."""
+    ticks, n = errors.shape
+    width = inputs.shape[1]
+    _check(weights, start, width, n)
+    if gradient.size != weights.size or ticks > len(inputs) or inputs.shape != input_errors.shape:
+        raise IndexError("the arrays' shapes do not match")
+    for k in range(n):
+        bias = np.float32(0)
+        for t in range(ticks):
+            bias += errors[t, k]
+        gradient[start + n * width + k] = bias
+        for unit in range(0, width, WIDTH):
+            left = width - unit
+            row, sums = load(weights, start + k * width + unit, left), fill(0)
+            for t in range(ticks):
+                at = t * width + unit
+                sums = fma(errors[t, k], load(inputs, at, left), sums)
+                so_far = load(input_errors, at, left) if k else fill(0)
+                store(input_errors, at, left, fma(errors[t, k], row, so_far))
+            store(gradient, start + k * width + unit, left, sums)
+
+
+@kernel
+def dense_backward(
+    start: int,
+    inputs: np.ndarray,
+    activation: int,
+    outputs: np.ndarray,
+    errors: np.ndarray,
+    gradient: np.ndarray,
+) -> None:
+    """From the outputs' `errors`, which it overwrites, write a dense layer's `gradient`."""
+    ticks, width = errors.shape
+    n = inputs.shape[1]
+    _check(gradient, start, n, width)
+    if ticks > min(len(inputs), len(outputs)) or outputs.shape[1] != width:
+        raise IndexError("the arrays' shapes do not match")
+    for unit in range(0, width, WIDTH):
+        left = width - unit
+        sums = fill(0)
+        for t in range(ticks):
+            at = t * width + unit
+            error = _through_activation(load(errors, at, left), load(outputs, at, left), activation)
+            store(errors, at, left, error)
+            sums = sums + error
+        store(gradient, start + n * width + unit, left, sums)
+        for i in range(n):
+            sums = fill(0)
+            for t in range(ticks):
+                sums = fma(inputs[t, i], load(errors, t * width + unit, left), sums)
+            store(gradient, start + i * width + unit, left, sums)

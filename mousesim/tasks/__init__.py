@@ -1,0 +1,1 @@
+"""What the experimenter controls: the task, and the schedule of its stimuli."""

@@ -1,0 +1,49 @@
+"""The interface between a task and the trial loop."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from mousesim.components.base import Component, Outcome, Rng, State
+
+
+class Task(Component):
+    """Presents stimuli, watches the plant and gives rewards."""
+
+    columns: ClassVar[tuple[str, ...]] = ()
+    """The state variables that become columns of the trials table."""
+
+    tick: float = Field(0.01, gt=0, description="Length of a tick (s)")
+
+    done: bool = State(False, "Whether the trial has ended")
+
+    @abstractmethod
+    def max_ticks(self) -> int:
+        """The most ticks that a trial can take."""
+
+    @abstractmethod
+    def stimulus(self) -> Any:
+        """What the sensor receives on this tick."""
+
+    @abstractmethod
+    def step(self, rng: Rng) -> float:
+        """After the plant has moved: this tick's reward. Sets `done` on the last tick."""
+
+    @abstractmethod
+    def conclude(self, outcome: Outcome) -> None:
+        """Tell the mouse how the trial ended, in `outcome.choice` and `outcome.rewarded`."""
+
+
+class BlockSchedule(Component):
+    """Sets up each trial of one phase. The mouse has no access to it."""
+
+    @abstractmethod
+    def next_trial(self, task: Any, rng: Rng) -> None:
+        """Put the next trial's conditions into the task."""
+
+    def session_lengths(self, sessions: int | None, trials: int | None) -> list[int]:
+        """The number of trials in each session, given what the phase asks for."""
+        if trials is None:
+            raise ValueError("say how many trials a session has, such as 'trials: 750'")
+        return [trials] * (sessions or 1)
