@@ -1,0 +1,76 @@
+"""Agent-based models of how mice decide, at compiled speed, beside real mice."""
+
+from mousesim.cohort import Cohort
+from mousesim.components.attention import AlwaysEngaged, Attention, MarkovAttention
+from mousesim.components.base import Component, Link, Outcome, Scratch, State
+from mousesim.components.belief import Belief, KalmanBelief
+from mousesim.components.learning import LearningRule, NoLearning, Reinforce
+from mousesim.components.plant import Plant, Wheel
+from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy
+from mousesim.components.sensor import GaussianSensor, Sensor
+from mousesim.components.torch_policy import TorchPolicy
+from mousesim.contract import check_component
+from mousesim.errors import CompileError, InputError, MousesimError, SimulationError
+from mousesim.mouse import Mouse
+from mousesim.reference import describe_components
+from mousesim.runs.folder import Run
+from mousesim.runs.running import run, validate
+from mousesim.scenario import Scenario, load_scenario
+from mousesim.scenario.schema import scenario_schema
+from mousesim.tasks.base import BlockSchedule, Task
+from mousesim.tasks.blocks import (
+    AlternatingBlocks,
+    ExplicitBlocks,
+    FixedBlocks,
+    IBLBlocks,
+    Unbiased,
+)
+from mousesim.tasks.replay import Replay
+from mousesim.tasks.wheel import WheelTask
+
+__all__ = [
+    "AlternatingBlocks",
+    "AlwaysEngaged",
+    "Attention",
+    "Belief",
+    "BlockSchedule",
+    "Cohort",
+    "CompileError",
+    "Component",
+    "ExplicitBlocks",
+    "FixedBlocks",
+    "GaussianSensor",
+    "IBLBlocks",
+    "InputError",
+    "KalmanBelief",
+    "LearningRule",
+    "Link",
+    "MLPPolicy",
+    "MarkovAttention",
+    "Mouse",
+    "MousesimError",
+    "NetworkPolicy",
+    "NoLearning",
+    "Outcome",
+    "Plant",
+    "Policy",
+    "Reinforce",
+    "Replay",
+    "Run",
+    "Scenario",
+    "Scratch",
+    "Sensor",
+    "SimulationError",
+    "State",
+    "Task",
+    "TorchPolicy",
+    "Unbiased",
+    "Wheel",
+    "WheelTask",
+    "check_component",
+    "describe_components",
+    "load_scenario",
+    "run",
+    "scenario_schema",
+    "validate",
+]

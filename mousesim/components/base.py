@@ -1,5 +1,6 @@
 """What every component shares: declared parameters, declared state and the hooks of a trial."""
 
+import functools
 import weakref
 from typing import Any, ClassVar, Literal
 
@@ -41,6 +42,11 @@ def role(field: FieldInfo) -> Role:
     return extra.get("role", "parameter") if isinstance(extra, dict) else "parameter"
 
 
+@functools.lru_cache(maxsize=1024)
+def _with_roles(cls: type[BaseModel], roles: tuple[Role, ...]) -> dict[str, FieldInfo]:
+    return {name: field for name, field in cls.model_fields.items() if role(field) in roles}
+
+
 class Declared(BaseModel):
     """An object whose attributes are all declared, so that both engines can hold it."""
 
@@ -51,7 +57,7 @@ class Declared(BaseModel):
     @classmethod
     def declared(cls, *roles: Role) -> dict[str, FieldInfo]:
         """The fields that have one of these roles."""
-        return {name: field for name, field in cls.model_fields.items() if role(field) in roles}
+        return _with_roles(cls, roles)
 
     @field_validator("*", mode="wrap")
     @classmethod

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from mousesim.components.base import Outcome, Rng, Scratch, State
 from mousesim.components.policy import NetworkPolicy
@@ -33,6 +33,13 @@ class TorchPolicy(NetworkPolicy):
     network: Any = Scratch()
     live_memory: Any = Scratch()
     past_logits: Any = Scratch()
+
+    @field_validator("module")
+    @classmethod
+    def _is_module(cls, module: Any) -> Any:
+        if module is not None and not hasattr(module, "named_parameters"):
+            raise ValueError("must be a torch.nn.Module; in YAML, name a subclass that has `build`")
+        return module
 
     def build(self, n_inputs: int, n_actions: int) -> "nn.Module":
         """A new network. torch's random numbers come from this mouse's own stream."""

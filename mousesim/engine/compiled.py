@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from mousesim.components.base import Declared
 from mousesim.engine import pipeline
+from mousesim.engine.linking import connect
 from mousesim.engine.memory import Image, Shape
 from mousesim.engine.objects import Attribute, Member, ObjectType, numba_type, viewer
 from mousesim.engine.rewrite import inherited
@@ -32,6 +33,15 @@ def _shapes(shape: Shape) -> Iterator[Shape]:
 
 def _bases(cls: type) -> list[type]:
     return [base for base in cls.__mro__ if base not in BaseModel.__mro__]
+
+
+def code_hash(cls: type) -> str:
+    """A hash of a class's methods, with the helpers and constants that they read."""
+    translator = Translator({cls.__module__.partition(".")[0]})
+    members = [(name, m) for base in _bases(cls) for name, m in vars(base).items()]
+    return digest(
+        [(name, translator.function(m).key) for name, m in members if inspect.isfunction(m)]
+    )
 
 
 class Program:
@@ -98,7 +108,9 @@ class Program:
             sorted((name, member.form, key) for name, (member, key) in members.items()),
         )
         label = shape.cls.__name__
-        return ObjectType(f"{label}#{key}", label, attributes, {k: v[0] for k, v in members.items()})
+        return ObjectType(
+            f"{label}#{key}", label, attributes, {k: v[0] for k, v in members.items()}
+        )
 
     def _compile(self, root: ObjectType) -> Any:
         view = viewer(root)
@@ -107,19 +119,24 @@ class Program:
             view(address).run()
 
         entry.__qualname__ = f"entry_{digest(root.name)}"
-        dispatcher = numba.njit(entry, no_cfunc_wrapper=True, nogil=True)
+        dispatcher = numba.njit(
+            entry, pipeline_class=pipeline.WholePipeline, no_cfunc_wrapper=True, nogil=True
+        )
         dispatcher._cache = ContentCache(root.name)
         with global_compiler_lock, warnings.catch_warnings():
             warnings.simplefilter("ignore", numba.NumbaWarning)
             pipeline.failures.clear()
             try:
-                return dispatcher.compile((numba.types.uintp,))
+                compiled = dispatcher.compile((numba.types.uintp,))
             except Exception:
                 if not pipeline.failures:
                     raise
                 self.problem = pipeline.explain()
                 for translation in filter(None, self.translator.functions.values()):
                     translation.value._compiler._failed_cache.clear()  # so the next can explain too
+                return None
+        connect(*dispatcher.overloads.values())
+        return compiled
 
 
 def program_for(image: Image) -> Program:

@@ -31,7 +31,7 @@ class Rig(Declared):
     task: Task
     outcome: Outcome
     streams: Streams
-    recorder: Recorder
+    recorder: Recorder = Scratch()
     inputs: np.ndarray
     max_ticks: int
     watched: Taps  # the state that must never be NaN
@@ -101,14 +101,14 @@ class Rig(Declared):
         copy_taps(self.watched, 0, len(self.watched), self.watched_values, 0)
         for value in self.watched_values:
             if value != value:
-                raise BadValue("", "its state became NaN")
+                raise BadValue("", "state became NaN")
 
     def run_trial(self) -> None:
         self.recorder.select(self.trial)
         self.start_trial()
         while not self.task.done:
             if self.outcome.n_ticks == self.max_ticks:
-                raise BadValue("task", "the trial ran past max_ticks")
+                raise BadValue("task", "step let the trial run past max_ticks")
             self.run_tick()
             if self.recorder.ticking:
                 self.recorder.take(True)

@@ -157,7 +157,11 @@ _MEMINFO = types.MemInfoPointer(types.voidptr)
 
 
 def _load_array(words: _Words) -> Any:
-    context, builder, (kind, _, array_type, assigned) = words.context, words.builder, words.attribute
+    context, builder, (kind, _, array_type, assigned) = (
+        words.context,
+        words.builder,
+        words.attribute,
+    )
     array = context.make_array(array_type)(context, builder)
     shape = [words.get(3 + axis, types.intp) for axis in range(kind.ndim)]
     strides = [_WORD(kind.detail.itemsize)] * kind.ndim

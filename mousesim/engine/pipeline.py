@@ -10,6 +10,7 @@ from numba.core import compiler, errors, ir
 from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.core.typed_passes import NopythonTypeInference
 
+from mousesim.engine.linking import Fragment, Whole
 from mousesim.engine.memory import can_assign
 from mousesim.engine.objects import ObjectType
 from mousesim.numerics.cache import inlined
@@ -63,7 +64,11 @@ class _CheckAssignments(AnalysisPass):
 
 
 class _Pipeline(compiler.CompilerBase):
+    library: Any = Fragment
+
     def define_pipelines(self) -> list[Any]:
+        self.state.library = self.library(self.state.targetctx.codegen(), "mousesim")
+        self.state.library.enable_object_caching()
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_CheckAssignments, NopythonTypeInference)
         passes.finalize()
@@ -77,9 +82,13 @@ class _Pipeline(compiler.CompilerBase):
             raise
 
 
-def compile_lazily(function: Any, **options: Any) -> Any:
-    """A dispatcher that checks array indices, as Python does."""
-    return inlined(function, pipeline_class=_Pipeline, boundscheck=True, **options)
+class WholePipeline(_Pipeline):
+    library = Whole
+
+
+def fragment(function: Any, **options: Any) -> Any:
+    """A dispatcher for a part of the trial loop. By default it checks indices, as Python does."""
+    return inlined(function, pipeline_class=_Pipeline, **{"boundscheck": True} | options)
 
 
 def explain() -> str:

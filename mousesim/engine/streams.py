@@ -73,7 +73,9 @@ class Streams(Declared):
 
     @classmethod
     def create(cls) -> "Streams":
-        return cls(**{name: np.random.Generator(np.random.SFC64(0)) for name in NAMES})
+        streams = cls(**{name: np.random.Generator(np.random.SFC64(0)) for name in NAMES})
+        streams.aim()
+        return streams
 
     def aim(self, *session: str | int) -> None:
         """Point the streams at the session with this path."""

@@ -7,6 +7,7 @@ and leaves behind a check that tells whether any of that has changed since.
 import copy
 import dis
 import enum
+import functools
 import inspect
 import sys
 import sysconfig
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from mousesim.engine.pipeline import compile_lazily
+from mousesim.engine.pipeline import fragment
 from mousesim.engine.rewrite import rewrite
 from mousesim.numerics.cache import digest, is_kernel
 
@@ -91,7 +92,7 @@ class Translator:
             )
             twin.__kwdefaults__ = {name: item.value for name, item in keywords.items()}
             twin.__qualname__ = name
-            _compiled[place] = compile_lazily(twin, **(options or {}))
+            _compiled[place] = fragment(twin, **(options or {}))
         self.functions[function] = translation = Translation(_compiled[place], key)
         return translation
 
@@ -109,8 +110,12 @@ class Translator:
         if isinstance(value, list | tuple):
             return self._sequence(value, names, depth)
         if isinstance(value, Mapping):  # `rewrite` has put what it could into the code
-            return Translation(value, digest([self.value(v, (), depth + 1).key for v in value.values()]))
-        if is_kernel(value) or getattr(value, "has_compiled_form", None) is True:
+            return Translation(
+                value, digest([self.value(v, (), depth + 1).key for v in value.values()])
+            )
+        if is_kernel(value):
+            return Translation(_kernel_fragment(value), value.__qualname__)
+        if getattr(value, "has_compiled_form", None) is True:
             return Translation(value, value.__qualname__)
         if isinstance(value, Dispatcher):
             kept = ("fastmath", "error_model")
@@ -162,6 +167,11 @@ class Translator:
         if not keys and not isinstance(holder, types.ModuleType):
             return Translation(MISSING, "unusable")
         return Translation(stand_in, digest(keys))
+
+
+@functools.cache
+def _kernel_fragment(kernel: Any) -> Any:
+    return fragment(kernel.py_func, boundscheck=False, error_model="numpy")
 
 
 def _reader(cell: types.CellType) -> Callable[[], Any]:

@@ -1,0 +1,73 @@
+"""What the commands share: their options, the progress bar and notices."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+
+from mousesim.runs.running import Progress
+
+app = typer.Typer(
+    help="Agent-based models of how mice decide.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ScenarioName = Annotated[
+    str, typer.Argument(metavar="SCENARIO", help="A YAML file or a bundled name.")
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
+Mice = Annotated[int | None, typer.Option(help="The size of each group.")]
+Seed = Annotated[int | None, typer.Option(help="Replaces the scenario's seed.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="PATH=VALUE", help="Such as mouse.sensor.noise=0.3; repeatable."),
+]
+Workers = Annotated[int, typer.Option(help="Processes to use.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what mousesim wrote there.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Finish what was started there.")]
+Plugins = Annotated[
+    list[str] | None, typer.Option("--plugin", help="Include a plugin's classes; it is run.")
+]
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"note: {record.getMessage()}", file=sys.stderr)
+
+
+def show_notices() -> None:
+    logging.getLogger("mousesim").handlers = [_Notices()]
+
+
+@contextlib.contextmanager
+def progress_bar(unit: str) -> Iterator[Progress]:
+    """A bar on a terminal, and elsewhere one line at the end. Ctrl-C exits with 130."""
+    columns = [
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TimeRemainingColumn(),
+    ]
+    console = Console(stderr=True, soft_wrap=True)
+    bar = bars.Progress(*columns, console=console, refresh_per_second=4)
+    task = bar.add_task("preparing", total=None, visible=console.is_terminal)
+
+    def update(done: float, total: int) -> None:
+        bar.update(task, description=unit, completed=done, total=total, visible=True)
+
+    try:
+        with bar:
+            yield update
+    except KeyboardInterrupt:
+        print(f"Stopped. Finished {unit} are kept; --resume goes on from here.", file=sys.stderr)
+        raise typer.Exit(130) from None

@@ -1,0 +1,65 @@
+"""A scenario's mice, as a Mesa model."""
+
+from typing import Any
+
+import mesa
+import numpy as np
+import pandas as pd
+
+from mousesim.engine.driver import Engine, EngineName
+from mousesim.log import TRIALS, frame
+from mousesim.mouse import Mouse
+from mousesim.scenario import DEFAULT, Source, load_scenario
+
+
+class Cohort(mesa.Model):
+    """All the mice of a scenario. One `step` is one session for each.
+
+    Keywords override the scenario by slot or dotted path, as in
+    `Cohort("paper", mice=5, belief=LeakyBelief(), **{"sensor.noise": 0.3})`.
+    The scenario is kept as `spec`, since Mesa reserves the attribute `scenario`.
+    """
+
+    def __init__(
+        self,
+        scenario: Source = DEFAULT,
+        *,
+        mice: int | None = None,
+        seed: int | None = None,
+        engine: EngineName = "auto",
+        **overrides: Any,
+    ) -> None:
+        self.spec = load_scenario(scenario, overrides, mice=mice, seed=seed)
+        super().__init__(rng=self.spec.seed)
+        self.engine = Engine(engine)
+        for group, number in self.spec.members():
+            Mouse(self, group=group.name, number=number)
+        self.datacollector = mesa.DataCollector(model_reporters={"accuracy": "accuracy"})
+
+    @property
+    def mice(self) -> list[Mouse]:
+        return [agent for agent in self.agents if isinstance(agent, Mouse)]
+
+    def step(self) -> None:
+        self.agents.do("step")
+        self.running = not all(mouse.finished for mouse in self.mice)
+        self.datacollector.collect(self)
+
+    def run(self) -> "Cohort":
+        """Run the rest of the protocol."""
+        self.run_model()
+        return self
+
+    @property
+    def accuracy(self) -> float:
+        """The mean of the mice's accuracies in their latest sessions."""
+        return float(np.mean([mouse.accuracy for mouse in self.mice] or np.nan))
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """Every mouse's trials so far, with the columns of a run folder's table."""
+        return frame([mouse.log for mouse in self.mice], TRIALS)
+
+    def recording(self, name: str) -> pd.DataFrame:
+        """The rows so far of one of the scenario's recordings."""
+        return frame([mouse.log for mouse in self.mice], self.spec.recording(name))

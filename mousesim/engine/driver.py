@@ -1,0 +1,104 @@
+"""Chooses an engine for a session, and says who is at fault when a trial fails."""
+
+import logging
+import traceback
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from mousesim.components.base import Component, Declared
+from mousesim.engine.compiled import program_for, run_compiled
+from mousesim.engine.loop import BadValue, Session
+from mousesim.engine.memory import Image
+from mousesim.errors import CompileError, InputError, SimulationError
+
+EngineName = Literal["auto", "compiled", "python"]
+
+_PACKAGE = Path(__file__).parent.parent
+logger = logging.getLogger("mousesim")
+
+
+class Engine:
+    """Runs sessions compiled or in Python. It announces each fallback once."""
+
+    def __init__(self, name: EngineName = "auto") -> None:
+        if name not in get_args(EngineName):
+            raise InputError(f"the engine is auto, compiled or python, not {name!r}")
+        self.name = name
+        self.fallbacks: list[str] = []
+
+    def _fall_back(self, error: CompileError) -> None:
+        if self.name == "compiled":
+            raise error
+        if str(error) not in self.fallbacks:
+            self.fallbacks.append(str(error))
+            logger.warning("%s. Running in Python, which is far slower.", str(error).rstrip("."))
+
+    def prepare(self, session: Session) -> None:
+        """Compile now what `run` will need."""
+        try:
+            if self.name != "python":
+                program_for(Image(session))
+        except CompileError as error:
+            self._fall_back(error)
+
+    def run(self, session: Session, label: str) -> str:
+        """Call `session.run`, and return which engine did. `label` names mouse and session."""
+        blame: list[Declared] = []
+        try:
+            if self.name != "python":
+                try:
+                    run_compiled(session, blame)
+                    return "compiled"
+                except CompileError as error:
+                    self._fall_back(error)
+            session.run()
+            return "python"
+        except CompileError:
+            raise
+        except Exception as error:
+            if not session.rig.trial:
+                raise
+            where = f"{label}, trial {session.rig.trial}"
+            raise SimulationError(f"{where}: {_explain(error, session, blame)}") from error
+
+
+def describe_exception(error: BaseException, culprit: Any = None) -> str:
+    """Which component raised what, and on which of the user's lines."""
+    line = ""
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if isinstance(frame.f_locals.get("self"), Component):
+            culprit, file = frame.f_locals["self"], Path(frame.f_code.co_filename)
+            if not file.is_relative_to(_PACKAGE):
+                line = f" at {file.name}, line {number}"
+    who = "the trial loop" if culprit is None else type(culprit).__name__
+    return f"{who} raised {type(error).__name__}{line}: {error}"
+
+
+def _explain(error: Exception, session: Session, blame: list[Declared]) -> str:
+    rig = session.rig
+    parts = [part for part in (*vars(rig).values(), session.blocks) if isinstance(part, Component)]
+    spoilt = [
+        f"{type(part).__name__}.{name}"
+        for part in parts
+        for name in part.declared("state")
+        if _has_nan(getattr(part, name)) and not _has_nan(type(part).model_fields[name].default)
+    ]
+    note = f" (NaN is in {', '.join(spoilt)})" if spoilt else ""
+    if isinstance(error, BadValue):
+        slot, complaint = error.args
+        return (
+            f"{type(getattr(rig, slot)).__name__}.{complaint}{note}" if slot else complaint + note
+        )
+    culprit = next((part for part in blame if isinstance(part, Component)), None)
+    if culprit is not None and not spoilt:
+        note = " (--engine python gives the line)"
+    if isinstance(culprit or error, type(rig.policy) | ValueError) and spoilt:
+        note += f"; the learning rule is {type(rig.learning_rule).__name__}"
+    return describe_exception(error, culprit) + note
+
+
+def _has_nan(value: Any) -> bool:
+    floating = isinstance(value, float | np.ndarray) and np.asarray(value).dtype.kind == "f"
+    return floating and bool(np.isnan(value).any())

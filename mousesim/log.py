@@ -1,0 +1,61 @@
+"""Where a mouse's rows go: the trials table, and a table for each recording."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+TRIALS = "/trials"
+"""The trials table's name in a log. No recording can have it."""
+
+
+class Rows(NamedTuple):
+    """Consecutive rows from one session."""
+
+    mouse: str
+    group: str
+    phase: str
+    session: int
+    columns: dict[str, np.ndarray]
+
+    def count(self) -> int:  # type: ignore[override]
+        return len(self.columns["trial"])
+
+
+def to_arrow(parts: list[Rows]) -> pa.Table:
+    """One table. A variable that is an array becomes a column of flat lists."""
+    source = np.repeat(np.arange(len(parts), dtype=np.int32), [part.count() for part in parts])
+    table: dict[str, Any] = {
+        label: pa.array([getattr(part, label) for part in parts]).take(source)
+        for label in ("mouse", "group", "phase", "session")
+    }
+    for name in parts[0].columns:
+        values = np.concatenate([part.columns[name] for part in parts])
+        if values.ndim == 1:
+            table[name] = values
+        else:
+            offsets = np.arange(len(values) + 1) * int(np.prod(values.shape[1:]))
+            table[name] = pa.LargeListArray.from_arrays(offsets, values.ravel())
+    return pa.table(table)
+
+
+class Log:
+    """Keeps rows in memory."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, list[Rows]] = defaultdict(list)
+
+    def add(self, table: str, rows: Rows) -> None:
+        self.rows[table].append(rows)
+
+
+def frame(logs: list[Log], table: str) -> pd.DataFrame:
+    """One table from several logs."""
+    parts = [to_arrow(log.rows[table]) for log in logs if log.rows[table]]
+    return (
+        pa.concat_tables(parts, promote_options="permissive").to_pandas()
+        if parts
+        else pd.DataFrame()
+    )

@@ -1,0 +1,92 @@
+"""The run folder's format, and reading it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mousesim.errors import InputError, suggest
+
+FORMAT = 1
+
+RECORD = "run.json"
+SCENARIO = "scenario.yaml"
+MICE = "mice.parquet"
+TRIALS = "trials"
+RECORDINGS = "recordings"
+PLUGINS = "plugins"
+REPORT = "report"
+CONTENTS = (SCENARIO, MICE, TRIALS, RECORDINGS, PLUGINS, REPORT, RECORD)
+
+
+def file_name(position: int) -> str:
+    """The file of the mouse in this row of `mice.parquet`. Users' names never become paths."""
+    return f"{position:07d}.parquet"
+
+
+class Run:
+    """A run folder. Opening one runs no code and reads no trials.
+
+    An unfinished run is refused, unless `partial` is true.
+    """
+
+    def __init__(self, path: str | Path, partial: bool = False) -> None:
+        self.path = Path(path)
+        try:
+            self.info: dict[str, Any] = json.loads((self.path / RECORD).read_bytes())
+            version, self.size = int(self.info["format_version"]), int(self.info["mice"])
+        except (OSError, ValueError, KeyError, TypeError):
+            raise InputError(f"{path} is not a run folder: it has no readable {RECORD}") from None
+        if version > FORMAT:
+            raise InputError(f"{path} was written by a newer mousesim (format {version})")
+        if not partial and not self.complete:
+            raise InputError(
+                f"{path} is unfinished: it has {len(self.files())} of {self.size} mice. Run the "
+                "same command with --resume, or open it in Python with partial=True"
+            )
+
+    @property
+    def complete(self) -> bool:
+        """Whether the run ended, and every mouse's trials are still there."""
+        return bool(self.info.get("complete")) and len(self.files()) == self.size
+
+    def files(self) -> list[Path]:
+        """Each finished mouse's trials file, in order."""
+        return sorted((self.path / TRIALS).glob("[0-9]*.parquet"))
+
+    @property
+    def mice(self) -> pd.DataFrame:
+        """A row for each mouse: its name, its group and the parameters drawn for it."""
+        return _read(self.path / MICE)
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """Every trial, as one table."""
+        return _read(self.path / TRIALS)
+
+    def by_mouse(self) -> Iterator[pd.DataFrame]:
+        """One mouse's trials at a time, for runs too large to hold."""
+        return map(_read, self.files())
+
+    def recordings(self) -> list[str]:
+        return sorted(path.name for path in (self.path / RECORDINGS).glob("*") if path.is_dir())
+
+    def recording(self, name: str) -> pd.DataFrame:
+        """One of the scenario's recordings. `numpy.stack` turns a column of arrays into one."""
+        if name not in self.recordings():
+            raise InputError(
+                f"{self.path} has no recording {name!r}; {suggest(name, self.recordings())}"
+            )
+        return _read(self.path / RECORDINGS / name)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.path}: {self.size} mice>"
+
+
+def _read(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None

@@ -1,0 +1,117 @@
+"""What a run was made from, so that it can be repeated and safely resumed."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mousesim import assembly, files
+from mousesim.engine.compiled import code_hash
+from mousesim.errors import InputError
+from mousesim.runs import folder
+from mousesim.scenario import Scenario
+from mousesim.scenario.document import Place, parse
+from mousesim.scenario.plugins import is_built_in
+from mousesim.scenario.recipe import leaves, plain
+
+
+def plugin_copies(scenario: Scenario) -> tuple[list[str], dict[str, bytes]]:
+    """The `plugins` of the run's own scenario file, and the files that they name."""
+    entries, copies = [], {}
+    sources = list(dict.fromkeys(p.path.parent for p in scenario.plugins if p.path))
+    for plugin in scenario.plugins:
+        if plugin.path is None:
+            entries.append(plugin.name)
+            continue
+        place = sources.index(plugin.path.parent)
+        target = folder.PLUGINS + (f"/{place + 1}" if place else "")
+        entries.append(f"{target}/{plugin.path.name}")
+        copies |= {f"{target}/{name}": source for name, source in plugin.files.items()}
+    return entries, copies
+
+
+def hashes(scenario: Scenario) -> dict[str, dict[str, str]]:
+    """Of each plugin, each class from a script or notebook, and each data file."""
+    paths = {
+        value
+        for group in scenario.cohort
+        for _, recipe in group.recipes()
+        for _, value in leaves(recipe.values)
+        if isinstance(value, Path) and value.exists()
+    }
+    unfiled = {
+        recipe.cls
+        for group in scenario.cohort
+        for _, recipe in group.recipes()
+        if not is_built_in(recipe.cls)
+        and not any(recipe.cls in plugin.classes.values() for plugin in scenario.plugins)
+    }
+    return {
+        "code": dict(sorted((cls.__name__, code_hash(cls)) for cls in unfiled)),
+        "plugins": {k: v for plugin in scenario.plugins for k, v in plugin.hashes().items()},
+        "data": {str(path): files.fingerprint(path) for path in sorted(paths)},
+    }
+
+
+def drawn_parameters(scenario: Scenario) -> pd.DataFrame:
+    """A row for each mouse, with a column for each parameter that any group draws.
+
+    Making every such component here finds a bad draw before the run starts.
+    """
+    drawn = {
+        keys + at for g in scenario.cohort for keys, r in g.recipes() for at, _ in r.distributions()
+    }
+    rows = []
+    for group, number in scenario.members():
+        row = {"mouse": assembly.mouse_name(group.name, number), "group": group.name}
+        for keys, recipe in group.recipes():
+            values = recipe.values
+            if any(recipe.distributions()):
+                values = plain(assembly.draw(scenario, group, number, keys, recipe))
+            for at, value in leaves(values) if drawn else ():
+                if keys + at in drawn:
+                    value = (
+                        json.dumps(plain(value))
+                        if isinstance(value, list | tuple)
+                        else plain(value)
+                    )
+                    row[".".join(map(str, keys + at))] = value
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _differences(before: Any, now: Any, path: str) -> Iterator[str]:
+    if isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
+        before, now = dict(enumerate(before)), dict(enumerate(now))
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in before | now:
+            yield from _differences(before.get(key), now.get(key), f"{path}.{key}".lstrip("."))
+    elif before != now:
+        yield f"{path} was {before!r:.80} and is now {now!r:.80}"
+
+
+def require_unchanged(run: folder.Run, text: str, record: dict[str, Any]) -> None:
+    """Refuse to mix mice from two different experiments in one folder."""
+    changes = []
+    if (run.path / folder.SCENARIO).exists():
+        place = Place(folder.SCENARIO, run.path)
+        before, now = parse((run.path / folder.SCENARIO).read_bytes(), place), parse(text, place)
+        changes += _differences(before | {"description": ""}, now | {"description": ""}, "")
+    for kind, label in [
+        ("plugins", "the plugin"),
+        ("data", "the data file"),
+        ("code", "the code of"),
+    ]:
+        before, now = run.info.get(kind, {}), record[kind]
+        changes += [
+            f"{label} {name} has changed"
+            for name in before | now
+            if before.get(name) != now.get(name)
+        ]
+    for package in ("mousesim-neuro", "numpy", "numba"):
+        old, new = (r.get("versions", {}).get(package) for r in (run.info, record))
+        changes += _differences(old, new, package)
+    if changes:
+        raise InputError("\n  ".join([f"{run.path} cannot be resumed:", *changes[:20]]))

@@ -1,0 +1,174 @@
+"""From a name, file or mapping, with its parents and overrides, to a `Scenario`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from mousesim.errors import InputError, suggest
+from mousesim.scenario.document import MAX_DEPTH, Items, Place, Table, adopt, parse, read
+from mousesim.scenario.fields import describe
+from mousesim.scenario.merge import assign, merge, spell_out
+from mousesim.scenario.model import Scenario, report
+from mousesim.scenario.plugins import Plugin, catalogue, load_plugin
+
+DEFAULT = "paper"
+
+Source = str | Path | Mapping[str, Any] | Scenario
+Overrides = Mapping[str, Any] | Iterable[str]
+
+_PACKAGE = Path(__file__).parent.parent
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "scenarios"
+
+_STARTING_POINT = {
+    "task": "WheelTask",
+    "mouse": {
+        "sensor": "GaussianSensor",
+        "attention": "MarkovAttention",
+        "plant": "Wheel",
+        "belief": "KalmanBelief",
+        "policy": "MLPPolicy",
+        "learning_rule": "Reinforce",
+    },
+    "cohort": [{"name": "mice"}],
+}
+
+
+def bundled() -> dict[str, Path]:
+    """The scenarios that ship with mousesim, by name."""
+    return {path.stem: path for path in sorted(BUNDLED.rglob("*.yaml"))}
+
+
+def load_scenario(
+    source: Source = DEFAULT,
+    overrides: Overrides | None = None,
+    *,
+    mice: int | None = None,
+    seed: int | None = None,
+) -> Scenario:
+    """Read and check a scenario, running its plugins.
+
+    `source` is a bundled name, a path, a mapping or a `Scenario`. `overrides` maps dotted paths
+    to values, or lists texts such as "mouse.sensor.noise=0.3". `mice` sets each group's size.
+    """
+    changes = list(_changes(overrides or {}))
+    for path, value, option in [("cohort.*.size", mice, "mice"), ("seed", seed, "seed")]:
+        if value is not None:
+            place = Place(f"--{option}", Path.cwd())
+            changes.append((path, adopt(value, place), place))
+    if isinstance(source, Scenario):
+        if not changes:
+            return source
+        layers, plugins = [source._document], list(source.plugins)
+    else:
+        defaults = Place("the defaults", Path.cwd())
+        layers, plugins = [adopt(_STARTING_POINT, defaults), *_layers(source)], []
+    extra = [Table({p: value}, {p: place}) for p, value, place in changes if p == "plugins"]
+    for layer in layers + extra:
+        plugins += _plugins(layer, plugins)
+    classes = catalogue(plugins)
+    document = Table()
+    for layer in layers:
+        document = merge(document, spell_out(layer, Place("", Path.cwd())), classes)
+    for path, value, place in changes:
+        if path != "plugins":
+            document = assign(document, path, value, place, classes)
+    return _validate(document, plugins, classes)
+
+
+def _changes(overrides: Overrides) -> Iterable[tuple[str, Any, Place]]:
+    if isinstance(overrides, Mapping):
+        for path, value in overrides.items():
+            place = Place("in Python", Path.cwd())
+            yield path, adopt(value, place), place
+        return
+    for text in [overrides] if isinstance(overrides, str) else overrides:
+        path, equals, written = text.partition("=")
+        place = Place(f"--set {text}", Path.cwd())
+        if not equals or not written.strip() or not all(path.strip().split(".")):
+            raise InputError(f"{place}: expected path=value, such as mouse.sensor.noise=0.3")
+        yield path.strip(), parse(written, place), place
+
+
+def _find(name: str | Path, folder: Path, asker: str, child: Path | None) -> tuple[Path, str]:
+    """The file for a path or a bundled name, and what to call it."""
+    path = folder / Path(name).expanduser()
+    if str(name) in bundled() and (not path.is_file() or path.resolve() == child):
+        return bundled()[str(name)], f"{name} (bundled)"
+    path = path / "scenario.yaml" if path.is_dir() else path
+    if not path.is_file():
+        nearby = [file.name for file in path.parent.glob("*.y*ml")]
+        hint = suggest(Path(name).name, [*bundled(), *nearby])
+        raise InputError(f"{asker}{name} is neither a file nor a bundled scenario; {hint}")
+    return path, str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _layers(source: str | Path | Mapping[str, Any]) -> list[Table]:
+    """The documents of `source` and its parents, the eldest first."""
+    files: dict[Path, str] = {}
+    place = Place("in Python", Path.cwd())
+    if isinstance(source, Mapping):
+        layers = [adopt(source, place)]
+        name = "scenario"
+    else:
+        path, label = _find(source, Path.cwd(), "", None)
+        files[path.resolve()] = label
+        layers, name = [read(path, label)], path.stem
+    layers[0].put("name", layers[0].get("name", name), layers[0].places.get("name", place))
+    layers[0].put("description", layers[0].get("description", ""), place)
+    while "extends" in layers[0]:
+        parent, place = layers[0].pop("extends"), layers[0].places["extends"]
+        if not isinstance(parent, str | Path):
+            raise InputError(f"{place}: extends takes one bundled name or path")
+        path, label = _find(
+            parent, place.folder, f"{place}: extends: ", next(reversed(files), None)
+        )
+        if path.resolve() in files:
+            raise InputError(
+                f"{place}: extends goes in a circle: {' → '.join([*files.values(), label])}"
+            )
+        if len(files) >= MAX_DEPTH:
+            raise InputError(f"{place}: extends goes more than {MAX_DEPTH} files deep")
+        files[path.resolve()] = label
+        layers.insert(0, read(path, label))
+    return layers
+
+
+def _plugins(layer: Table, loaded: list[Plugin]) -> list[Plugin]:
+    entries = layer.pop("plugins", None) or []
+    found: list[Plugin] = []
+    for entry in entries if isinstance(entries, list) else [entries]:
+        place = layer.places["plugins"]
+        if not any(plugin.path == place.folder / str(entry) for plugin in loaded + found):
+            found.append(load_plugin(entry, place))
+    return found
+
+
+def _with_default_blocks(protocol: Any) -> Any:
+    if not isinstance(protocol, Items):
+        return protocol
+    phases = [
+        merge(adopt({"blocks": {"type": "Unbiased"}}, protocol.places[i]), phase, {})
+        for i, phase in enumerate(protocol)
+    ]
+    return Items(phases, protocol.places)
+
+
+def _validate(document: Table, plugins: list[Plugin], classes: dict[str, Any]) -> Scenario:
+    expanded = Table(document, document.places)
+    shared = Table(
+        {k: v for k, v in document.items() if k in ("mouse", "task", "protocol")}, document.places
+    )
+    groups = document["cohort"]
+    if isinstance(groups, Items):
+        expanded["cohort"] = Items([merge(shared, g, classes) for g in groups], groups.places)
+    for holder in [expanded, *(expanded["cohort"] if isinstance(groups, Items) else ())]:
+        if isinstance(holder, Table) and "protocol" in holder:
+            holder["protocol"] = _with_default_blocks(holder["protocol"])
+    try:
+        scenario = Scenario.model_validate(expanded, context={"classes": classes})
+    except ValidationError as error:
+        raise report(describe(error, Scenario), expanded, str(document["name"])) from None
+    scenario._document, scenario._expanded, scenario._plugins = document, expanded, plugins
+    return scenario

@@ -1,0 +1,105 @@
+"""Lays one document over another: mappings merge, and everything else replaces."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mousesim.components import SLOTS
+from mousesim.components.base import Component
+from mousesim.errors import InputError, suggest
+from mousesim.scenario.distributions import is_distribution
+from mousesim.scenario.document import Items, Place, Table, adopt
+
+_HOLD_COMPONENTS = {*SLOTS, "task", "blocks"}
+
+
+def spell_out(value: Any, place: Place, key: str = "") -> Any:
+    """`value`, with each component that is given as a name, class or object made a mapping."""
+    if key in _HOLD_COMPONENTS and isinstance(value, Component):
+        return adopt({"type": type(value), **value.parameters()}, place)
+    if key in _HOLD_COMPONENTS and isinstance(value, str | type):
+        return adopt({"type": value}, place)
+    if key in _HOLD_COMPONENTS:
+        return value
+    if isinstance(value, Table):
+        entries = {k: spell_out(item, value.places[k], k) for k, item in value.items()}
+        return Table(entries, value.places)
+    if isinstance(value, Items):
+        return Items([spell_out(v, value.places[i]) for i, v in enumerate(value)], value.places)
+    return value
+
+
+def merge(base: Any, over: Any, classes: Mapping[str, type[Component]]) -> Any:
+    """`over` laid on `base`. A new `type` keeps the inherited values that it also declares."""
+    if not (isinstance(base, Table) and isinstance(over, Table)):
+        return over
+    if is_distribution(base) or is_distribution(over):
+        return over
+    merged = Table(base, base.places)
+    if over.get("type", base.get("type")) != base.get("type"):
+        cls = over["type"] if isinstance(over["type"], type) else classes.get(str(over["type"]))
+        kept = cls.declared("parameter") if cls and issubclass(cls, Component) else {}
+        merged = Table({key: value for key, value in base.items() if key in kept}, base.places)
+    for key, value in over.items():
+        merged.put(key, merge(merged.get(key), value, classes), over.places.get(key))
+    return merged
+
+
+def assign(document: Any, path: str, value: Any, place: Place, classes: Any) -> Any:
+    """`document` with `value` merged in at a dotted path. Lists take a name, index or `*`."""
+
+    def descend(current: Any, keys: list[str], parent: str) -> Any:
+        if not keys:
+            return merge(current, spell_out(value, place, parent), classes)
+        key, rest = keys[0], keys[1:]
+        if isinstance(current, Items):
+            changed = Items(current, current.places)
+            for index in _indices(current, key, place):
+                changed[index] = descend(current[index], rest, "")
+            return changed
+        current = current if isinstance(current, Table) else Table()
+        if not rest:
+            return merge(current, spell_out(Table({key: value}, {key: place}), place), classes)
+        changed_table = Table(current, current.places)
+        changed_table.put(key, descend(current.get(key), rest, key), current.places.get(key, place))
+        return changed_table
+
+    keys = path.split(".")
+    keys = ["mouse", *keys] if keys[0] in SLOTS else keys
+    _require_effect(document, keys, place)
+    return descend(document, keys, "")
+
+
+def _indices(items: Items, key: str, place: Place) -> list[int]:
+    names = [
+        str(item.get("name", i)) if isinstance(item, dict) else str(i)
+        for i, item in enumerate(items)
+    ]
+    if key in names:
+        return [names.index(key)]
+    if key == "*":
+        return list(range(len(items)))
+    if key.isdecimal() and int(key) < len(items):
+        return [int(key)]
+    raise InputError(f"{place}: the list has no entry {key!r}; {suggest(key, names)}")
+
+
+def _require_effect(document: Table, keys: list[str], place: Place) -> None:
+    """Refuse a shared value that every group replaces, since it would change nothing."""
+    groups = document.get("cohort")
+    if keys[0] not in ("mouse", "task", "protocol") or not groups or not isinstance(groups, list):
+        return
+
+    def replaces(value: Any) -> bool:
+        for key in keys:
+            if not isinstance(value, dict) or is_distribution(value):
+                break
+            if key not in value:
+                return False
+            value = value[key]
+        return not isinstance(value, dict) or is_distribution(value)
+
+    if all(map(replaces, groups)):
+        raise InputError(
+            f"{place}: every group gives its own value for this, so it would have no effect; "
+            f"set cohort.*.{'.'.join(keys)}"
+        )

@@ -1,0 +1,239 @@
+"""What a scenario holds, once its files are merged and checked."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+
+from mousesim.components import SLOTS
+from mousesim.components.base import Component, Declared
+from mousesim.errors import InputError, suggest
+from mousesim.scenario.document import Keys, Table, dump, locate
+from mousesim.scenario.fields import Problem, Problems
+from mousesim.scenario.plugins import Plugin
+from mousesim.scenario.recipe import Recipe, plain
+from mousesim.tasks.base import BlockSchedule, Task
+
+MAX_MICE = 1_000_000
+BASES: dict[str, type[Component]] = {**SLOTS, "task": Task, "blocks": BlockSchedule}
+
+
+def _recipe(slot: str) -> PlainValidator:
+    def parse(written: Any, info: ValidationInfo) -> Recipe:
+        assert info.context is not None
+        return Recipe.parse(written, BASES[slot], info.context["classes"])
+
+    return PlainValidator(parse, json_schema_input_type=Annotated[Any, Field(title=f"@{slot}")])
+
+
+def _distinct(items: list[Any]) -> list[Any]:
+    for name, count in Counter(item.name for item in items).items():
+        if count > 1:
+            raise ValueError(f"the name {name!r} is used {count} times")
+    return items
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Section(Declared):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+
+class Phase(Section):
+    """Sessions under one block schedule."""
+
+    name: Name
+    sessions: int | None = Field(None, ge=1, le=100_000, description="Number of sessions")
+    trials: int | None = Field(None, ge=1, le=100_000_000, description="Trials in each session")
+    blocks: Annotated[Recipe, _recipe("blocks")]
+
+
+Protocol = Annotated[list[Phase], Field(min_length=1), AfterValidator(_distinct)]
+
+
+class Parts(Section):
+    """One component for each slot."""
+
+    sensor: Annotated[Recipe, _recipe("sensor")]
+    attention: Annotated[Recipe, _recipe("attention")]
+    plant: Annotated[Recipe, _recipe("plant")]
+    belief: Annotated[Recipe, _recipe("belief")]
+    policy: Annotated[Recipe, _recipe("policy")]
+    learning_rule: Annotated[Recipe, _recipe("learning_rule")]
+
+
+class Group(Section):
+    """Mice that share their components. What a group leaves out comes from the scenario."""
+
+    name: Name
+    size: int = Field(1, ge=1, le=MAX_MICE, description="Number of mice")
+    mouse: Parts
+    task: Annotated[Recipe, _recipe("task")]
+    protocol: Protocol
+
+    def recipes(self) -> Iterator[tuple[Keys, Recipe]]:
+        """Every component, with its keys in the group."""
+        yield from ((("mouse", slot), getattr(self.mouse, slot)) for slot in SLOTS)
+        yield ("task",), self.task
+        yield from ((("protocol", p.name, "blocks"), p.blocks) for p in self.protocol)
+
+
+class Span(Section):
+    """Numbers counted from 1: those in `only`, or every `step`-th from `first` to `last`."""
+
+    first: Count = 1
+    last: Count | None = None
+    step: Count = 1
+    only: list[Count] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list(cls, value: Any) -> Any:
+        if isinstance(value, int | list):
+            return {"only": value if isinstance(value, list) else [value]}
+        return value
+
+    def holds(self, numbers: Any) -> Any:
+        """Whether it includes each of `numbers`."""
+        inside = (numbers >= self.first) & ((numbers - self.first) % self.step == 0)
+        inside &= numbers <= (self.last or np.inf)
+        return inside if self.only is None else inside & np.isin(numbers, self.only)
+
+
+class Recording(Section):
+    """Variables to record, and when."""
+
+    variables: list[str] = Field(min_length=1, description="Such as belief.mean")
+    every: Literal["trial", "tick"] = Field("trial", description="Read at the end of each")
+    groups: list[str] | None = Field(None, description="Group names; all by default")
+    mice: Span = Field(Span(), description="Numbers within each group")
+    phases: list[str] | None = Field(None, description="Phase names; all by default")
+    sessions: Span = Field(Span(), description="As in the trials table")
+    trials: Span = Field(Span(), description="Within each session")
+
+    def covers(self, group: str, number: int) -> bool:
+        return (self.groups is None or group in self.groups) and bool(self.mice.holds(number))
+
+    def covers_session(self, phase: str, session: int) -> bool:
+        return (self.phases is None or phase in self.phases) and bool(self.sessions.holds(session))
+
+
+class Scenario(Section):
+    """An experiment: who runs, on what, and what is recorded. `load_scenario` makes one."""
+
+    format: Literal[1] = Field(1, description="Version of the scenario format")
+    name: Name = Field("scenario", description="By default, the file's name")
+    description: str = ""
+    seed: int = Field(0, ge=0, description="Root of every random stream")
+    task: Annotated[Recipe, _recipe("task")]
+    protocol: Protocol | None = Field(None, description="The phases, in order")
+    mouse: Parts
+    cohort: Annotated[list[Group], Field(min_length=1), AfterValidator(_distinct)]
+    record: dict[Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,60}$")], Recording] = {}
+
+    _document: Table = PrivateAttr()  # as merged, before groups inherit
+    _expanded: Table = PrivateAttr()
+    _plugins: list[Plugin] = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        problems: list[Problem] = []
+        if self.size > MAX_MICE:
+            problems.append((("cohort",), f"a run may have at most {MAX_MICE:,} mice"))
+        if len({getattr(group.task.cls, "columns", ()) for group in self.cohort}) > 1:
+            problems.append((("cohort",), "the groups' tasks must have the same columns"))
+        groups = [group.name for group in self.cohort]
+        phases = [phase.name for group in self.cohort for phase in group.protocol]
+        for name, recording in self.record.items():
+            for key, known in [("groups", groups), ("phases", phases)]:
+                problems += [
+                    (("record", name, key), f"there is no {given!r}; {suggest(given, known)}")
+                    for given in getattr(recording, key) or ()
+                    if given not in known
+                ]
+        if problems:
+            raise Problems(problems)
+        return self
+
+    @property
+    def size(self) -> int:
+        """The number of mice."""
+        return sum(group.size for group in self.cohort)
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        return self._plugins
+
+    def group(self, name: str) -> Group:
+        for group in self.cohort:
+            if group.name == name:
+                return group
+        raise InputError(
+            f"there is no group {name!r}; {suggest(name, (g.name for g in self.cohort))}"
+        )
+
+    def recording(self, name: str) -> str:
+        """`name`, checked to be a recording's."""
+        if name not in self.record:
+            raise InputError(f"there is no recording {name!r}; {suggest(name, self.record)}")
+        return name
+
+    def members(self) -> Iterator[tuple[Group, int]]:
+        """Each mouse's group and its number there."""
+        return ((group, n) for group in self.cohort for n in range(1, group.size + 1))
+
+    def error(self, problems: list[Problem]) -> InputError:
+        """An error that says where in the scenario each problem lies."""
+        return report(problems, self._expanded, self.name)
+
+    def resolved(self, plugins: list[str] | None = None) -> dict[str, Any]:
+        """Everything as plain data, defaults included, that loads as this scenario again."""
+        data: dict[str, Any] = plain(self)
+        data["cohort"] = [_difference(group, data, ("name", "size")) for group in data["cohort"]]
+        if plugins is None:
+            plugins = [str(plugin.path or plugin.name) for plugin in self.plugins]
+        first = {key: data.pop(key) for key in ("format", "name", "description")}
+        return first | {"plugins": plugins} | data
+
+    def to_yaml(self, plugins: list[str] | None = None) -> str:
+        return dump(self.resolved(plugins))
+
+    def __repr__(self) -> str:
+        return f"<Scenario {self.name!r}: {self.size} mice, seed {self.seed}>"
+
+
+def _difference(own: dict[str, Any], shared: Any, always: tuple[str, ...] = ()) -> dict[str, Any]:
+    changed = {}
+    for key, value in own.items():
+        other = shared.get(key)
+        if key in always or value != other:
+            alike = key == "mouse" or (
+                key in BASES and isinstance(other, dict) and other["type"] == value["type"]
+            )
+            changed[key] = _difference(value, other) if alike else value
+    return changed
+
+
+def report(problems: list[Problem], document: Table, source: str) -> InputError:
+    """One line for each problem: file, line, path and message."""
+    lines: dict[Any, str] = {}
+    for keys, message in problems:
+        place = locate(document, keys) or source
+        path = ".".join(map(str, keys))
+        # Groups inherit the shared values, and with them the same mistakes.
+        lines.setdefault(
+            (place, keys[-1:], message), f"{place}: {path + ': ' if path else ''}{message}"
+        )
+    return InputError("\n".join(list(lines.values())[:20]))

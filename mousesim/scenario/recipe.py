@@ -1,0 +1,161 @@
+"""A component as a scenario gives it: a class, and values of which some may be distributions."""
+
+import copy
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from mousesim.components.base import Component, role
+from mousesim.errors import suggest
+from mousesim.scenario.distributions import ARGUMENTS, Distribution, is_distribution
+from mousesim.scenario.document import Keys, locate
+from mousesim.scenario.fields import (
+    Problem,
+    Problems,
+    annotations_in,
+    describe,
+    model_in,
+    unknown_key,
+)
+from mousesim.scenario.plugins import usable
+
+Pick = Callable[[Keys, Distribution], Any]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make one component for each mouse. `values` has every parameter."""
+
+    cls: type[Component]
+    values: dict[str, Any]
+
+    @classmethod
+    def parse(cls, written: Any, base: type[Component], classes: dict[str, Any]) -> "Recipe":
+        """From a mapping with a `type`. Raises `Problems`."""
+        if not isinstance(written, dict) or "type" not in written:
+            options = ", ".join(usable(classes, base))
+            raise Problems([((), f"needs a type, as in {{type: ...}}; the choices are {options}")])
+        component = _find_class(written["type"], base, classes)
+        problems: list[Problem] = []
+        given = _read(component, written, (), problems)
+        if problems:
+            raise Problems(problems)
+        recipe = cls(component, given)
+        typical = recipe.make(lambda keys, distribution: distribution.quantile(0.5))
+        for keys, distribution in recipe.distributions():
+            for option in distribution.arguments if distribution.kind == "choice" else ():
+                recipe.make(lambda k, d, at=keys, x=option: x if k == at else d.quantile(0.5))  # type: ignore[misc]
+        return cls(component, _complete(typical, given))
+
+    def make(self, pick: Pick) -> Component:
+        """A new component, with `pick` choosing from each distribution. Raises `Problems`."""
+        try:
+            return self.cls(**_fill(self.values, (), pick))
+        except ValidationError as error:
+            raise Problems(describe(error, self.cls)) from None
+
+    def distributions(self) -> Iterator[tuple[Keys, Distribution]]:
+        return ((keys, v) for keys, v in leaves(self.values) if isinstance(v, Distribution))
+
+    def written(self) -> dict[str, Any]:
+        """The recipe as it would be typed."""
+        return {"type": self.cls.__name__, **plain(self.values)}
+
+
+def leaves(values: dict[str, Any], keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    """Each value of nested dicts, with its keys."""
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from leaves(value, (*keys, name))
+        else:
+            yield (*keys, name), value
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types that YAML has. Any other object leaves only a note of its type."""
+    if isinstance(value, Distribution | Recipe):
+        return plain(value.written())
+    if isinstance(value, BaseModel):
+        return plain(_parameters(value))
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if type(value).__module__ == "numpy":
+        value = value.tolist()
+    if isinstance(value, list | tuple | set | frozenset):
+        return [plain(item) for item in value]
+    if isinstance(value, Path):
+        return str(value)
+    value = getattr(value, "_value_", value)  # an Enum's
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    return f"<a {type(value).__name__} given in Python>"
+
+
+def _find_class(name: Any, base: type[Component], classes: dict[str, Any]) -> type[Component]:
+    found = name if isinstance(name, type) else classes.get(str(name))
+    if found is None:
+        problem = f"unknown {base.__name__} {name!r}; {suggest(name, usable(classes, base))}"
+        problem += "" if "did you mean" in problem else ", or a class from a file under 'plugins'"
+    elif not issubclass(found, base):
+        problem = f"{found.__name__} is not a {base.__name__}"
+    elif inspect.isabstract(found):
+        problem = f"{found.__name__} lacks {', '.join(sorted(found.__abstractmethods__))}"
+    else:
+        return found
+    raise Problems([(("type",), problem)])
+
+
+def _read(model: Any, written: Any, keys: Keys, problems: list[Problem]) -> dict[str, Any]:
+    values = {}
+    for name, value in written.items():
+        field = model.model_fields.get(name)
+        if name == "type" and not keys:
+            continue
+        if field is None or role(field) != "parameter":
+            problems.append(((*keys, name), unknown_key(name, model)))
+        elif is_distribution(value):
+            try:
+                values[name] = Distribution.parse(value, field)
+            except ValueError as error:
+                problems.append(((*keys, name), str(error)))
+        elif isinstance(value, dict) and field.annotation is model_in(field):
+            values[name] = _read(field.annotation, value, (*keys, name), problems)
+        elif isinstance(value, dict) and value and field.annotation in (float, int):
+            first = next(iter(value))
+            problem = f"expected a number or one distribution; {suggest(first, ARGUMENTS)}"
+            problems.append(((*keys, name), problem))
+        elif isinstance(value, str | Path) and Path in annotations_in(field.annotation):
+            place = locate(written, [name])
+            values[name] = (place.folder if place else Path.cwd()) / Path(value).expanduser()
+        else:
+            values[name] = value
+    return values
+
+
+def _fill(value: Any, keys: Keys, pick: Pick) -> Any:
+    if isinstance(value, dict):
+        return {name: _fill(item, (*keys, name), pick) for name, item in value.items()}
+    if isinstance(value, Distribution):
+        return pick(keys, value)
+    return copy.deepcopy(value)  # no two mice share a list or an array
+
+
+def _parameters(model: BaseModel) -> dict[str, Any]:
+    fields = type(model).model_fields
+    return {name: getattr(model, name) for name in fields if role(fields[name]) == "parameter"}
+
+
+def _complete(model: BaseModel, given: Any) -> dict[str, Any]:
+    """The validated value of every parameter, or its distribution."""
+    values = _parameters(model)
+    for name, value in values.items():
+        written = given.get(name) if isinstance(given, dict) else None
+        if isinstance(written, Distribution):
+            values[name] = written
+        elif isinstance(value, BaseModel):
+            values[name] = _complete(value, written)
+    return values
