@@ -12,12 +12,11 @@ TRIALS = "/trials"
 
 
 class Rows(NamedTuple):
-    """Consecutive rows from one session."""
+    """Consecutive rows from one phase."""
 
     mouse: str
     group: str
     phase: str
-    session: int
     columns: dict[str, np.ndarray]
 
     def count(self) -> int:  # type: ignore[override]
@@ -29,7 +28,7 @@ def to_arrow(parts: list[Rows]) -> pa.Table:
     source = np.repeat(np.arange(len(parts), dtype=np.int32), [part.count() for part in parts])
     table: dict[str, Any] = {
         label: pa.array([getattr(part, label) for part in parts]).take(source)
-        for label in ("mouse", "group", "phase", "session")
+        for label in ("mouse", "group", "phase")
     }
     for name in parts[0].columns:
         values = np.concatenate([part.columns[name] for part in parts])

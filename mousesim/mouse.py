@@ -4,7 +4,7 @@ import collections
 import copy
 import itertools
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from mousesim import assembly, checkpoint
 from mousesim.components import SLOTS, Attention, Belief, LearningRule, Plant, Policy, Sensor
 from mousesim.components.base import Component, Outcome
 from mousesim.engine.driver import Engine, EngineName
-from mousesim.engine.loop import Rig, Session
+from mousesim.engine.loop import Rig, Stretch
 from mousesim.engine.recorder import Probe, Recorder
 from mousesim.engine.streams import Streams, stream
 from mousesim.engine.transfer import Taps
@@ -173,10 +173,12 @@ class Mouse(mesa.Agent):
     @property
     def accuracy(self) -> float:
         """The share of correct trials in the latest session; NaN before the first."""
-        rows = self.log.rows[TRIALS]
-        latest = itertools.takewhile(lambda r: r.session == rows[-1].session, reversed(rows))
-        correct = [r.columns["correct"] for r in latest if "correct" in r.columns]
-        return float(np.concatenate(correct).mean()) if correct else float("nan")
+        rows = [r.columns for r in self.log.rows[TRIALS] if "correct" in r.columns]
+        if not rows:
+            return float("nan")
+        last = rows[-1]["session"][-1]
+        latest = itertools.takewhile(lambda c: c["session"][-1] == last, reversed(rows))
+        return float(np.concatenate([c["correct"][c["session"] == last] for c in latest]).mean())
 
     def run_trial(self) -> dict[str, Any]:
         """Run the next trial, and return its row of the trials table."""
@@ -190,37 +192,54 @@ class Mouse(mesa.Agent):
         while count > 0:
             if self.finished:
                 raise InputError(f"{self.name} has finished its protocol, {count} trial(s) short")
-            left = self.plan[self.sessions_done].trials - self.trials_done
-            count -= self._advance(min(count, left, _TRIALS_PER_CALL))
+            count -= self._advance(count)
 
     def step(self) -> None:
         """Run a session, or the rest of one. Does nothing once the protocol is over."""
         if not self.finished:
             self.run_trials(self.plan[self.sessions_done].trials - self.trials_done)
 
-    def run(self) -> "Mouse":
-        """Run the rest of the protocol."""
+    def run(self, progress: Callable[[float], None] | None = None) -> "Mouse":
+        """Run the rest of the protocol. `progress` hears now and then what share is done."""
         while not self.finished:
-            self.step()
+            self._advance(_TRIALS_PER_CALL)
+            if progress and not self.finished:
+                part = self.trials_done / self.plan[self.sessions_done].trials
+                progress((self.sessions_done + part) / len(self.plan))
         return self
 
     def compile(self) -> None:
         """Compile now, where otherwise each phase compiles as it begins."""
         for phase in self.schedules:
-            self.engine.prepare(self._session(phase, 1)[0])
+            self.engine.prepare(self._stretch(phase, np.ones(1, int), np.ones(1, int), 0)[0])
 
     def planned_recordings(self) -> set[str]:
         """The recordings that will get rows from this mouse."""
         return {
             name
             for name, recording in self._recordings.items()
-            for number, planned in enumerate(self.plan, 1)
-            if recording.covers_session(planned.phase, number)
-            and recording.trials.holds(np.arange(min(planned.trials, _TRIALS_PER_CALL)) + 1).any()
+            if any(
+                recording.selects(planned.phase, number, np.arange(planned.trials) + 1).any()
+                for number, planned in enumerate(self.plan, 1)
+            )
         }
 
-    def _session(self, phase: str, count: int) -> tuple[Session, list[str]]:
-        """What the engine needs for `count` more trials, and the tables that it will fill."""
+    def _coming(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The sessions and numbers of the next `count` trials, as far as the phase's end."""
+        sessions, trials, done = [], [], self.trials_done
+        for index in range(self.sessions_done, len(self.plan)):
+            if count == 0 or self.plan[index].phase != self.plan[self.sessions_done].phase:
+                break
+            taken = min(count, self.plan[index].trials - done)
+            sessions.append(np.full(taken, index + 1))
+            trials.append(np.arange(taken) + done + 1)
+            count, done = count - taken, 0
+        return np.concatenate(sessions), np.concatenate(trials)
+
+    def _stretch(
+        self, phase: str, sessions: np.ndarray, trials: np.ndarray, earlier: int
+    ) -> tuple[Stretch, list[str]]:
+        """What the engine needs for these trials, and the tables that it will fill."""
         parts, schedule, outcome = self.parts(), self.schedules[phase], Outcome()
         max_ticks = assembly.max_ticks(self.task)
         for part in (*parts.values(), schedule):
@@ -235,47 +254,42 @@ class Mouse(mesa.Agent):
             max_ticks=max_ticks,
             watched=watched,
             watched_values=np.zeros(len(watched)),
-            trial=self.trials_done,
         )
-        numbers = np.arange(count) + self.trials_done + 1
-        columns: dict[str, Any] = {"trial": (rig, "trial")}
-        columns |= {name: (self.task, name) for name in self.task.columns}
+        when: dict[str, Any] = {name: (rig, name) for name in ("session", "trial")}
+        columns = when | {name: (self.task, name) for name in self.task.columns}
         columns |= {name: (outcome, name) for name in ("reward", "n_ticks")}
-        probes = {TRIALS: Probe(columns, False, np.ones(count, bool))}
+        probes = {TRIALS: Probe(columns, False, np.ones(len(trials), bool))}
         for name, recording in self._recordings.items():
-            if recording.covers_session(phase, self.sessions_done + 1):
+            if (wanted := recording.selects(phase, sessions, trials)).any():
                 per_tick = recording.every == "tick"
-                columns = {"trial": (rig, "trial")} | (
-                    {"tick": (outcome, "n_ticks")} if per_tick else {}
-                )
+                columns = when | ({"tick": (outcome, "n_ticks")} if per_tick else {})
                 for variable in recording.variables:
                     slot, _, attribute = variable.rpartition(".")
                     columns[variable] = parts.get(slot, rig), attribute
-                probes[name] = Probe(columns, per_tick, recording.trials.holds(numbers))
-        rig.recorder = Recorder.create(list(probes.values()), self.trials_done + 1, max_ticks)
-        return Session(rig=rig, blocks=schedule, last=self.trials_done + count), list(probes)
+                probes[name] = Probe(columns, per_tick, wanted)
+        rig.recorder = Recorder.create(list(probes.values()), max_ticks)
+        stretch = Stretch(
+            rig=rig, blocks=schedule, sessions=sessions, trials=trials, earlier_sessions=earlier
+        )
+        return stretch, list(probes)
 
     def _advance(self, count: int) -> int:
-        """Run up to `count` trials of the session under way, and return how many it was."""
-        planned, number, before = (
-            self.plan[self.sessions_done],
-            self.sessions_done + 1,
-            self.trials_done,
-        )
-        session, tables = self._session(planned.phase, count)
-        self._streams.aim(self.spec.seed, self.group, self.number, planned.phase, planned.number)
+        """Run up to `count` trials of the phase under way, and return how many it was."""
+        phase, number, _ = self.plan[self.sessions_done]
+        sessions, trials = self._coming(min(count, _TRIALS_PER_CALL))
+        stretch, names = self._stretch(phase, sessions, trials, self.sessions_done + 1 - number)
+        self._streams.aim(self.spec.seed, self.group, self.number, phase)
         try:
-            self.engines_used.add(self.engine.run(session, f"mouse {self.name}, session {number}"))
+            self.engines_used.add(self.engine.run(stretch, self.name))
         finally:
-            for table, columns in zip(tables, session.rig.recorder.drain(), strict=True):
-                rows = Rows(self.name, self.group, planned.phase, number, columns)
-                if table == TRIALS:
-                    self.trials_done += rows.count()
-                if rows.count():
-                    self.log.add(table, rows)
-            done = self.trials_done - before
-            if self.trials_done == planned.trials:
-                self.sessions_done, self.trials_done = number, 0
+            tables = dict(zip(names, stretch.rig.recorder.drain(), strict=True))
+            if done := len(tables[TRIALS]["trial"]):
+                session, trial = int(sessions[done - 1]), int(trials[done - 1])
+                ended = trial == self.plan[session - 1].trials
+                self.sessions_done, self.trials_done = (session, 0) if ended else (session - 1, trial)
+            for name, columns in tables.items():
+                if len(columns["trial"]):
+                    self.log.add(name, Rows(self.name, self.group, phase, columns))
         return done
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:

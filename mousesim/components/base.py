@@ -12,23 +12,24 @@ Role = Literal["parameter", "state", "scratch", "link"]
 Rng = np.random.Generator
 
 
-def _declare(role: Role, default: Any, description: str | None) -> Any:
-    return Field(
-        default, description=description, exclude=True, repr=False, json_schema_extra={"role": role}
-    )
+def _declare(role: Role, default: Any, description: str | None, fixed: bool = False) -> Any:
+    extra: Any = {"role": role, "fixed": fixed}
+    return Field(default, description=description, exclude=True, repr=False, json_schema_extra=extra)
 
 
-def State(default: Any = None, description: str | None = None) -> Any:
+def State(default: Any = None, description: str | None = None, fixed: bool = False) -> Any:
     """Declare a variable that changes as the mouse runs. It can be recorded, and is saved.
 
     An array whose size depends on a parameter takes no default here; `setup` creates it.
+    `fixed` compiles in an integer's value or the length of an array's last axis, which makes
+    short loops over it faster, and recompiles if it differs.
     """
-    return _declare("state", default, description)
+    return _declare("state", default, description, fixed)
 
 
-def Scratch(default: Any = None, description: str | None = None) -> Any:
+def Scratch(default: Any = None, description: str | None = None, fixed: bool = False) -> Any:
     """Declare working memory that means nothing between trials, and so is never saved."""
-    return _declare("scratch", default, description)
+    return _declare("scratch", default, description, fixed)
 
 
 def Link() -> Any:
@@ -40,6 +41,11 @@ def role(field: FieldInfo) -> Role:
     """How a field was declared."""
     extra: Any = field.json_schema_extra
     return extra.get("role", "parameter") if isinstance(extra, dict) else "parameter"
+
+
+def is_fixed(field: FieldInfo) -> bool:
+    extra: Any = field.json_schema_extra
+    return isinstance(extra, dict) and bool(extra.get("fixed"))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -51,8 +51,8 @@ class Reinforce(LearningRule):
     ticks_engaged: int = Scratch(0)
     actions: np.ndarray = Scratch(description="Each tick's action; -1 where disengaged")
     rewards: np.ndarray = Scratch()
-    probabilities: np.ndarray = Scratch()
-    errors: np.ndarray = Scratch()
+    probabilities: np.ndarray = Scratch(fixed=True)
+    errors: np.ndarray = Scratch(fixed=True)
     policy: NetworkPolicy = Link()
 
     def setup(self, rng: Rng) -> None:

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 class Policy(Component):
     """Chooses an action on every tick."""
 
-    n_inputs: int = State(0, "Number of inputs, from the belief; known by `setup`")
-    n_actions: int = State(0, "Number of actions, from the plant; known by `setup`")
+    n_inputs: int = State(0, "Number of inputs, from the belief; known by `setup`", fixed=True)
+    n_actions: int = State(0, "Number of actions, from the plant; known by `setup`", fixed=True)
 
     @abstractmethod
     def act(self, inputs: np.ndarray, rng: Rng) -> int:
@@ -29,8 +29,8 @@ class NetworkPolicy(Policy):
 
     weights: np.ndarray = State(description="Every weight and bias, end to end (float32)")
     gradient: np.ndarray = State(description="The last gradient, in the order of `weights`")
-    logits: np.ndarray = State(description="The network's output for each action")
-    probabilities: np.ndarray = State(description="The probability of each action")
+    logits: np.ndarray = State(description="The network's output for each action", fixed=True)
+    probabilities: np.ndarray = State(description="The probability of each action", fixed=True)
 
     def allocate(self, n_weights: int) -> None:
         """Create the arrays above, with weights of zero. For use in `setup`."""
@@ -62,7 +62,7 @@ class MLPPolicy(NetworkPolicy):
 
     hidden: np.ndarray = State(description="Activity of the hidden units")
     ticks_seen: int = Scratch(0)
-    past_inputs: np.ndarray = Scratch()
+    past_inputs: np.ndarray = Scratch(fixed=True)
     past_hidden: np.ndarray = Scratch()
     hidden_errors: np.ndarray = Scratch()
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from mousesim.components.base import Declared
 from mousesim.engine import pipeline
 from mousesim.engine.linking import connect
-from mousesim.engine.memory import Image, Shape
+from mousesim.engine.memory import Image, Shape, can_assign
 from mousesim.engine.objects import Attribute, Member, ObjectType, numba_type, viewer
 from mousesim.engine.rewrite import inherited
 from mousesim.engine.translate import MISSING, Translator
@@ -98,13 +98,13 @@ class Program:
                 kind,
                 word,
                 self._type(kind.detail) if kind.form == "object" else numba_type(kind),
-                kind.form == "array" and name in self.translator.assigned,
+                can_assign(kind) and name in self.translator.assigned,
             )
             for name, kind, word in shape.offsets()
         }
         members = self._members[shape.cls]
         key = digest(
-            [(name, a.word, str(a.type), a.assigned) for name, a in attributes.items()],
+            [(name, a.word, str(a.type), a.assigned, a.kind.fixed) for name, a in attributes.items()],
             sorted((name, member.form, key) for name, (member, key) in members.items()),
         )
         label = shape.cls.__name__

@@ -1,4 +1,4 @@
-"""Chooses an engine for a session, and says who is at fault when a trial fails."""
+"""Chooses an engine for some trials, and says who is at fault when a trial fails."""
 
 import logging
 import traceback
@@ -9,18 +9,19 @@ import numpy as np
 
 from mousesim.components.base import Component, Declared
 from mousesim.engine.compiled import program_for, run_compiled
-from mousesim.engine.loop import BadValue, Session
+from mousesim.engine.loop import BadValue, Stretch
 from mousesim.engine.memory import Image
 from mousesim.errors import CompileError, InputError, SimulationError
 
 EngineName = Literal["auto", "compiled", "python"]
 
+_TICKS_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so it returns this often
 _PACKAGE = Path(__file__).parent.parent
 logger = logging.getLogger("mousesim")
 
 
 class Engine:
-    """Runs sessions compiled or in Python. It announces each fallback once."""
+    """Runs trials compiled or in Python. It announces each fallback once."""
 
     def __init__(self, name: EngineName = "auto") -> None:
         if name not in get_args(EngineName):
@@ -35,33 +36,35 @@ class Engine:
             self.fallbacks.append(str(error))
             logger.warning("%s. Running in Python, which is far slower.", str(error).rstrip("."))
 
-    def prepare(self, session: Session) -> None:
+    def prepare(self, stretch: Stretch) -> None:
         """Compile now what `run` will need."""
         try:
             if self.name != "python":
-                program_for(Image(session))
+                program_for(Image(stretch))
         except CompileError as error:
             self._fall_back(error)
 
-    def run(self, session: Session, label: str) -> str:
-        """Call `session.run`, and return which engine did. `label` names mouse and session."""
+    def run(self, stretch: Stretch, mouse: str) -> str:
+        """Call `stretch.run`, and return which engine did. `mouse` is its name."""
         blame: list[Declared] = []
         try:
             if self.name != "python":
                 try:
-                    run_compiled(session, blame)
+                    stretch.tick_budget = _TICKS_PER_CALL
+                    run_compiled(stretch, blame)
                     return "compiled"
                 except CompileError as error:
                     self._fall_back(error)
-            session.run()
+            stretch.tick_budget = _TICKS_PER_CALL // 100
+            stretch.run()
             return "python"
         except CompileError:
             raise
         except Exception as error:
-            if not session.rig.trial:
+            if not stretch.rig.trial:
                 raise
-            where = f"{label}, trial {session.rig.trial}"
-            raise SimulationError(f"{where}: {_explain(error, session, blame)}") from error
+            where = f"mouse {mouse}, session {stretch.rig.session}, trial {stretch.rig.trial}"
+            raise SimulationError(f"{where}: {_explain(error, stretch, blame)}") from error
 
 
 def describe_exception(error: BaseException, culprit: Any = None) -> str:
@@ -76,9 +79,9 @@ def describe_exception(error: BaseException, culprit: Any = None) -> str:
     return f"{who} raised {type(error).__name__}{line}: {error}"
 
 
-def _explain(error: Exception, session: Session, blame: list[Declared]) -> str:
-    rig = session.rig
-    parts = [part for part in (*vars(rig).values(), session.blocks) if isinstance(part, Component)]
+def _explain(error: Exception, stretch: Stretch, blame: list[Declared]) -> str:
+    rig = stretch.rig
+    parts = [part for part in (*vars(rig).values(), stretch.blocks) if isinstance(part, Component)]
     spoilt = [
         f"{type(part).__name__}.{name}"
         for part in parts

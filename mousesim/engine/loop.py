@@ -11,9 +11,6 @@ from mousesim.engine.streams import Streams
 from mousesim.engine.transfer import Taps, copy_inputs, copy_taps
 from mousesim.tasks.base import BlockSchedule, Task
 
-TICKS_PER_CALL = 1_000_000
-"""Compiled code cannot be interrupted, so it returns after about this many ticks."""
-
 
 class BadValue(Exception):
     """A component returned something unusable. The arguments are its slot and the complaint."""
@@ -32,11 +29,12 @@ class Rig(Declared):
     outcome: Outcome
     streams: Streams
     recorder: Recorder = Scratch()
-    inputs: np.ndarray
+    inputs: np.ndarray = Scratch(fixed=True)
     max_ticks: int
     watched: Taps  # the state that must never be NaN
     watched_values: np.ndarray
 
+    session: int = Scratch(0)
     trial: int = Scratch(0)
     engaged: bool = State(True, "Whether the mouse was engaged on this tick")
     action: int = State(0, "The action on this tick")
@@ -104,7 +102,6 @@ class Rig(Declared):
                 raise BadValue("", "state became NaN")
 
     def run_trial(self) -> None:
-        self.recorder.select(self.trial)
         self.start_trial()
         while not self.task.done:
             if self.outcome.n_ticks == self.max_ticks:
@@ -116,25 +113,31 @@ class Rig(Declared):
         self.recorder.take(False)
 
 
-class Session(Declared):
-    """A rig under one block schedule, running up to the trial numbered `last`."""
+class Stretch(Declared):
+    """Consecutive trials of one phase, each given by its session and its number there."""
 
     rig: Rig
     blocks: BlockSchedule
-    last: int
+    sessions: np.ndarray
+    trials: np.ndarray
+    earlier_sessions: int  # those before this phase
+    tick_budget: int = Scratch(0)
 
     def run(self) -> None:
-        """Run trials until the last, or until it is time to let Python look in."""
-        rig, ticks = self.rig, 0
-        while rig.trial < self.last and ticks < TICKS_PER_CALL and rig.recorder.has_room():
-            rig.trial += 1
+        """Run the trials, or as many as the tick budget and the recorder's room allow."""
+        rig, rng, ticks = self.rig, self.rig.streams, 0
+        for row in range(len(self.trials)):
+            if ticks >= self.tick_budget or not rig.recorder.has_room():
+                return
+            rig.session, rig.trial = self.sessions[row], self.trials[row]
             if rig.trial == 1:
-                rig.streams.restart(0)
-                self.blocks.start_session(rig.streams.blocks)
+                rng.restart(rig.session - self.earlier_sessions, 0)
+                self.blocks.start_session(rng.blocks)
                 rig.start_session()
-            rig.streams.restart(rig.trial)
-            self.blocks.start_trial(rig.streams.blocks)
-            self.blocks.next_trial(rig.task, rig.streams.blocks)
+            rng.restart(rig.session - self.earlier_sessions, rig.trial)
+            rig.recorder.select(row)
+            self.blocks.start_trial(rng.blocks)
+            self.blocks.next_trial(rig.task, rng.blocks)
             rig.run_trial()
-            self.blocks.end_trial(rig.outcome, rig.streams.blocks)
+            self.blocks.end_trial(rig.outcome, rng.blocks)
             ticks += rig.outcome.n_ticks

@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core.runtime import _nrt_python
 
-from mousesim.components.base import Declared
+from mousesim.components.base import Declared, is_fixed
 from mousesim.engine.transfer import TAP_DTYPES, Taps
 
 
@@ -36,6 +36,7 @@ class Kind(NamedTuple):
     detail: Any = None
     ndim: int = 0
     writable: bool = True
+    fixed: int | None = None  # an integer's value, or the length of an array's last axis
 
 
 class Shape(NamedTuple):
@@ -81,6 +82,11 @@ def _number_types(cls: type[Declared]) -> dict[str, tuple[type, bool]]:
     return found
 
 
+@functools.lru_cache(maxsize=256)
+def _fixed_names(cls: type[Declared]) -> frozenset[str]:
+    return frozenset(name for name, field in cls.model_fields.items() if is_fixed(field))
+
+
 class Image:
     """The words for an object and for everything that it refers to."""
 
@@ -96,7 +102,7 @@ class Image:
     def _add(self, owner: Declared) -> tuple[Shape, int]:
         if id(owner) not in self.objects:
             self._open.add(id(owner))
-            declared = _number_types(type(owner))
+            declared, fixed = _number_types(type(owner)), _fixed_names(type(owner))
             kinds, codes, words = [], "=q", [0]
             for name, value in (owner.__dict__ | (owner.__pydantic_private__ or {})).items():
                 number, optional = declared.get(name, (None, False))
@@ -106,6 +112,8 @@ class Image:
                 else:
                     kind, more = self._encode(value, number, optional)
                     words += more
+                if name in fixed and (kind.ndim or kind is _NUMBERS[int]):
+                    kind = kind._replace(fixed=words[-1])
                 kinds.append((name, kind))
                 codes += kind.codes
             memory = (ctypes.c_int64 * len(words))()

@@ -24,7 +24,7 @@ _WORD = ir.IntType(64)
 
 
 class Attribute(NamedTuple):
-    """An attribute in memory. One that no code assigns to needs no reference counting."""
+    """An attribute in memory. One that no code assigns to is read once, and not counted."""
 
     kind: Kind
     word: int
@@ -147,7 +147,13 @@ class _Words:
         return self.builder.bitcast(address, self.context.get_data_type(kind).as_pointer())
 
     def get(self, word: int, kind: Any) -> Any:
-        return self.context.unpack_value(self.builder, kind, self._address(word, kind))
+        layout, assigned = self.attribute.kind, self.attribute.assigned
+        if layout.fixed is not None and not assigned and word == len(layout.codes) - 1:
+            return _WORD(layout.fixed)
+        value = self.builder.load(self._address(word, kind))
+        if not assigned:
+            value.set_metadata("invariant.load", self.builder.module.add_metadata([]))
+        return self.context.data_model_manager[kind].from_data(self.builder, value)
 
     def set(self, word: int, kind: Any, value: Any) -> None:
         self.context.pack_value(self.builder, kind, value, self._address(word, kind))

@@ -38,8 +38,7 @@ class Recorder(Declared):
     taps: Taps
     bounds: np.ndarray  # probe p reads taps[bounds[p]:bounds[p + 1]]
     per_tick: np.ndarray
-    wanted: np.ndarray  # probes × trials, from `first_trial`
-    first_trial: int
+    wanted: np.ndarray  # probes × trials
     buffer: np.ndarray
     starts: np.ndarray
     cursors: np.ndarray
@@ -49,7 +48,7 @@ class Recorder(Declared):
     ticking: bool = Scratch(False)
 
     @classmethod
-    def create(cls, probes: list[Probe], first_trial: int, max_ticks: int) -> "Recorder":
+    def create(cls, probes: list[Probe], max_ticks: int) -> "Recorder":
         taps, bounds, templates, starts, limits, end = Taps(), [0], [], [], [], 0
         for probe in probes:
             shapes: dict[str, Any] = {k: template(*v) for k, v in probe.columns.items()}
@@ -65,7 +64,6 @@ class Recorder(Declared):
             bounds=np.array(bounds),
             per_tick=np.array([probe.per_tick for probe in probes]),
             wanted=np.array([probe.wanted for probe in probes]),
-            first_trial=first_trial,
             buffer=np.empty(end),
             starts=np.array(starts),
             cursors=np.array(starts),
@@ -79,8 +77,8 @@ class Recorder(Declared):
             room &= self.cursors[p] <= self.limits[p]
         return room
 
-    def select(self, trial: int) -> None:
-        self.row = trial - self.first_trial
+    def select(self, row: int) -> None:
+        self.row = row
         self.ticking = False
         for p in range(len(self.cursors)):
             self.ticking |= self.per_tick[p] and self.wanted[p, self.row]

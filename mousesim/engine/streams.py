@@ -77,12 +77,12 @@ class Streams(Declared):
         streams.aim()
         return streams
 
-    def aim(self, *session: str | int) -> None:
-        """Point the streams at the session with this path."""
+    def aim(self, *phase: str | int) -> None:
+        """Point the streams at the phase with this path."""
         generators = [getattr(self, name).bit_generator for name in NAMES]
         self.addresses = np.array([g.ctypes.state_address for g in generators], np.uintp)
-        self.keys = _key(session, 3 * len(NAMES)).reshape(-1, 3).copy()
+        self.keys = _key(phase, 3 * len(NAMES)).reshape(-1, 3).copy()
 
-    def restart(self, trial: int) -> None:
+    def restart(self, session: int, trial: int) -> None:
         """Move to the start of a trial; trial 0 serves `start_session`."""
-        _restart(self.addresses, self.keys, trial)
+        _restart(self.addresses, self.keys, (session << 32) + trial)

@@ -1,4 +1,4 @@
-"""Sixteen float32 values as one value, for use inside compiled functions.
+"""Sixty-four float32 values as one value, for use inside compiled functions.
 
 Writing the vectors out, where `fastmath` would leave them to the compiler, fixes the order of
 every sum. A result therefore does not depend on the processor's vector width, or on whether
@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 16
+WIDTH = 64
 
 _INDEX = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -82,7 +82,7 @@ def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
                 builder.store(builder.load(address, align=4), result)
             with some_lanes:
                 arguments = address, _INDEX(4), mask, _VECTOR(None)
-                part = _call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, *arguments)
+                part = _call(builder, f"llvm.masked.load.v{WIDTH}f32.p0", _VECTOR, *arguments)
                 builder.store(part, result)
         return builder.load(result)
 
@@ -100,7 +100,7 @@ def store(typing: Any, array: Any, start: Any, count: Any, value: Any) -> Any:
                 builder.store(values[3], address, align=4)
             with some_lanes:
                 arguments = values[3], address, _INDEX(4), mask
-                _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), *arguments)
+                _call(builder, f"llvm.masked.store.v{WIDTH}f32.p0", ir.VoidType(), *arguments)
 
     signature = types.none(array, types.intp, types.intp, LANES)
     return (signature, build) if _holds_lanes(array) else None
@@ -122,17 +122,27 @@ def fill(typing: Any, value: Any) -> Any:
 @intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c, rounded once."""
-    return _lanewise(lambda builder, *x: _call(builder, "llvm.fma.v16f32", _VECTOR, *x), a, b, c)
+    return _lanewise(lambda builder, *x: _call(builder, f"llvm.fma.v{WIDTH}f32", _VECTOR, *x), a, b, c)
+
+
+@intrinsic
+def scalar_fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c for three float64 numbers, rounded once."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fma(*values)
+
+    return types.float64(types.float64, types.float64, types.float64), build
 
 
 @intrinsic
 def sqrt(typing: Any, value: Any) -> Any:
-    return _lanewise(lambda builder, x: _call(builder, "llvm.sqrt.v16f32", _VECTOR, x), value)
+    return _lanewise(lambda builder, x: _call(builder, f"llvm.sqrt.v{WIDTH}f32", _VECTOR, x), value)
 
 
 @intrinsic
 def magnitude(typing: Any, value: Any) -> Any:
-    return _lanewise(lambda builder, x: _call(builder, "llvm.fabs.v16f32", _VECTOR, x), value)
+    return _lanewise(lambda builder, x: _call(builder, f"llvm.fabs.v{WIDTH}f32", _VECTOR, x), value)
 
 
 @intrinsic

@@ -1,10 +1,25 @@
 """From a network's outputs to an action."""
 
-import math
+from typing import Any
 
 import numpy as np
 
-from mousesim.numerics.cache import kernel
+from mousesim.numerics.cache import inlined, kernel
+from mousesim.numerics.lanes import scalar_fma
+
+_ROUNDER = 1.5 * 2**52 + 1023
+
+
+@inlined
+def _exp(x: float) -> Any:
+    """exp on [-30, 0], to 1e-8 of its value. Calling the C library's costs a tenth of a tick."""
+    shifted = scalar_fma(x, 1.4426950408889634, _ROUNDER)  # x / ln 2, rounded, in the low bits
+    r = scalar_fma(shifted - _ROUNDER, -0.6931471805599453, x)
+    r2 = r * r
+    low = scalar_fma(scalar_fma(r, 1 / 6, 1 / 2), r2, 1 + r)
+    high = scalar_fma(scalar_fma(r, 1 / 5040, 1 / 720), r2, scalar_fma(r, 1 / 120, 1 / 24))
+    power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+    return scalar_fma(high, r2 * r2, low) * power
 
 
 @kernel
@@ -19,7 +34,7 @@ def softmax(logits: np.ndarray, probabilities: np.ndarray) -> None:
     weight = 0.0
     for k in range(n):
         gap = logits[k] - highest
-        probabilities[k] = 0.0 if gap < -30 else math.exp(gap)
+        probabilities[k] = 0.0 if gap < -30 else _exp(gap)
         weight += probabilities[k]
     scale = 1 / weight
     for k in range(n):

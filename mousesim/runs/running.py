@@ -33,17 +33,14 @@ class _Job:
     scenario: Scenario
     engine: Engine
     out: Path
-    on_session: Callable[[float], None] | None
+    on_progress: Callable[[float], None] | None
 
     def __call__(self, member: tuple[int, str, int]) -> Finished:
         position, group, number = member
         mouse = Mouse(None, self.scenario, group=group, number=number, engine=self.engine)
         try:
             with writing.FileLog(self.out, position) as mouse.log:
-                while not mouse.finished:
-                    mouse.step()
-                    if self.on_session:
-                        self.on_session(mouse.sessions_done / len(mouse.plan))
+                mouse.run(self.on_progress)
         finally:
             mouse.remove()  # Mesa's links are circular; without them it is freed at once
         return Finished(mouse.engines_used, self.engine.fallbacks)
@@ -139,7 +136,7 @@ def run(
         done = spec.size - len(members)
         report(done, spec.size)
         if simulate is map:
-            job.on_session = lambda share: report(done + share, spec.size)
+            job.on_progress = lambda share: report(done + share, spec.size)
         for result in simulate(job, members):
             done += 1
             if (noted := _noting(record, result)) != record:

@@ -126,8 +126,10 @@ class Recording(Section):
     def covers(self, group: str, number: int) -> bool:
         return (self.groups is None or group in self.groups) and bool(self.mice.holds(number))
 
-    def covers_session(self, phase: str, session: int) -> bool:
-        return (self.phases is None or phase in self.phases) and bool(self.sessions.holds(session))
+    def selects(self, phase: str, sessions: np.ndarray, trials: np.ndarray) -> np.ndarray:
+        """Which of these trials, of one phase, are recorded."""
+        in_phase = self.phases is None or phase in self.phases
+        return self.sessions.holds(sessions) & self.trials.holds(trials) & in_phase
 
 
 class Scenario(Section):

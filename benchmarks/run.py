@@ -1,0 +1,169 @@
+"""`make bench`: each target as a ratio of measurements from this one run.
+
+Contenders take turns in short rounds, and a ratio is the median over rounds, so a machine whose
+speed drifts affects both sides alike. Exits with 1 if a target is missed.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+# The fastest settings found for XLA on one core; with its defaults it is several times slower.
+os.environ["XLA_FLAGS"] = (
+    "--xla_cpu_multi_thread_eigen=false --xla_cpu_experimental_ynn_fusion_type= "
+    "--xla_cpu_prefer_vector_width=512"
+)
+os.environ["JAX_PLATFORMS"] = "cpu"
+
+import model
+from pydantic import Field
+
+import mousesim
+from mousesim.scenario.document import dump
+
+TRIALS = 3000
+missed = []
+
+
+class LeakyBelief(mousesim.KalmanBelief):
+    """A user's subclass. Its leak is too small to change the length of trials."""
+
+    leak: float = Field(1e-9, ge=0, le=1)
+
+    def update(self, evidence, engaged, rng):
+        self.mean *= 1 - self.leak
+        super().update(evidence, engaged, rng)
+
+
+def judge(what, ratio, low=0.0, high=float("inf")):
+    target = " and ".join([f"≥ {low:g}"] * (low > 0) + [f"≤ {high:g}"] * (high < float("inf")))
+    met = low <= ratio <= high
+    missed.extend([what] * (not met))
+    print(f"{what:<58}{ratio:>9.2f}   {target:<16}{'met' if met else 'MISSED'}", flush=True)
+
+
+def timed(work):
+    start = time.perf_counter()
+    result = work()
+    return result, time.perf_counter() - start
+
+
+def take_turns(contenders, rounds):
+    """Each contender's ticks a second in each round. A contender returns its count of ticks."""
+    rates = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, work in contenders.items():
+            ticks, seconds = timed(work)
+            rates[name].append(ticks / seconds)
+    return rates
+
+
+def ratio(first, second):
+    return statistics.median(a / b for a, b in zip(first, second, strict=True))
+
+
+def ours(folder, mice, **mouse):
+    """A whole `run`: making the mice, simulating them and writing their files."""
+    scenario = mousesim.load_scenario(model.scenario(TRIALS, **mouse), mice=mice)
+
+    def work():
+        mousesim.run(scenario, folder, overwrite=True, engine="compiled")
+        return ticks
+
+    ticks = 0
+    work()
+    ticks = mousesim.Run(folder).trials.n_ticks.sum()
+    return work
+
+
+def against_baselines(folder):
+    from jax_cohort import JaxCohort
+    from torch_loop import TorchMouse
+
+    torch_mouse, strides = TorchMouse(0), (4, 8, 16)
+    contenders = {
+        "mousesim": ours(folder / "a", 32),
+        "subclass": ours(folder / "b", 32, belief=LeakyBelief),
+        "torch loop": lambda: sum(torch_mouse.trial()[0] for _ in range(60)),
+    }
+    cohorts = {stride: JaxCohort(0, stride) for stride in strides}
+    for stride, cohort in cohorts.items():
+        cohort.advance(8000)  # compiles
+        contenders[f"JAX, stride {stride}"] = lambda cohort=cohort: cohort.advance(8000)[0]
+    rates = take_turns(contenders, 11)
+    for name, values in rates.items():
+        print(f"  {name:<20}{statistics.median(values):>14,.0f} ticks/s")
+    ticks, trials, correct = cohorts[8].advance(8000)
+    reached = int(cohorts[8].mice["trials"].mean())
+    same = mousesim.Run(folder / "a").trials.query(f"{reached - trials / 256} < trial <= {reached}")
+    print(
+        f"  One model: near trial {reached}, JAX has {ticks / trials:.0f} ticks a trial and "
+        f"{correct / trials:.1%} correct; mousesim has {same.n_ticks.mean():.0f} and "
+        f"{same.correct.mean():.1%}"
+    )
+    best = max((v for k, v in rates.items() if k.startswith("JAX")), key=statistics.median)
+    judge("mousesim / torch loop (rate)", ratio(rates["mousesim"], rates["torch loop"]), 300)
+    judge("mousesim / fastest JAX (rate)", ratio(rates["mousesim"], best), 2)
+    judge("subclass / built-in (time)", ratio(rates["mousesim"], rates["subclass"]), high=1.25)
+
+
+def one_and_a_thousand():
+    scenario = mousesim.load_scenario(model.scenario(1000))
+
+    rates = {1: [], 1000: []}
+    for _ in range(3):
+        for size, repeats in [(1, 200), (1000, 1)]:
+            cohorts = [mousesim.Cohort(scenario, mice=size, seed=seed) for seed in range(repeats)]
+            _, seconds = timed(lambda cohorts=cohorts: [cohort.run() for cohort in cohorts])
+            rates[size].append(sum(cohort.trials.n_ticks.sum() for cohort in cohorts) / seconds)
+    judge("cohort of 1 / cohort of 1,000 (rate)", ratio(rates[1], rates[1000]), 0.8, 1.25)
+
+
+def command(*arguments):
+    """A Python command's seconds, and its peak memory."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {arguments}")
+    return time.perf_counter() - start, usage.ru_maxrss
+
+
+def whole_commands(folder):
+    def run(out, mice, sessions=12, workers=1):
+        (file := folder / "bench.yaml").write_text(dump(model.scenario(750, sessions)))
+        options = "--mice", mice, "--workers", workers, "--out", folder / out, "--overwrite"
+        return command("-m", "mousesim", "run", file, *options)
+
+    run("warm", 1)
+    pairs = [(run("warm", 1)[0], command("-c", "import torch, mesa")[0]) for _ in range(5)]
+    judge("one mouse / 'import torch, mesa' (time)", ratio(*zip(*pairs, strict=True)), high=2)
+    base = run("base", 40)
+    for what, large in [("mice", run("more", 400)), ("trials", run("more", 40, sessions=120))]:
+        judge(f"ten times the {what} (time)", large[0] / base[0], high=11)
+        judge(f"ten times the {what} (peak memory)", large[1] / base[1], high=1.3)
+    pairs = [(run("one", 1000)[0], run("two", 1000, workers=2)[0]) for _ in range(3)]
+    files = zip(*(mousesim.Run(folder / name).by_mouse() for name in ("one", "two")), strict=True)
+    judge("two workers: share of mice with identical trials", statistics.mean(a.equals(b) for a, b in files), 1)
+    judge("two workers / one, 1,000 mice (rate)", ratio(*zip(*pairs, strict=True)), 1.7)
+
+
+def on_one_core(folder):
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    against_baselines(folder)
+    one_and_a_thousand()
+
+
+PARTS = {"commands": whole_commands, "core": on_one_core}  # "core" goes last: it pins the process
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        for name, part in PARTS.items():
+            if name in (sys.argv[1:] or PARTS):
+                part(Path(temporary))
+    sys.exit(1 if missed else 0)
