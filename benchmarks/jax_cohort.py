@@ -11,7 +11,16 @@ import functools
 import jax
 import jax.numpy as jnp
 from model import (
-    BOUND, CONTRASTS, CORRECT, DISCOUNT, MAX_TICKS, NOISE, PER_TICK, RATE, UNITS, WRONG,
+    BOUND,
+    CONTRASTS,
+    CORRECT,
+    DISCOUNT,
+    MAX_TICKS,
+    NOISE,
+    PER_TICK,
+    RATE,
+    UNITS,
+    WRONG,
 )
 
 tree = jax.tree.map
@@ -27,7 +36,14 @@ def _new_trial(key):
     side = jnp.where(first < 0.5, 1.0, -1.0)
     contrast = side * jnp.array(CONTRASTS)[(second * len(CONTRASTS)).astype(int)]
     zero = jnp.float32(0)
-    return {"side": side, "contrast": contrast, "mean": zero, "variance": zero + 1, "position": zero, "ticks": zero}
+    return {
+        "side": side,
+        "contrast": contrast,
+        "mean": zero,
+        "variance": zero + 1,
+        "position": zero,
+        "ticks": zero,
+    }
 
 
 def _new_mouse(key):
@@ -39,7 +55,13 @@ def _new_mouse(key):
     }
     zeros = tree(jnp.zeros_like, weights)
     learning = dict.fromkeys(["trace", "gradient", "m", "v"], zeros)
-    return {"weights": weights, **learning, "trials": jnp.float32(0), "trial": _new_trial(keys[4]), "key": keys[5]}
+    return {
+        "weights": weights,
+        **learning,
+        "trials": jnp.float32(0),
+        "trial": _new_trial(keys[4]),
+        "key": keys[5],
+    }
 
 
 def _ended(trial):
@@ -67,13 +89,20 @@ def _stretch(stride, mouse, _):
     key, *keys = jax.random.split(mouse["key"], 4)
     draws = jax.random.normal(keys[0], (stride,)), jax.random.uniform(keys[1], (stride,))
     weights = mouse["weights"]
-    trial, (inputs, errors, rewards) = jax.lax.scan(functools.partial(_tick, weights), mouse["trial"], draws)
+    trial, (inputs, errors, rewards) = jax.lax.scan(
+        functools.partial(_tick, weights), mouse["trial"], draws
+    )
     steps = jnp.arange(stride)
     returns = jnp.triu(DISCOUNT ** (steps[None] - steps[:, None])) @ rewards
     _, backward = jax.vjp(lambda w: _logits(w, inputs), weights)
     (within,) = backward(errors * returns[:, None])
     (onward,) = backward(errors * DISCOUNT ** (stride - 1 - steps[:, None]))
-    gradient = tree(lambda g, e, new: g + DISCOUNT * returns[0] * e + new, mouse["gradient"], mouse["trace"], within)
+    gradient = tree(
+        lambda g, e, new: g + DISCOUNT * returns[0] * e + new,
+        mouse["gradient"],
+        mouse["trace"],
+        within,
+    )
     trace = tree(lambda e, new: DISCOUNT**stride * e + new, mouse["trace"], onward)
     n = mouse["trials"] + 1
     m = tree(lambda m, g: 0.9 * m + 0.1 * g / trial["ticks"], mouse["m"], gradient)
@@ -81,15 +110,35 @@ def _stretch(stride, mouse, _):
     size, unbias = RATE / (1 - 0.9**n), 1 / (1 - 0.999**n)
     stepped = tree(lambda w, m, v: w + size * m / (jnp.sqrt(v * unbias) + 1e-8), weights, m, v)
     zeros, ended = tree(jnp.zeros_like, weights), _ended(trial)
-    fresh = {"weights": stepped, "trace": zeros, "gradient": zeros, "m": m, "v": v, "trials": n, "trial": _new_trial(keys[2])}
-    going = {name: mouse[name] for name in fresh} | {"trace": trace, "gradient": gradient, "trial": trial}
-    counts = jnp.stack([trial["ticks"] - mouse["trial"]["ticks"], ended, ended & (trial["position"] == trial["side"] * BOUND)])
+    fresh = {
+        "weights": stepped,
+        "trace": zeros,
+        "gradient": zeros,
+        "m": m,
+        "v": v,
+        "trials": n,
+        "trial": _new_trial(keys[2]),
+    }
+    going = {name: mouse[name] for name in fresh} | {
+        "trace": trace,
+        "gradient": gradient,
+        "trial": trial,
+    }
+    counts = jnp.stack(
+        [
+            trial["ticks"] - mouse["trial"]["ticks"],
+            ended,
+            ended & (trial["position"] == trial["side"] * BOUND),
+        ]
+    )
     return tree(lambda a, b: jnp.where(ended, a, b), fresh, going) | {"key": key}, counts
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def _advance(mice, stride, stretches):
-    mice, counts = jax.lax.scan(jax.vmap(functools.partial(_stretch, stride)), mice, None, length=stretches)
+    mice, counts = jax.lax.scan(
+        jax.vmap(functools.partial(_stretch, stride)), mice, None, length=stretches
+    )
     return mice, counts.sum((0, 1))
 
 

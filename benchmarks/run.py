@@ -66,17 +66,18 @@ def ratio(first, second):
     return statistics.median(a / b for a, b in zip(first, second, strict=True))
 
 
-def ours(folder, mice, **mouse):
-    """A whole `run`: making the mice, simulating them and writing their files."""
-    scenario = mousesim.load_scenario(model.scenario(TRIALS, **mouse), mice=mice)
+def ours(folder=None, **mouse):
+    """Making 32 mice and simulating them; with a `folder`, writing their files too."""
+    scenario = mousesim.load_scenario(model.scenario(TRIALS, **mouse), mice=32)
+    ticks = mousesim.Cohort(scenario, engine="compiled").run().trials.n_ticks.sum()
 
     def work():
-        mousesim.run(scenario, folder, overwrite=True, engine="compiled")
+        if folder:
+            mousesim.run(scenario, folder, overwrite=True, engine="compiled")
+        else:
+            mousesim.Cohort(scenario, engine="compiled").run()
         return ticks
 
-    ticks = 0
-    work()
-    ticks = mousesim.Run(folder).trials.n_ticks.sum()
     return work
 
 
@@ -86,8 +87,9 @@ def against_baselines(folder):
 
     torch_mouse, strides = TorchMouse(0), (4, 8, 16)
     contenders = {
-        "mousesim": ours(folder / "a", 32),
-        "subclass": ours(folder / "b", 32, belief=LeakyBelief),
+        "mousesim": ours(),
+        "mousesim, to disk": ours(folder / "a"),
+        "subclass": ours(belief=LeakyBelief),
         "torch loop": lambda: sum(torch_mouse.trial()[0] for _ in range(60)),
     }
     cohorts = {stride: JaxCohort(0, stride) for stride in strides}
@@ -108,6 +110,9 @@ def against_baselines(folder):
     best = max((v for k, v in rates.items() if k.startswith("JAX")), key=statistics.median)
     judge("mousesim / torch loop (rate)", ratio(rates["mousesim"], rates["torch loop"]), 300)
     judge("mousesim / fastest JAX (rate)", ratio(rates["mousesim"], best), 2)
+    print(
+        f"  The baselines keep no trials. Writing them too: {ratio(rates['mousesim, to disk'], best):.2f} × JAX"
+    )
     judge("subclass / built-in (time)", ratio(rates["mousesim"], rates["subclass"]), high=1.25)
 
 
@@ -126,7 +131,9 @@ def one_and_a_thousand():
 def command(*arguments):
     """A Python command's seconds, and its peak memory."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {arguments}")
@@ -148,7 +155,11 @@ def whole_commands(folder):
         judge(f"ten times the {what} (peak memory)", large[1] / base[1], high=1.3)
     pairs = [(run("one", 1000)[0], run("two", 1000, workers=2)[0]) for _ in range(3)]
     files = zip(*(mousesim.Run(folder / name).by_mouse() for name in ("one", "two")), strict=True)
-    judge("two workers: share of mice with identical trials", statistics.mean(a.equals(b) for a, b in files), 1)
+    judge(
+        "two workers: share of mice with identical trials",
+        statistics.mean(a.equals(b) for a, b in files),
+        1,
+    )
     judge("two workers / one, 1,000 mice (rate)", ratio(*zip(*pairs, strict=True)), 1.7)
 
 

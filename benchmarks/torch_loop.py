@@ -3,7 +3,16 @@
 import numpy as np
 import torch
 from model import (
-    BOUND, CONTRASTS, CORRECT, DISCOUNT, MAX_TICKS, NOISE, PER_TICK, RATE, UNITS, WRONG,
+    BOUND,
+    CONTRASTS,
+    CORRECT,
+    DISCOUNT,
+    MAX_TICKS,
+    NOISE,
+    PER_TICK,
+    RATE,
+    UNITS,
+    WRONG,
 )
 from torch import nn
 

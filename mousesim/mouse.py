@@ -286,7 +286,9 @@ class Mouse(mesa.Agent):
             if done := len(tables[TRIALS]["trial"]):
                 session, trial = int(sessions[done - 1]), int(trials[done - 1])
                 ended = trial == self.plan[session - 1].trials
-                self.sessions_done, self.trials_done = (session, 0) if ended else (session - 1, trial)
+                self.sessions_done, self.trials_done = (
+                    (session, 0) if ended else (session - 1, trial)
+                )
             for name, columns in tables.items():
                 if len(columns["trial"]):
                     self.log.add(name, Rows(self.name, self.group, phase, columns))

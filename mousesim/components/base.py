@@ -14,7 +14,9 @@ Rng = np.random.Generator
 
 def _declare(role: Role, default: Any, description: str | None, fixed: bool = False) -> Any:
     extra: Any = {"role": role, "fixed": fixed}
-    return Field(default, description=description, exclude=True, repr=False, json_schema_extra=extra)
+    return Field(
+        default, description=description, exclude=True, repr=False, json_schema_extra=extra
+    )
 
 
 def State(default: Any = None, description: str | None = None, fixed: bool = False) -> Any:

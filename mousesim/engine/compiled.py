@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
+from numpy.random import SFC64
 from pydantic import BaseModel
 
 from mousesim.components.base import Declared
@@ -104,7 +105,17 @@ class Program:
         }
         members = self._members[shape.cls]
         key = digest(
-            [(name, a.word, str(a.type), a.assigned, a.kind.fixed) for name, a in attributes.items()],
+            [
+                (
+                    name,
+                    a.word,
+                    str(a.type),
+                    a.assigned,
+                    a.kind._replace(detail=None),
+                    a.kind.detail is SFC64,
+                )
+                for name, a in attributes.items()
+            ],
             sorted((name, member.form, key) for name, (member, key) in members.items()),
         )
         label = shape.cls.__name__

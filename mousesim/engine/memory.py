@@ -129,7 +129,8 @@ class Image:
                 return self._array(value, writable=True)
             return Kind("other", "", "an array that is not a plain, contiguous one of numbers"), []
         if isinstance(value, np.random.Generator):
-            return Kind("generator", "QQQQ"), _generator_words(value.bit_generator.ctypes)
+            bits = value.bit_generator
+            return Kind("generator", "QQQQ", type(bits)), _generator_words(bits.ctypes)
         if isinstance(value, Declared) and id(value) not in self._open:
             shape, address = self._add(value)
             return Kind("object", "Q", shape), [address]

@@ -19,6 +19,7 @@ from numba.extending import (
 from numba.np import arrayobj
 
 from mousesim.engine.memory import Kind
+from mousesim.engine.streams import sfc64_functions
 
 _WORD = ir.IntType(64)
 
@@ -205,6 +206,8 @@ def _load_generator(words: _Words) -> Any:
     fields = "state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double"
     for word, field in enumerate(fields):
         setattr(bits, field, words.get(word, types.uintp))
+    if words.attribute.kind.detail is np.random.SFC64:
+        bits.fnptr_next_uint64, bits.fnptr_next_double = sfc64_functions(builder.module)
     generator.bit_generator = bits._getvalue()
     return generator._getvalue()
 

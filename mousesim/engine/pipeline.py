@@ -1,6 +1,8 @@
 """Numba's compiler, made to refuse silent conversions and to say plainly why it failed."""
 
+import dis
 import linecache
+import operator
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,16 +40,24 @@ def _holds(target: Any, value: Any) -> bool:
 
 
 @register_pass(mutates_CFG=False, analysis_only=True)
-class _CheckAssignments(AnalysisPass):
-    """Numba would store 0.5 in an integer attribute as 0."""
+class _CheckIntegers(AnalysisPass):
+    """Numba would store 0.5 in an integer attribute as 0, and make 2 ** -1 into 0."""
 
-    _name = "mousesim_check_assignments"
+    _name = "mousesim_check_integers"
 
     def __init__(self) -> None:
         AnalysisPass.__init__(self)
 
     def run_pass(self, state: Any) -> bool:
         for block in state.func_ir.blocks.values():
+            for power in (e for e in block.find_exprs() if e.op.endswith("binop")):
+                base, exponent = state.typemap[power.lhs.name], state.typemap[power.rhs.name]
+                whole = all(isinstance(kind, types.Integer) for kind in (base, exponent))
+                may_be_negative = getattr(exponent, "literal_value", -1) < 0 if whole else False
+                if power.fn in (operator.pow, operator.ipow) and may_be_negative:
+                    raise errors.TypingError(
+                        "a power needs a float base, as in 2.0 ** n", loc=power.loc
+                    )
             for statement in block.find_insts(ir.SetAttr):
                 owner, value = (state.typemap[v.name] for v in (statement.target, statement.value))
                 if not isinstance(owner, ObjectType):
@@ -70,7 +80,7 @@ class _Pipeline(compiler.CompilerBase):
         self.state.library = self.library(self.state.targetctx.codegen(), "mousesim")
         self.state.library.enable_object_caching()
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.add_pass_after(_CheckAssignments, NopythonTypeInference)
+        passes.add_pass_after(_CheckIntegers, NopythonTypeInference)
         passes.finalize()
         return [passes]
 
@@ -100,12 +110,15 @@ def explain() -> str:
     if found := re.search(rf'File "[^"]*{re.escape(Path(file).name)}", line (\d+)', text):
         line = int(found[1])
     line = getattr(getattr(error, "loc", None), "line", None) or line
+    for instruction in dis.get_instructions(function) if "IMPORT_NAME" in text else ():
+        if instruction.opname == "IMPORT_NAME" and instruction.positions:
+            line = instruction.positions.lineno
     source = linecache.getline(file, line).strip()
     where = f"{Path(file).name}, line {line}" + (f" (`{source}`)" if source else "")
     if re.search(r"(?<!rng)\brandom\.\w+\(", source):
         reason = "it draws from global random state, which the seed does not control; use `rng`"
     else:
-        reason = _reason(text, owners[0] if owners else None)
+        reason = re.sub(r"#\w{24}", "", _reason(text, owners[0] if owners else None))
     return f"{owners[0].label if owners else 'A component'} cannot be compiled: {where}: {reason}"
 
 
@@ -122,8 +135,10 @@ def _reason(text: str, owner: ObjectType | None) -> str:
         return f"compiled code cannot use {found[1]}"
     if "IMPORT_NAME" in text:
         return "compiled code cannot import"
+    if "yield in a closure" in text:
+        return "compiled code has no generator expressions; put [brackets] around it"
     if found := re.search(r"No implementation of function .*?\n\s*>>> (.*)", text, re.DOTALL):
         return f"Numba has no {found[1].splitlines()[0]}"
     lines = [line.strip() for line in text.splitlines()]
     plain = next((line for line in lines if line and not line.startswith("Failed in")), "unknown")
-    return re.sub(r"#\w{24}|\.? Raised from .*", "", plain)
+    return re.sub(r"\.? Raised from .*", "", plain)

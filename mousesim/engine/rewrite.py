@@ -1,4 +1,4 @@
-"""Rewrites the two ordinary idioms that Numba cannot read: `super()` and `CONSTANTS["key"]`.
+"""Rewrites what Numba cannot read: `super()`, `CONSTANTS["key"]` and `rng.integers(n)`.
 
 It works on bytecode, not source, so what is compiled is what Python would run, even if the file
 has changed since it was imported or there never was a file.
@@ -10,6 +10,7 @@ from typing import Any
 
 from bytecode import Bytecode, CellVar, Instr
 
+_RENAMED = {"integers": "any_integers"}  # see `idioms`
 _ATTRIBUTE_LOADS = ("LOAD_METHOD", "LOAD_ATTR", "LOAD_SUPER_ATTR")
 
 
@@ -20,6 +21,7 @@ def inherited(name: str, owner: type) -> str:
 
 def rewrite(code: types.CodeType, scope: Mapping[str, Any]) -> types.CodeType:
     """`code` without those idioms. `scope` holds its globals and free variables."""
+    code = code.replace(co_names=tuple(_RENAMED.get(name, name) for name in code.co_names))
     has_tables = any(isinstance(scope.get(name), Mapping) for name in code.co_names)
     if "super" not in code.co_names and not has_tables:
         return code

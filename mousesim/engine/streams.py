@@ -5,6 +5,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from mousesim.components import SLOTS
@@ -51,6 +53,31 @@ def _restart(addresses: np.ndarray, keys: np.ndarray, trial: int) -> None:
             state[word] = _mix(keys[i, word] + offset)
         state[3] = 1
         state[4] = 0
+
+
+def sfc64_functions(module: Any) -> list[Any]:
+    """NumPy's SFC64 `next_uint64` and `next_double`, in a form that can be inlined."""
+    word, addresses = ir.IntType(64), []
+    for name, returns in [("sfc64_uint64", word), ("sfc64_double", ir.DoubleType())]:
+        function = cgutils.get_or_insert_function(module, ir.FunctionType(returns, [word]), name)
+        addresses.append(function.ptrtoint(word))
+        if not function.is_declaration:
+            continue
+        function.linkage = "internal"
+        function.attributes.add("alwaysinline")
+        do = ir.IRBuilder(function.append_basic_block())
+        state = do.inttoptr(function.args[0], word.as_pointer())
+        cells = [do.gep(state, [word(i)]) for i in range(4)]
+        a, b, c, counter = map(do.load, cells)
+        drawn = do.add(do.add(a, b), counter)
+        do.store(do.xor(b, do.lshr(b, word(11))), cells[0])
+        do.store(do.add(c, do.shl(c, word(3))), cells[1])
+        do.store(do.add(do.or_(do.shl(c, word(24)), do.lshr(c, word(40))), drawn), cells[2])
+        do.store(do.add(counter, word(1)), cells[3])
+        if returns != word:
+            drawn = do.fmul(do.sitofp(do.lshr(drawn, word(11)), returns), returns(2.0**-53))
+        do.ret(drawn)
+    return addresses
 
 
 class Streams(Declared):

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
+from mousesim.engine import idioms
 from mousesim.engine.pipeline import fragment
 from mousesim.engine.rewrite import rewrite
 from mousesim.numerics.cache import digest, is_kernel
@@ -113,6 +114,7 @@ class Translator:
             return Translation(
                 value, digest([self.value(v, (), depth + 1).key for v in value.values()])
             )
+        value = idioms.where if value is np.where else value
         if is_kernel(value):
             return Translation(_kernel_fragment(value), value.__qualname__)
         if getattr(value, "has_compiled_form", None) is True:

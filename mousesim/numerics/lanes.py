@@ -122,7 +122,9 @@ def fill(typing: Any, value: Any) -> Any:
 @intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c, rounded once."""
-    return _lanewise(lambda builder, *x: _call(builder, f"llvm.fma.v{WIDTH}f32", _VECTOR, *x), a, b, c)
+    return _lanewise(
+        lambda builder, *x: _call(builder, f"llvm.fma.v{WIDTH}f32", _VECTOR, *x), a, b, c
+    )
 
 
 @intrinsic

@@ -3,6 +3,9 @@
 A dense layer holds a row of weights for each input and then its biases; a read-out holds a row
 for each output and then its biases. Either way the rows run along the wide side of the layer.
 The backward functions cover a whole trial, with a row of activity for each tick.
+
+Rows of weights are taken three at a time, which shares the loads of activity and gives the
+processor three independent sums. A last, short group repeats its final row.
 """
 
 from typing import Any
@@ -65,14 +68,18 @@ def readout(weights: np.ndarray, start: int, inputs: np.ndarray, outputs: np.nda
     """outputs = W inputs + b, for the read-out that begins at `start`."""
     width, n = inputs.size, outputs.size
     _check(weights, start, width, n)
-    for k in range(n):
-        sums = fill(0)
+    for i in range(0, n, 3):
+        j, k = min(i + 1, n - 1), min(i + 2, n - 1)
+        first = second = third = fill(0)
         for unit in range(0, width, WIDTH):
-            left = width - unit
-            sums = fma(
-                load(weights, start + k * width + unit, left), load(inputs, unit, left), sums
-            )
-        outputs[k] = total(sums) + weights[start + n * width + k]
+            left, at = width - unit, start + unit
+            activity = load(inputs, unit, left)
+            first = fma(load(weights, at + i * width, left), activity, first)
+            second = fma(load(weights, at + j * width, left), activity, second)
+            third = fma(load(weights, at + k * width, left), activity, third)
+        outputs[i] = total(first) + weights[start + n * width + i]
+        outputs[j] = total(second) + weights[start + n * width + j]
+        outputs[k] = total(third) + weights[start + n * width + k]
 
 
 @kernel
@@ -100,20 +107,34 @@ def readout_backward(
     _check(weights, start, width, n)
     if gradient.size != weights.size or ticks > len(inputs) or inputs.shape != input_errors.shape:
         raise IndexError("the arrays' shapes do not match")
-    for k in range(n):
-        bias = np.float32(0)
-        for t in range(ticks):
-            bias += errors[t, k]
-        gradient[start + n * width + k] = bias
+    for i in range(0, n, 3):
+        j, k = min(i + 1, n - 1), min(i + 2, n - 1)
         for unit in range(0, width, WIDTH):
-            left = width - unit
-            row, sums = load(weights, start + k * width + unit, left), fill(0)
+            left, at = width - unit, start + unit
+            row_i = load(weights, at + i * width, left)
+            row_j = load(weights, at + j * width, left) if j > i else fill(0)
+            row_k = load(weights, at + k * width, left) if k > j else fill(0)
+            first = second = third = fill(0)
+            bias_i = bias_j = bias_k = np.float32(0)
             for t in range(ticks):
-                at = t * width + unit
-                sums = fma(errors[t, k], load(inputs, at, left), sums)
-                so_far = load(input_errors, at, left) if k else fill(0)
-                store(input_errors, at, left, fma(errors[t, k], row, so_far))
-            store(gradient, start + k * width + unit, left, sums)
+                a, b, c = errors[t, i], errors[t, j], errors[t, k]
+                bias_i, bias_j, bias_k = bias_i + a, bias_j + b, bias_k + c
+                activity = load(inputs, t * width + unit, left)
+                first = fma(a, activity, first)
+                second = fma(b, activity, second)
+                third = fma(c, activity, third)
+                error = load(input_errors, t * width + unit, left) if i else fill(0)
+                error = fma(c, row_k, fma(b, row_j, fma(a, row_i, error)))
+                store(input_errors, t * width + unit, left, error)
+            store(gradient, at + i * width, left, first)
+            store(gradient, at + j * width, left, second)
+            store(gradient, at + k * width, left, third)
+            biases = start + n * width
+            gradient[biases + i], gradient[biases + j], gradient[biases + k] = (
+                bias_i,
+                bias_j,
+                bias_k,
+            )
 
 
 @kernel
@@ -125,23 +146,27 @@ def dense_backward(
     errors: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
-    """From the outputs' `errors`, which it overwrites, write a dense layer's `gradient`."""
+    """From the outputs' `errors`, write a dense layer's `gradient`."""
     ticks, width = errors.shape
     n = inputs.shape[1]
     _check(gradient, start, n, width)
     if ticks > min(len(inputs), len(outputs)) or outputs.shape[1] != width:
         raise IndexError("the arrays' shapes do not match")
-    for unit in range(0, width, WIDTH):
-        left = width - unit
-        sums = fill(0)
-        for t in range(ticks):
-            at = t * width + unit
-            error = _through_activation(load(errors, at, left), load(outputs, at, left), activation)
-            store(errors, at, left, error)
-            sums = sums + error
-        store(gradient, start + n * width + unit, left, sums)
-        for i in range(n):
-            sums = fill(0)
+    for i in range(0, n, 3):
+        j, k = min(i + 1, n - 1), min(i + 2, n - 1)
+        for unit in range(0, width, WIDTH):
+            left, at = width - unit, start + unit
+            first = second = third = bias = fill(0)
             for t in range(ticks):
-                sums = fma(inputs[t, i], load(errors, t * width + unit, left), sums)
-            store(gradient, start + i * width + unit, left, sums)
+                activity = load(outputs, t * width + unit, left)
+                error = _through_activation(
+                    load(errors, t * width + unit, left), activity, activation
+                )
+                first = fma(inputs[t, i], error, first)
+                second = fma(inputs[t, j], error, second)
+                third = fma(inputs[t, k], error, third)
+                bias = bias + error
+            store(gradient, at + i * width, left, first)
+            store(gradient, at + j * width, left, second)
+            store(gradient, at + k * width, left, third)
+            store(gradient, at + n * width, left, bias)

@@ -24,7 +24,7 @@ def _exp(x: float) -> Any:
 
 @kernel
 def softmax(logits: np.ndarray, probabilities: np.ndarray) -> None:
-    """Write the softmax of `logits`. An action below 1e-13 of the likeliest gets exactly 0."""
+    """Write the softmax of `logits`. No action falls below 1e-13 of the likeliest."""
     n = logits.size
     if n == 0 or probabilities.size != n:
         raise IndexError("the arrays' sizes do not match")
@@ -34,7 +34,7 @@ def softmax(logits: np.ndarray, probabilities: np.ndarray) -> None:
     weight = 0.0
     for k in range(n):
         gap = logits[k] - highest
-        probabilities[k] = 0.0 if gap < -30 else _exp(gap)
+        probabilities[k] = _exp(-30.0 if gap < -30 else gap)
         weight += probabilities[k]
     scale = 1 / weight
     for k in range(n):

@@ -1,6 +1,7 @@
 """Claims a run folder, and writes its files."""
 
 import contextlib
+import functools
 import importlib.metadata
 import json
 import platform
@@ -65,6 +66,7 @@ def claim(out: Path, overwrite: bool = False, resume: bool = False) -> Iterator[
         lock.release()
 
 
+@functools.cache
 def versions() -> dict[str, str]:
     """Those of Python and of the packages that a result depends on."""
     packages = "mousesim-neuro", "mesa", "numba", "numpy", "pandas", "pydantic", "scipy", "torch"
