@@ -108,11 +108,10 @@ def against_baselines(folder):
         f"{same.correct.mean():.1%}"
     )
     best = max((v for k, v in rates.items() if k.startswith("JAX")), key=statistics.median)
+    to_disk = ratio(rates["mousesim, to disk"], best)
     judge("mousesim / torch loop (rate)", ratio(rates["mousesim"], rates["torch loop"]), 300)
     judge("mousesim / fastest JAX (rate)", ratio(rates["mousesim"], best), 2)
-    print(
-        f"  The baselines keep no trials. Writing them too: {ratio(rates['mousesim, to disk'], best):.2f} × JAX"
-    )
+    print(f"  Writing files too, as no baseline does: {to_disk:.2f} × JAX")
     judge("subclass / built-in (time)", ratio(rates["mousesim"], rates["subclass"]), high=1.25)
 
 

@@ -133,5 +133,5 @@ def read(path: Path) -> Saved:
         if record.pop("format_version") > FORMAT:
             raise ValueError("it was written by a newer mousesim")
         return Saved(**record, arrays=arrays)
-    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as a saved mouse: {error}") from None

@@ -65,5 +65,7 @@ def check_component(
         for variable in assembly.variables(mice["python"].parts()):
             owner, _, name = variable.rpartition(".")
             values = [getattr(mouse.parts()[owner], name) for mouse in mice.values() if owner]
-            if values and not np.allclose(*values, rtol=1e-5, atol=1e-7, equal_nan=True):
+            if values and not np.allclose(
+                values[0], values[1], rtol=1e-5, atol=1e-7, equal_nan=True
+            ):
                 raise AssertionError(f"{cls.__name__}: the engines leave {variable} different")

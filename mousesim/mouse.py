@@ -76,8 +76,8 @@ class Mouse(mesa.Agent):
             raise InputError("Mouse's first argument is a Mesa model; use Mouse(scenario=...)")
         self.spec = load_scenario(scenario or getattr(model, "spec", DEFAULT), overrides)
         super().__init__(mesa.Model(rng=self.spec.seed) if model is None else model)
-        engine = engine or getattr(model, "engine", "auto")
-        self.engine = engine if isinstance(engine, Engine) else Engine(engine)
+        chosen: Any = engine or getattr(model, "engine", "auto")
+        self.engine = chosen if isinstance(chosen, Engine) else Engine(chosen)
         self.engines_used: set[str] = set()
         self.group = self.spec.cohort[0].name if group is None else group
         self.number = int(self.unique_id if number is None else number)
@@ -96,7 +96,7 @@ class Mouse(mesa.Agent):
             if keys[0] == "protocol":
                 self.schedules[str(keys[1])] = part
             else:
-                vars(self)[str(keys[-1])] = part
+                self.__dict__[str(keys[-1])] = part
         self._connect([*SLOTS, "task"])
         self.plan: list[Planned] = []
         for phase in group.protocol:
@@ -144,17 +144,20 @@ class Mouse(mesa.Agent):
             return super().__setattr__(name, value)
         if not isinstance(value, SLOTS.get(name, Task)):
             raise InputError(f"Mouse.{name} must be a {SLOTS.get(name, Task).__name__}")
-        old, vars(self)[name] = vars(self)[name], type(value)(**copy.deepcopy(value.parameters()))
+        old, self.__dict__[name] = (
+            self.__dict__[name],
+            type(value)(**copy.deepcopy(value.parameters())),
+        )
         try:
             self._connect([name, "learning_rule"] if name == "policy" else [name])
         except InputError:
-            vars(self)[name] = old
+            self.__dict__[name] = old
             self._connect([])
             raise
 
     def parts(self) -> dict[str, Component]:
         """The component in each slot, and the task."""
-        return {slot: vars(self)[slot] for slot in (*SLOTS, "task")}
+        return {slot: self.__dict__[slot] for slot in (*SLOTS, "task")}
 
     @property
     def finished(self) -> bool:
@@ -247,7 +250,7 @@ class Mouse(mesa.Agent):
             assembly.call(part.reserve, max_ticks)
         watched = Taps(assembly.watched(parts.values()))
         rig = Rig(
-            **parts,  # type: ignore[arg-type]
+            **parts,
             outcome=outcome,
             streams=self._streams,
             inputs=np.zeros(self.policy.n_inputs),

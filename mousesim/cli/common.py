@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -59,11 +60,15 @@ def progress_bar(unit: str) -> Iterator[Progress]:
         bars.TimeRemainingColumn(),
     ]
     console = Console(stderr=True, soft_wrap=True)
-    bar = bars.Progress(*columns, console=console, refresh_per_second=4)
-    task = bar.add_task("preparing", total=None, visible=console.is_terminal)
+    bar = bars.Progress(*columns, console=console, auto_refresh=False)  # no thread; see `workers`
+    task = bar.add_task("compiling", total=None, visible=console.is_terminal)
+    drawn = 0.0
 
     def update(done: float, total: int) -> None:
-        bar.update(task, description=unit, completed=done, total=total, visible=True)
+        nonlocal drawn
+        due = time.monotonic() > drawn + 0.2
+        drawn = time.monotonic() if due else drawn
+        bar.update(task, description=unit, completed=done, total=total, visible=True, refresh=due)
 
     try:
         with bar:

@@ -1,1 +1,1 @@
-"""Runs the one trial loop in either of two ways. Someone who writes a component needs none of it."""
+"""Runs the one trial loop in either of two ways. Writing a component needs none of it."""

@@ -103,7 +103,8 @@ class Image:
         if id(owner) not in self.objects:
             self._open.add(id(owner))
             declared, fixed = _number_types(type(owner)), _fixed_names(type(owner))
-            kinds, codes, words = [], "=q", [0]
+            words: list[Any] = [0]
+            kinds, codes = [], "=q"
             for name, value in (owner.__dict__ | (owner.__pydantic_private__ or {})).items():
                 number, optional = declared.get(name, (None, False))
                 if number and not optional and type(value) is number:
@@ -197,6 +198,6 @@ def can_assign(kind: Kind) -> bool:
     return kind.form in ("number", "optional", "array") and kind.writable
 
 
-def _generator_words(interface: Any) -> list[int]:
+def _generator_words(interface: Any) -> list[Any]:
     functions = interface.next_uint64, interface.next_uint32, interface.next_double
     return [interface.state_address, *(ctypes.c_void_p.from_buffer(f).value for f in functions)]

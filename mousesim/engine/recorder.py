@@ -17,7 +17,7 @@ def template(owner: Declared, name: str) -> np.ndarray | None:
     """An array of the variable's shape and type, or None if it cannot be recorded."""
     value, declared = getattr(owner, name), type(owner).model_fields[name].annotation
     if declared in (float, int, bool) and isinstance(value, int | float | np.generic):
-        return np.empty((), declared)
+        return np.empty((), str(declared.__name__))
     if isinstance(value, np.ndarray) and value.dtype in TAP_DTYPES and value.size:
         return value
     return None

@@ -78,4 +78,5 @@ def _replace_lookup(listing: Any, start: int, table: Any) -> None:
     ):
         table, end = table[listing[end].arg], end + 2
     if isinstance(table, int | float | str):
-        listing[start:end] = [Instr("LOAD_CONST", table, location=first.location)]
+        constant: Any = table
+        listing[start:end] = [Instr("LOAD_CONST", constant, location=first.location)]

@@ -19,7 +19,8 @@ from mousesim.scenario.recipe import leaves, plain
 
 def plugin_copies(scenario: Scenario) -> tuple[list[str], dict[str, bytes]]:
     """The `plugins` of the run's own scenario file, and the files that they name."""
-    entries, copies = [], {}
+    entries: list[str] = []
+    copies: dict[str, bytes] = {}
     sources = list(dict.fromkeys(p.path.parent for p in scenario.plugins if p.path))
     for plugin in scenario.plugins:
         if plugin.path is None:
@@ -94,7 +95,7 @@ def _differences(before: Any, now: Any, path: str) -> Iterator[str]:
 
 def require_unchanged(run: folder.Run, text: str, record: dict[str, Any]) -> None:
     """Refuse to mix mice from two different experiments in one folder."""
-    changes = []
+    changes: list[str] = []
     if (run.path / folder.SCENARIO).exists():
         place = Place(folder.SCENARIO, run.path)
         before, now = parse((run.path / folder.SCENARIO).read_bytes(), place), parse(text, place)

@@ -14,7 +14,7 @@ from mousesim.engine.driver import Engine, EngineName, logger
 from mousesim.mouse import Mouse
 from mousesim.runs import folder, provenance, writing
 from mousesim.runs.folder import Run
-from mousesim.runs.workers import pool
+from mousesim.runs.workers import pool, require_workers
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 
 Progress = Callable[[float, int], None]
@@ -54,7 +54,7 @@ def check(scenario: Scenario, engine: Engine | None = None) -> None:
     recorded = set()
     for group in scenario.cohort:
         numbers = {1}
-        for name, recording in scenario.record.items():
+        for recording in scenario.record.values():
             chosen = (n for n in range(1, group.size + 1) if recording.covers(group.name, n))
             numbers.update(itertools.islice(chosen, 1))
         for number in sorted(numbers):
@@ -92,7 +92,11 @@ def _begin(spec: Scenario, path: Path, parameters: bytes, resuming: bool) -> dic
         provenance.require_unchanged(earlier, text, record)
         record |= {key: earlier.info[key] for key in ("engine", "fallbacks")}
     writing.write_record(path, record)
-    for name, content in {**copies, folder.SCENARIO: text, folder.MICE: parameters}.items():
+    for name, content in {
+        **copies,
+        folder.SCENARIO: text.encode(),
+        folder.MICE: parameters,
+    }.items():
         files.write(path / name, content)
     return record
 
@@ -123,10 +127,13 @@ def run(
     writing.holds_run(path, overwrite, resume)  # refuse now, not after compiling
     job = _Job(spec, Engine(engine), path.absolute(), None)
     report = progress or (lambda done, total: None)
-    with contextlib.ExitStack() as last, pool(min(workers, spec.size)) as simulate:
-        parameters = provenance.drawn_parameters(spec).to_parquet()
-        check(spec, job.engine)
-        resuming = last.enter_context(writing.claim(path, overwrite, resume))  # outlives workers
+    require_workers(workers)
+    parameters = provenance.drawn_parameters(spec).to_parquet()
+    check(spec, job.engine)
+    with (
+        writing.claim(path, overwrite, resume) as resuming,
+        pool(min(workers, spec.size)) as simulate,
+    ):
         record = _begin(spec, path, parameters, resuming)
         members = [
             (position, group.name, number)

@@ -7,8 +7,10 @@ import itertools
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -27,6 +29,7 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    os.environ["OMP_NUM_THREADS"] = "1"  # torch reads it when it is imported
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends us
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
@@ -56,24 +59,36 @@ def _unordered(executor: Any, ahead: int, function: Any, items: Iterable[Any]) -
         yield from (future.result() for future in done)
 
 
+def _executor(workers: int) -> Any:
+    import loky
+    from loky.backend import get_context
+
+    # A forked worker starts at once, where a fresh one spends seconds importing. Forking is
+    # safe only on Linux, and only before torch or anything else has started Python threads.
+    alone = threading.active_count() == 1 and "torch" not in sys.modules
+    with warnings.catch_warnings(action="ignore"):
+        context = get_context("fork" if sys.platform == "linux" and alone else "loky")
+    return loky.ProcessPoolExecutor(
+        workers, context=context, initializer=_start_worker, initargs=(os.getpid(),)
+    )
+
+
+def require_workers(workers: int) -> None:
+    if not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"--workers must be from 1 to {MAX_WORKERS}, not {workers}")
+
+
 @contextlib.contextmanager
 def pool(workers: int) -> Iterator[Map]:
     """Gives a `map` whose results come in any order. Leaving the block ends the workers at once."""
-    if not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"--workers must be from 1 to {MAX_WORKERS}, not {workers}")
+    require_workers(workers)
     if workers == 1:
         yield map
         return
-    import loky
-
-    one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-    executor = loky.ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread
-    )
+    executor = _executor(workers)
     try:
-        executor.submit(int)  # so that they start while the caller gets ready
         yield functools.partial(_unordered, executor, 3 * workers)
-    except loky.BrokenProcessPool as error:
+    except futures.BrokenExecutor as error:
         raise MousesimError(
             "a worker process died, perhaps for lack of memory; --resume goes on from here"
         ) from error

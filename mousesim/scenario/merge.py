@@ -35,7 +35,7 @@ def merge(base: Any, over: Any, classes: Mapping[str, type[Component]]) -> Any:
     if is_distribution(base) or is_distribution(over):
         return over
     merged = Table(base, base.places)
-    if over.get("type", base.get("type")) != base.get("type"):
+    if "type" in base and over.get("type", base["type"]) != base["type"]:
         cls = over["type"] if isinstance(over["type"], type) else classes.get(str(over["type"]))
         kept = cls.declared("parameter") if cls and issubclass(cls, Component) else {}
         merged = Table({key: value for key, value in base.items() if key in kept}, base.places)

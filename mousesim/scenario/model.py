@@ -126,7 +126,7 @@ class Recording(Section):
     def covers(self, group: str, number: int) -> bool:
         return (self.groups is None or group in self.groups) and bool(self.mice.holds(number))
 
-    def selects(self, phase: str, sessions: np.ndarray, trials: np.ndarray) -> np.ndarray:
+    def selects(self, phase: str, sessions: Any, trials: np.ndarray) -> np.ndarray:
         """Which of these trials, of one phase, are recorded."""
         in_phase = self.phases is None or phase in self.phases
         return self.sessions.holds(sessions) & self.trials.holds(trials) & in_phase
@@ -143,7 +143,7 @@ class Scenario(Section):
     protocol: Protocol | None = Field(None, description="The phases, in order")
     mouse: Parts
     cohort: Annotated[list[Group], Field(min_length=1), AfterValidator(_distinct)]
-    record: dict[Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,60}$")], Recording] = {}
+    record: dict[Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,60}$")], Recording] = Field({})
 
     _document: Table = PrivateAttr()  # as merged, before groups inherit
     _expanded: Table = PrivateAttr()

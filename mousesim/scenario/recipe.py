@@ -96,7 +96,7 @@ def plain(value: Any) -> Any:
 
 
 def _find_class(name: Any, base: type[Component], classes: dict[str, Any]) -> type[Component]:
-    found = name if isinstance(name, type) else classes.get(str(name))
+    found: Any = name if isinstance(name, type) else classes.get(str(name))
     if found is None:
         problem = f"unknown {base.__name__} {name!r}; {suggest(name, usable(classes, base))}"
         problem += "" if "did you mean" in problem else ", or a class from a file under 'plugins'"
@@ -110,7 +110,7 @@ def _find_class(name: Any, base: type[Component], classes: dict[str, Any]) -> ty
 
 
 def _read(model: Any, written: Any, keys: Keys, problems: list[Problem]) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in written.items():
         field = model.model_fields.get(name)
         if name == "type" and not keys:

@@ -1,0 +1,50 @@
+import importlib.util
+
+import pytest
+from helpers import small, write
+
+import mousesim as ms
+from mousesim.scenario.model import BASES
+from mousesim.scenario.plugins import catalogue, is_built_in, usable
+
+BUILT_IN = {name: cls for name, cls in catalogue([]).items() if is_built_in(cls)}
+
+
+@pytest.mark.parametrize("name", [n for base in BASES.values() for n in usable(BUILT_IN, base)])
+def test_every_built_in_component_keeps_the_contract(name):
+    component = BUILT_IN[name]
+    if component is ms.ExplicitBlocks:
+        component = component(blocks=[{"trials": 7, "p_right": 0.9}, {"trials": 3, "p_right": 0}])
+    elif component is ms.Replay:
+        rows = [
+            f"{t},{s},0.8,0.25,{35 if t % 3 else -35},1,1,0.5" for s in (1, 2) for t in range(1, 25)
+        ]
+        header = "trial_num,session_num,stim_probability_left,contrast,position,response_choice,trial_correct,reaction_time"
+        component = component(file=write("mouse.csv", "\n".join([header, *rows])))
+    elif component is ms.TorchPolicy and not importlib.util.find_spec("torch"):
+        pytest.skip("torch is not installed")
+    ms.check_component(component, small(), compiles=component is not ms.TorchPolicy, trials=20)
+
+
+def test_the_contract_catches_state_outside_the_component():
+    calls = []
+
+    class Forgetful(ms.GaussianSensor):
+        def sense(self, stimulus, rng):
+            calls.append(1)
+            return 5.0 if len(calls) % 97 < 40 else -5.0
+
+    with pytest.raises(AssertionError, match="Forgetful: one seed gave two results"):
+        ms.check_component(Forgetful, small(), compiles=False, trials=30)
+
+
+def test_the_contract_catches_state_that_is_not_saved():
+    class Unsaved(ms.Wheel):
+        trials: int = ms.Scratch(0)
+
+        def start_trial(self, rng):
+            self.trials += 1
+            self.position = 2.0 if self.trials > 10 else 0.0
+
+    with pytest.raises(AssertionError, match="saved and loaded"):
+        ms.check_component(Unsaved, small(), compiles=False, trials=30)

@@ -1,0 +1,58 @@
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+LEAKY = """
+from pydantic import Field
+from mousesim import KalmanBelief
+
+class LeakyBelief(KalmanBelief):
+    leak: float = Field(0.02, ge=0, le=1)
+
+    def update(self, evidence, engaged, rng):
+        self.mean *= 1 - self.leak
+        super().update(evidence, engaged, rng)
+"""
+
+
+def small(trials=30, sessions=1, **more):
+    """A one-phase scenario of default components, with short trials."""
+    return {
+        "protocol": [{"name": "test", "sessions": sessions, "trials": trials}],
+        "mouse": {"plant": {"bound": 3}},
+        **more,
+    }
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+    return path
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "mousesim", *map(str, arguments)]
+
+
+def in_new_process(*arguments):
+    return subprocess.run(command(*arguments), capture_output=True, text=True, timeout=300)
+
+
+def cli(capsys, *arguments):
+    """The command's exit status, output and error output, from this process."""
+    import logging
+
+    from mousesim.cli import main
+
+    before, sys.argv = sys.argv, ["mousesim", *map(str, arguments)]
+    try:
+        main()
+    except SystemExit as stop:
+        return stop.code, *capsys.readouterr()
+    finally:
+        sys.argv = before
+        logging.getLogger("mousesim").handlers.clear()
