@@ -30,9 +30,7 @@ def spell_out(value: Any, place: Place, key: str = "") -> Any:
 
 def merge(base: Any, over: Any, classes: Mapping[str, type[Component]]) -> Any:
     """`over` laid on `base`. A new `type` keeps the inherited values that it also declares."""
-    if not (isinstance(base, Table) and isinstance(over, Table)):
-        return over
-    if is_distribution(base) or is_distribution(over):
+    if not (isinstance(base, Table) and isinstance(over, Table)) or is_distribution(base):
         return over
     merged = Table(base, base.places)
     if "type" in base and over.get("type", base["type"]) != base["type"]:
