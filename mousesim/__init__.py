@@ -1,13 +1,14 @@
 """Agent-based models of how mice decide, at compiled speed, beside real mice."""
 
 from mousesim.cohort import Cohort
-from mousesim.components.attention import AlwaysEngaged, Attention, MarkovAttention
+from mousesim.components.attention import AlwaysEngaged, Attention, DrowsyAttention, MarkovAttention
 from mousesim.components.base import Component, Link, Outcome, Scratch, State
 from mousesim.components.belief import Belief, KalmanBelief
+from mousesim.components.fast_synapses import FastSlowReinforce
 from mousesim.components.learning import LearningRule, NoLearning, Reinforce
 from mousesim.components.plant import Plant, Wheel
 from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy
-from mousesim.components.sensor import GaussianSensor, Sensor
+from mousesim.components.sensor import GaussianSensor, LapsingSensor, Sensor
 from mousesim.components.torch_policy import TorchPolicy
 from mousesim.contract import check_component
 from mousesim.errors import CompileError, InputError, MousesimError, SimulationError
@@ -35,6 +36,9 @@ __all__ = [
     "Belief",
     "BlockSchedule",
     "Cohort",
+    "DrowsyAttention",
+    "FastSlowReinforce",
+    "LapsingSensor",
     "CompileError",
     "Component",
     "ExplicitBlocks",

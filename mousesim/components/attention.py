@@ -1,5 +1,6 @@
 """Attention decides, tick by tick, whether the mouse takes in evidence and moves."""
 
+import math
 from abc import abstractmethod
 
 from pydantic import Field
@@ -49,3 +50,37 @@ class MarkovAttention(Attention):
         elif rng.random() * dwell < self.tick:
             self.engaged = not self.engaged
         return self.engaged
+
+
+class DrowsyAttention(MarkovAttention):
+    """Engagement that persists across trials, so that slow trials come in runs.
+
+    A second Markov chain, which steps once a trial, makes the mouse alert or drowsy. Each state
+    has its own probability that a trial opens with a doze: a disengaged spell whose length is
+    exponential. After any doze the trial goes on as in `MarkovAttention`.
+    """
+
+    alert_trials: float = Field(30.0, ge=1, description="Mean length of an alert spell (trials)")
+    drowsy_trials: float = Field(10.0, ge=1, description="Mean length of a drowsy spell (trials)")
+    alert_doze: float = Field(0.05, ge=0, le=1, description="Probability of a doze when alert")
+    drowsy_doze: float = Field(0.6, ge=0, le=1, description="Probability of a doze when drowsy")
+    doze_time: float = Field(5.0, gt=0, description="Mean length of a doze (s)")
+
+    drowsy: bool = State(False, "Whether the mouse is drowsy on this trial")
+    doze_left: float = State(0.0, "Time until this trial's doze ends (s)")
+
+    def start_session(self, rng: Rng) -> None:
+        self.drowsy = False
+
+    def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
+        if rng.random() * (self.drowsy_trials if self.drowsy else self.alert_trials) < 1:
+            self.drowsy = not self.drowsy
+        dozes = rng.random() < (self.drowsy_doze if self.drowsy else self.alert_doze)
+        self.doze_left = -self.doze_time * math.log(1 - rng.random()) if dozes else 0.0
+
+    def step(self, rng: Rng) -> bool:
+        if self.doze_left <= 0:
+            return super().step(rng)
+        self.doze_left -= self.tick
+        return False

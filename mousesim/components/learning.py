@@ -1,5 +1,6 @@
 """Learning rules change the policy's weights."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -33,8 +34,9 @@ class NoLearning(LearningRule):
 class Reinforce(LearningRule):
     """The policy gradient with discounted returns, applied once after each trial.
 
-        G_t = Σ_{k ≥ t} γ^(k - t) r_k          g = Σ_t α_t G_t ∇ log π(a_t | s_t)
+        G_t = Σ_{k ≥ t} γ^(k - t) r_k          g = Σ_t α_t [G_t ∇ log π(a_t | s_t) + b ∇ H_t]
 
+    H is the entropy of π, and b is `entropy_bonus`.
     Plain ascent adds `learning_rate` × g to the weights; Adam rescales g first.
     Disengaged ticks (α = 0) count in the discounting, and earn no gradient.
     """
@@ -43,6 +45,8 @@ class Reinforce(LearningRule):
     discount: float = Field(0.99, ge=0, le=1, description="Discount per tick, γ")
     optimiser: Literal["adam", "ascent"] = Field("adam", description="Adam, or plain ascent")
     average: bool = Field(True, description="Whether g is divided by the number of engaged ticks")
+    entropy_bonus: float = Field(0.0, ge=0, description="Keeps the softmax from saturating")
+    weight_decay: float = Field(0.0, ge=0, le=1, description="Share of a weight lost each trial")
 
     updates: int = State(0, "Number of Adam steps so far")
     mean_gradient: np.ndarray = State(description="Adam's running mean of g")
@@ -80,13 +84,12 @@ class Reinforce(LearningRule):
         self.ticks_engaged += 1 if engaged else 0
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
-        if self.ticks_engaged > 0:
-            self.find_gradient()
-            self.apply_gradient()
+        self.find_gradient()
+        self.apply_gradient()
 
     def find_gradient(self) -> None:
         """Leave g in `policy.gradient`."""
-        scale = 1 / self.ticks_engaged if self.average else 1.0
+        scale = 1 / max(self.ticks_engaged, 1) if self.average else 1.0
         future = 0.0
         for t in range(self.ticks_seen - 1, -1, -1):
             future = self.rewards[t] + self.discount * future
@@ -95,11 +98,29 @@ class Reinforce(LearningRule):
             for k in range(self.policy.n_actions):  # ∂ log π(a) / ∂ logit_k = [k = a] - π(k)
                 taken = 1.0 if k == action else 0.0
                 self.errors[t, k] = weight * (taken - self.probabilities[t, k])
+            if self.entropy_bonus > 0 and action >= 0:
+                self.add_entropy(t, scale * self.entropy_bonus)
         self.policy.backward(self.errors[: self.ticks_seen])
 
+    def add_entropy(self, t: int, weight: float) -> None:
+        """∂ H / ∂ logit_k = -π(k) log π(k) - π(k) H."""
+        entropy = 0.0
+        for k in range(self.policy.n_actions):
+            p = float(self.probabilities[t, k])
+            share = -p * math.log(p) if p > 0 else 0.0
+            entropy += share
+            self.errors[t, k] = float(self.errors[t, k]) + weight * share
+        for k in range(self.policy.n_actions):
+            p = float(self.probabilities[t, k])
+            self.errors[t, k] = float(self.errors[t, k]) - weight * p * entropy
+
     def apply_gradient(self) -> None:
-        """Move the weights up `policy.gradient`."""
+        """Move the weights up `policy.gradient`, unless the whole trial was disengaged."""
+        if self.ticks_engaged == 0:
+            return
         weights, gradient = self.policy.weights, self.policy.gradient
+        if self.weight_decay > 0:
+            numerics.add_scaled(weights, 1.0, weights, -self.weight_decay)
         if self.optimiser == "adam":
             self.updates += 1
             numerics.adam_step(

@@ -19,6 +19,9 @@ class Policy(Component):
     n_inputs: int = State(0, "Number of inputs, from the belief; known by `setup`", fixed=True)
     n_actions: int = State(0, "Number of actions, from the plant; known by `setup`", fixed=True)
 
+    def rest(self, inputs: np.ndarray, rng: Rng) -> None:
+        """Called before the stimulus appears, with the belief's inputs at that moment."""
+
     @abstractmethod
     def act(self, inputs: np.ndarray, rng: Rng) -> int:
         """The action for this tick, from 0 to `n_actions` - 1."""
@@ -61,6 +64,7 @@ class MLPPolicy(NetworkPolicy):
     activation: Literal["tanh", "relu"] = Field("tanh", description="The nonlinearity, f")
 
     hidden: np.ndarray = State(description="Activity of the hidden units")
+    resting: np.ndarray = State(description="Their activity before this trial's stimulus")
     ticks_seen: int = Scratch(0)
     past_inputs: np.ndarray = Scratch(fixed=True)
     past_hidden: np.ndarray = Scratch()
@@ -72,7 +76,7 @@ class MLPPolicy(NetworkPolicy):
         self.weights[:] = rng.uniform(-1, 1, self.weights.size)
         self.weights[:split] /= np.sqrt(self.n_inputs)
         self.weights[split:] /= np.sqrt(self.units)
-        self.hidden = aligned_zeros(self.units)
+        self.hidden, self.resting = aligned_zeros(self.units), aligned_zeros(self.units)
 
     def reserve(self, max_ticks: int) -> None:
         self.past_inputs = with_rows(self.past_inputs, max_ticks, self.n_inputs)
@@ -93,6 +97,10 @@ class MLPPolicy(NetworkPolicy):
     def encode(self, inputs: np.ndarray, rng: Rng) -> None:
         """Write `hidden`."""
         numerics.dense(self.weights, 0, inputs, self.nonlinearity(), self.hidden)
+
+    def rest(self, inputs: np.ndarray, rng: Rng) -> None:
+        self.encode(inputs, rng)
+        numerics.add_scaled(self.resting, 0.0, self.hidden, 1.0)
 
     def forward(self, inputs: np.ndarray, rng: Rng) -> None:
         self.encode(inputs, rng)

@@ -62,6 +62,12 @@ class Rig(Declared):
         self.belief.start_trial(rng.belief)
         self.policy.start_trial(rng.policy)
         self.learning_rule.start_trial(rng.learning_rule)
+        self.read_belief(True)
+        self.policy.rest(self.inputs, rng.policy)
+
+    def read_belief(self, engaged: bool) -> None:
+        if not copy_inputs(self.belief.inputs(engaged), self.inputs):
+            raise BadValue("belief", "inputs gave NaN, infinity or another number of values")
 
     def run_tick(self) -> None:
         rng = self.streams
@@ -73,8 +79,7 @@ class Rig(Declared):
         if evidence != evidence:
             raise BadValue("sensor", "sense returned NaN")
         self.belief.update(evidence, self.engaged, rng.belief)
-        if not copy_inputs(self.belief.inputs(self.engaged), self.inputs):
-            raise BadValue("belief", "inputs gave NaN, infinity or another number of values")
+        self.read_belief(self.engaged)
         self.action = self.policy.act(self.inputs, rng.policy)
         if not 0 <= self.action < self.policy.n_actions:
             raise BadValue("policy", "act returned an action that the plant does not have")

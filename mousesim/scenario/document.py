@@ -33,7 +33,7 @@ class Place(NamedTuple):
 class Table(dict[str, Any]):
     def __init__(self, items: Any = (), places: Mapping[Key, Place] | None = None) -> None:
         super().__init__(items)
-        self.places = dict(places or {})
+        self.places = {key: place for key, place in (places or {}).items() if key in self}
 
     def put(self, key: str, value: Any, place: Place | None) -> None:
         self[key] = value
@@ -51,7 +51,9 @@ def locate(value: Any, keys: Iterable[Key]) -> Place | None:
     """The place of the deepest of `keys` that was written down."""
     place = None
     for key in keys:
-        if key not in getattr(value, "places", ()):
+        if key not in getattr(value, "places", ()) or (
+            isinstance(value, dict) and key not in value
+        ):
             break
         place, value = value.places[key], value[key]
     return place

@@ -1,0 +1,61 @@
+"""Synapses with two time scales, which let the weights follow the blocks."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from mousesim import numerics
+from mousesim.components.base import Link, Outcome, Rng, State, aligned_zeros
+from mousesim.components.learning import Reinforce
+from mousesim.components.policy import MLPPolicy
+
+
+class FastSlowReinforce(Reinforce):
+    """Each weight is a slow part, learned as in `Reinforce`, plus a fast part that fades.
+
+    After each trial, with the same gradient g and the mouse's choice c (-1, 0 or +1):
+
+        fast ← (1 - 1 / fast_lifetime) fast + fast_rate g
+        habit ← (1 - 1 / habit_lifetime) habit + habit_rate c
+
+    `habit` is added to the bias of the last action (right) and taken from that of the first
+    (left), whether or not the choice was rewarded. A rate of 0 switches its part off.
+    """
+
+    fast_rate: float = Field(0.02, ge=0, description="Step size of the fast part")
+    fast_lifetime: float = Field(5.0, ge=1, description="Time constant of the fast part (trials)")
+    fast_layers: Literal["readout", "both"] = Field(
+        "readout", description="Which layers have a fast part"
+    )
+    habit_rate: float = Field(0.0, description="Push toward the chosen side (logits)")
+    habit_lifetime: float = Field(3.0, ge=1, description="Time constant of that push (trials)")
+
+    fast_weights: np.ndarray = State(description="The fast part of `policy.weights`")
+    habit: float = State(0.0, "The push toward the right (logits)")
+    policy: MLPPolicy = Link()
+
+    def setup(self, rng: Rng) -> None:
+        super().setup(rng)
+        self.fast_weights = aligned_zeros(self.policy.weights.size)
+
+    def mix_in(self, sign: float) -> None:
+        """Add the fast part and the habit to the policy's weights, or take them out."""
+        weights = self.policy.weights
+        numerics.add_scaled(weights, 1.0, self.fast_weights, sign)
+        weights[-1] = float(weights[-1]) + sign * self.habit
+        weights[-self.policy.n_actions] = float(weights[-self.policy.n_actions]) - sign * self.habit
+
+    def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        self.find_gradient()
+        self.mix_in(-1.0)
+        self.apply_gradient()
+        first = self.policy.readout_start() if self.fast_layers == "readout" else 0
+        numerics.add_scaled(
+            self.fast_weights[first:],
+            1 - 1 / self.fast_lifetime,
+            self.policy.gradient[first:],
+            self.fast_rate,
+        )
+        self.habit = (1 - 1 / self.habit_lifetime) * self.habit + self.habit_rate * outcome.choice
+        self.mix_in(1.0)
