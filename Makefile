@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 .PHONY: demo test bench
 
 demo: .venv/installed
-	$(BIN)/mousesim run paper --out runs/demo --overwrite
+	$(BIN)/mousesim run ibl --out runs/demo --overwrite
 	$(BIN)/mousesim report runs/demo
 
 test: .venv/installed-dev

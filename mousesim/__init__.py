@@ -14,7 +14,9 @@ from mousesim.contract import check_component
 from mousesim.errors import CompileError, InputError, MousesimError, SimulationError
 from mousesim.mouse import Mouse
 from mousesim.reference import describe_components
+from mousesim.runs.exporting import export_alf
 from mousesim.runs.folder import Run
+from mousesim.runs.importing import import_mice
 from mousesim.runs.running import run, validate
 from mousesim.scenario import Scenario, load_scenario
 from mousesim.scenario.schema import scenario_schema
@@ -36,17 +38,17 @@ __all__ = [
     "Belief",
     "BlockSchedule",
     "Cohort",
-    "DrowsyAttention",
-    "FastSlowReinforce",
-    "LapsingSensor",
     "CompileError",
     "Component",
+    "DrowsyAttention",
     "ExplicitBlocks",
+    "FastSlowReinforce",
     "FixedBlocks",
     "GaussianSensor",
     "IBLBlocks",
     "InputError",
     "KalmanBelief",
+    "LapsingSensor",
     "LearningRule",
     "Link",
     "MLPPolicy",
@@ -73,6 +75,8 @@ __all__ = [
     "WheelTask",
     "check_component",
     "describe_components",
+    "export_alf",
+    "import_mice",
     "load_scenario",
     "run",
     "scenario_schema",

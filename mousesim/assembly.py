@@ -61,7 +61,8 @@ def link(component: Component, parts: Mapping[str, Component], tick: float) -> N
             raise InputError(f"{owner}: a link is named after a slot; {suggest(name, parts)}")
         if isinstance(field.annotation, type) and not isinstance(parts[name], field.annotation):
             raise InputError(
-                f"{owner}: needs a {field.annotation.__name__}, not {type(parts[name]).__name__}"
+                f"{owner}: needs a {field.annotation.__name__}, not {type(parts[name]).__name__}; "
+                "change one of the two"
             )
         setattr(component, name, parts[name])
 

@@ -1,7 +1,9 @@
 """The errors that a user can cause. The command line prints them without a traceback."""
 
 import difflib
+import importlib
 from collections.abc import Iterable
+from typing import Any
 
 
 class MousesimError(Exception):
@@ -27,3 +29,13 @@ def suggest(name: object, known: Iterable[str]) -> str:
     if close:
         return f"did you mean {by_case[close[0]]!r}?"
     return f"the choices are {', '.join(by_case.values())}" if by_case else "there are none"
+
+
+def require_extra(module: str, extra: str) -> Any:
+    """Import a module that comes with one of the package's extras."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise InputError(
+            f"this needs {module}. In mousesim's source folder, run: pip install '.[{extra}]'"
+        ) from None

@@ -1,10 +1,13 @@
-"""Writing files so that a crash leaves the old one or the new one, never half of either."""
+"""Reading files with plain errors, and writing them so that a crash never leaves half of one."""
 
 import contextlib
 import hashlib
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from mousesim.errors import InputError
 
@@ -30,9 +33,21 @@ def write(path: Path, content: str | bytes) -> None:
 
 
 def fingerprint(path: Path) -> str:
-    """The SHA-256 of a file's bytes."""
+    """The SHA-256 of a file's bytes, or of a folder's files (a run folder's trials alone)."""
+    if path.is_dir():
+        inside = sorted((path / "trials" if (path / "run.json").exists() else path).rglob("*"))
+        return hashlib.sha256(
+            "".join(fingerprint(f) for f in inside if f.is_file()).encode()
+        ).hexdigest()
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_parquet(path: Path, **options: Any) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path, **options)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None

@@ -109,12 +109,12 @@ class Mouse(mesa.Agent):
                 problem = ("protocol", phase.name, "blocks"), str(error)
                 raise assembly.group_error(self.spec, group, [problem]) from None
             self.plan += [Planned(phase.name, i + 1, int(n)) for i, n in enumerate(lengths)]
-        self._recordings = {
+        self.recordings = {
             name: recording
             for name, recording in self.spec.record.items()
             if recording.covers(self.group, self.number)
         }
-        for name, recording in self._recordings.items():
+        for name, recording in self.recordings.items():
             known = assembly.variables(self.parts())
             for variable in (v for v in recording.variables if v not in known):
                 message = f"group {self.group!r} has no {variable!r}; {suggest(variable, known)}"
@@ -171,7 +171,7 @@ class Mouse(mesa.Agent):
 
     def recording(self, name: str) -> pd.DataFrame:
         """The rows so far of one of the scenario's recordings."""
-        return frame([self.log], self.spec.recording(name))
+        return frame([self.log], name if name in self.recordings else self.spec.recording(name))
 
     @property
     def accuracy(self) -> float:
@@ -220,7 +220,7 @@ class Mouse(mesa.Agent):
         """The recordings that will get rows from this mouse."""
         return {
             name
-            for name, recording in self._recordings.items()
+            for name, recording in self.recordings.items()
             if any(
                 recording.selects(planned.phase, number, np.arange(planned.trials) + 1).any()
                 for number, planned in enumerate(self.plan, 1)
@@ -262,7 +262,7 @@ class Mouse(mesa.Agent):
         columns = when | {name: (self.task, name) for name in self.task.columns}
         columns |= {name: (outcome, name) for name in ("reward", "n_ticks")}
         probes = {TRIALS: Probe(columns, False, np.ones(len(trials), bool))}
-        for name, recording in self._recordings.items():
+        for name, recording in self.recordings.items():
             if (wanted := recording.selects(phase, sessions, trials)).any():
                 per_tick = recording.every == "tick"
                 columns = when | ({"tick": (outcome, "n_ticks")} if per_tick else {})

@@ -1,6 +1,6 @@
 """Runs each page's examples, in order.
 
-A block that opens with `# name.py` or `# name.yaml` is saved under that name. Other Python blocks
+A block that opens with a comment such as `# name.py` is saved under that name. Other Python blocks
 are run, and so are `mousesim` commands. A comment `<!-- not run: why -->` exempts the next block.
 """
 
@@ -34,7 +34,7 @@ def test_examples_run(page, capsys, monkeypatch, request):
     for exempt, language, code in BLOCK.findall(text):
         if exempt:
             continue
-        if file := re.match(r"# (\w+)\.(py|yaml)\n", code):
+        if file := re.match(r"# (\w+)\.(py|yaml|csv)\n", code):
             write(f"{file[1]}.{file[2]}", code)
             monkeypatch.delitem(sys.modules, file[1], raising=False)
         elif language == "python":

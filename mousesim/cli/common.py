@@ -40,6 +40,10 @@ Plugins = Annotated[
 ]
 
 
+def mice(count: int) -> str:
+    return f"{count:,} {'mouse' if count == 1 else 'mice'}"
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print(f"note: {record.getMessage()}", file=sys.stderr)

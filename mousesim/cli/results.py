@@ -1,16 +1,86 @@
-"""Commands that read run folders."""
+"""Commands that bring in real mice, and that read run folders."""
 
+import re
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mousesim.cli.common import app
+from mousesim.cli import common
+from mousesim.cli.common import app, progress_bar
+from mousesim.runs.exporting import export_alf
+from mousesim.runs.importing import import_mice
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
+Against = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="A run folder to show in place of IBL's mice.")
+]
+
+
+@app.command("import")
+def import_(
+    paths: Annotated[list[Path], typer.Argument(help="ALF folders, CSV files or NWB files.")],
+    out: common.Out,
+    mapping: Annotated[Path | None, typer.Option(help="YAML that names your own columns.")] = None,
+    group: Annotated[str, typer.Option(help="The name of the mice's group.")] = "real",
+    overwrite: common.Overwrite = False,
+) -> None:
+    """Read real mice into a run folder."""
+    run = import_mice(paths, out, mapping=mapping, group=group, overwrite=overwrite)
+    totals = run.mice.drop(columns=["mouse", "group"]).sum()
+    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items())
+    print(f"{common.mice(run.size)} in {out}: {counts}")
+    pooled = Counter[str]()
+    for mouse, notes in run.info["notes"].items():
+        for note in notes:
+            if counted := re.fullmatch(r"([\d,]+) (.*)", note):
+                pooled[counted[2]] += int(counted[1].replace(",", ""))
+            else:
+                print(f"note: {mouse}: {note}")
+    for what, count in pooled.items():
+        print(f"note: {count:,} {what}")
 
 
 @app.command()
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]) -> None:
-    """Print a run's summary, and draw its psychometric curves."""
+def export(
+    folder: Folder,
+    out: common.Out,
+    wheel: Annotated[bool, typer.Option(help="Simulate again, for the wheel's traces.")] = True,
+) -> None:
+    """Write a run's mice as IBL's ALF sessions."""
+    print(f"{len(export_alf(folder, out, wheel))} sessions in {out}")
+
+
+@app.command()
+def report(folder: Folder, against: Against = None) -> None:
+    """Print a run's summary, and write its report and figures to DIR/report."""
     from mousesim.report import write_report
 
-    print(write_report(folder))
+    written = write_report(folder, against)
+    print(f"{written.summary}\n\nReport: {written.page}")
+
+
+@app.command()
+def paper(
+    out: common.Out,
+    mice: Annotated[int, typer.Option(help="The size of each group.")] = 40,
+    seed: common.Seed = None,
+    against: Against = None,
+    workers: common.Workers = 1,
+    overwrite: common.Overwrite = False,
+) -> None:
+    """Draw the counterparts of the paper's Figures 2 to 6, and measure each of its claims."""
+    from mousesim.report import reproduce_paper
+
+    with progress_bar("mice") as progress:
+        written = reproduce_paper(
+            out,
+            mice=mice,
+            seed=seed,
+            against=against,
+            workers=workers,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    print(f"{written.summary}\n\nReport: {written.page}")

@@ -41,7 +41,7 @@ def run(
             progress=progress,
         )
     print(
-        f"{result.size} {'mouse' if result.size == 1 else 'mice'} in {out} "
+        f"{common.mice(result.size)} in {out} "
         f"({result.info['engine']} engine, {time.perf_counter() - start:.1f} s). "
         f"Next: mousesim report {out}"
     )

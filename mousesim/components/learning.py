@@ -47,8 +47,11 @@ class Reinforce(LearningRule):
     average: bool = Field(True, description="Whether g is divided by the number of engaged ticks")
     entropy_bonus: float = Field(0.0, ge=0, description="Keeps the softmax from saturating")
     weight_decay: float = Field(0.0, ge=0, le=1, description="Share of a weight lost each trial")
+    settling_trials: float | None = Field(
+        None, gt=0, description="After n trials, step and decay are divided by 1 + (n / this)²"
+    )
 
-    updates: int = State(0, "Number of Adam steps so far")
+    updates: int = State(0, "Number of steps so far")
     mean_gradient: np.ndarray = State(description="Adam's running mean of g")
     mean_square: np.ndarray = State(description="Adam's running mean of g²")
     ticks_seen: int = Scratch(0)
@@ -119,17 +122,16 @@ class Reinforce(LearningRule):
         if self.ticks_engaged == 0:
             return
         weights, gradient = self.policy.weights, self.policy.gradient
+        self.updates += 1
+        plasticity = 1.0
+        if self.settling_trials is not None:
+            age = self.updates / self.settling_trials
+            plasticity = 1 / (1 + age * age)
+        rate = plasticity * self.learning_rate
         if self.weight_decay > 0:
-            numerics.add_scaled(weights, 1.0, weights, -self.weight_decay)
+            numerics.add_scaled(weights, 1.0, weights, -plasticity * self.weight_decay)
         if self.optimiser == "adam":
-            self.updates += 1
-            numerics.adam_step(
-                weights,
-                gradient,
-                self.mean_gradient,
-                self.mean_square,
-                self.updates,
-                self.learning_rate,
-            )
+            mean, square = self.mean_gradient, self.mean_square
+            numerics.adam_step(weights, gradient, mean, square, self.updates, rate)
         else:
-            numerics.add_scaled(weights, 1.0, gradient, self.learning_rate)
+            numerics.add_scaled(weights, 1.0, gradient, rate)

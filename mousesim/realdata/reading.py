@@ -1,34 +1,86 @@
-"""One mouse's trials from a CSV export of IBL's database."""
+"""Finds the mice under some paths, and reads them one at a time."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import pandas as pd
+from mousesim.errors import InputError
+from mousesim.files import read_parquet
+from mousesim.realdata import alf, ibl
+from mousesim.realdata.columns import Columns, normal
+from mousesim.realdata.delimited import read_table
+from mousesim.realdata.mapping import ColumnMapping
+from mousesim.realdata.nwb import read_nwb
+from mousesim.realdata.standard import RealMouse, Source, assemble
 
-from mousesim.realdata.delimited import normal, read_table
 
-_COLUMNS = ("session_num", "trial_num", "stim_probability_left", "contrast", "position")
+def _has(names: Collection[str], wanted: Iterable[str]) -> bool:
+    return all(normal(name) in names for name in wanted)
 
 
-def read_stimuli(path: Path) -> pd.DataFrame:
-    """`session`, `trial`, `p_right`, `side` and signed `contrast`, in order."""
-    needed = {normal(name) for name in _COLUMNS}
-    table = read_table(path, lambda names: needed <= set(names), ", ".join(_COLUMNS))
-    session, trial, p_left, contrast, position = (table.numbers(name) for name in _COLUMNS)
-    table.require("session_num", session % 1 == 0, "is not a whole number")
-    table.require("trial_num", trial % 1 == 0, "is not a whole number")
-    table.require("stim_probability_left", p_left.between(0, 1), "is not from 0 to 1")
-    table.require("contrast", contrast.between(0, 1), "is not a fraction from 0 to 1")
-    table.require("position", (position.abs() > 0) | (contrast == 0), "names no side")
-    side = np.sign(position).where(position.abs() > 0, np.where(p_left < 0.5, 1, -1))
-    trials = pd.DataFrame(
-        {
-            "session": session.astype(int),
-            "trial": trial.astype(int),
-            "p_right": (1 - p_left).round(12),
-            "side": side.astype(int),
-            "contrast": side * contrast + 0.0,
-        }
+def _read_file(path: Path, mapping: ColumnMapping, mapped: bool) -> list[Source]:
+    formats: list[Any] = [mapping.required()] if mapped else [*ibl.READERS, mapping.required()]
+    wanted = ", ".join(formats[0])
+    if not mapped:
+        wanted = f"the columns of an IBL export ({wanted}) or of ALF; for others, give --mapping"
+    mouse = path.stem
+    when: tuple[str, ...] = ()
+    if path.suffix.lower() == ".nwb":
+        table, mouse, when = read_nwb(path)
+    elif path.suffix.lower() in (".pqt", ".parquet"):
+        table = Columns.of(path, read_parquet(path))
+    else:
+        table = read_table(path, lambda names: any(_has(names, f) for f in formats), wanted)
+    found = next((f for f in formats if _has(table.cells.columns, f)), None)
+    if found is None:
+        raise InputError(f"{path}: its trials lack {wanted}")
+    sources = (
+        mapping.read(table, mouse) if found is formats[-1] else [ibl.READERS[found](table, mouse)]
     )
-    table.require("trial_num", ~trials.duplicated(["session", "trial"]), "is in its session twice")
-    return trials.sort_values(["session", "trial"], ignore_index=True)
+    for source in sources:
+        source.when = when if source.trials.session.nunique() == 1 else ()
+    return sources
+
+
+def _holds_trials(file: Path) -> bool:
+    """Text tables inside an ALF session are other things, such as the wheel's raw log."""
+    suffix = file.suffix.lower()
+    is_text = suffix in (".csv", ".tsv") and not alf.in_session(file)
+    return is_text or suffix == ".nwb" or alf.is_dataset(file)
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [*filter(alf.is_dataset, path.parent.iterdir())] if alf.is_dataset(path) else [path]
+    if not path.is_dir():
+        raise InputError(f"{path} does not exist")
+    inside = [
+        f for f in sorted(path.rglob("*")) if f.is_file() and not f.name.startswith((".", "~$"))
+    ]
+    found = [file for file in inside if _holds_trials(file)]
+    if not found:
+        raise InputError(f"{path} holds no ALF trials, and no .csv, .tsv or .nwb file")
+    return found
+
+
+def read_mice(
+    paths: Iterable[str | Path],
+    mapping: str | Path | Mapping[str, Any] | None = None,
+    group: str = "real",
+) -> Iterator[RealMouse]:
+    """Every mouse in these files and folders, by name."""
+    columns = ColumnMapping.load(mapping)
+    files = dict.fromkeys(file for path in paths for file in _files(Path(path).absolute()))
+    sources: dict[str, list[Source]] = defaultdict(list)
+    sessions: dict[str, list[Any]] = defaultdict(list)
+    for folder, datasets in alf.collections(files).items():
+        sessions[alf.identify(folder)[0]].append((folder, datasets))  # wheels are large: read later
+    for file in (file for file in files if not alf.is_dataset(file)):
+        for source in _read_file(file, columns, mapping is not None):
+            sources[source.mouse].append(source)
+    if not sources and not sessions:
+        raise InputError("found no trials")
+    for name in sorted(sources.keys() | sessions.keys()):
+        own = sources.pop(name, []) + [alf.read_session(*found) for found in sessions[name]]
+        yield assemble(name, own, group)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from mousesim.errors import InputError, suggest
+from mousesim.files import read_parquet
 
 FORMAT = 1
 
@@ -18,6 +19,7 @@ TRIALS = "trials"
 RECORDINGS = "recordings"
 PLUGINS = "plugins"
 REPORT = "report"
+WHEEL, NETWORK = "sample.wheel", "sample.network"  # recordings that no scenario can name
 CONTENTS = (SCENARIO, MICE, TRIALS, RECORDINGS, PLUGINS, REPORT, RECORD)
 
 
@@ -59,16 +61,21 @@ class Run:
     @property
     def mice(self) -> pd.DataFrame:
         """A row for each mouse: its name, its group and the parameters drawn for it."""
-        return _read(self.path / MICE)
+        return read_parquet(self.path / MICE)
 
     @property
     def trials(self) -> pd.DataFrame:
         """Every trial, as one table."""
-        return _read(self.path / TRIALS)
+        return read_parquet(self.path / TRIALS)
 
     def by_mouse(self) -> Iterator[pd.DataFrame]:
         """One mouse's trials at a time, for runs too large to hold."""
-        return map(_read, self.files())
+        return map(read_parquet, self.files())
+
+    def recorded_for(self, name: str, trials_file: Path) -> pd.DataFrame | None:
+        """One mouse's part of a recording, if it has any."""
+        path = self.path / RECORDINGS / name / trials_file.name
+        return read_parquet(path) if path.exists() else None
 
     def recordings(self) -> list[str]:
         return sorted(path.name for path in (self.path / RECORDINGS).glob("*") if path.is_dir())
@@ -79,14 +86,7 @@ class Run:
             raise InputError(
                 f"{self.path} has no recording {name!r}; {suggest(name, self.recordings())}"
             )
-        return _read(self.path / RECORDINGS / name)
+        return read_parquet(self.path / RECORDINGS / name)
 
     def __repr__(self) -> str:
         return f"<Run {self.path}: {self.size} mice>"
-
-
-def _read(path: Path) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(path)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from None

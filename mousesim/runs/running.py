@@ -14,6 +14,7 @@ from mousesim.engine.driver import Engine, EngineName, logger
 from mousesim.mouse import Mouse
 from mousesim.runs import folder, provenance, writing
 from mousesim.runs.folder import Run
+from mousesim.runs.samples import sample_recordings
 from mousesim.runs.workers import pool, require_workers
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 
@@ -38,6 +39,7 @@ class _Job:
     def __call__(self, member: tuple[int, str, int]) -> Finished:
         position, group, number = member
         mouse = Mouse(None, self.scenario, group=group, number=number, engine=self.engine)
+        mouse.recordings |= sample_recordings(mouse)
         try:
             with writing.FileLog(self.out, position) as mouse.log:
                 mouse.run(self.on_progress)

@@ -71,20 +71,20 @@ def adopt(value: Any, place: Place) -> Any:
     return value
 
 
-def read(path: Path, label: str) -> Table:
-    """The scenario file at `path`, which messages call `label`."""
+def read(path: Path, label: str, example: str = "extends: paper") -> Table:
+    """The YAML file at `path`, which messages call `label`."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{label}: {error.strerror}") from None
     if len(data) > MAX_BYTES:
-        raise InputError(f"{label}: a scenario file may have at most {MAX_BYTES:,} bytes")
+        raise InputError(f"{label}: a YAML file may have at most {MAX_BYTES:,} bytes")
     document = parse(data, Place(label, path.parent.absolute(), 1))
     if document is None:
-        raise InputError(f"{label}: the file is empty; the shortest scenario is 'extends: paper'")
+        raise InputError(f"{label}: the file is empty; it could begin {example!r}")
     if not isinstance(document, Table):
-        raise InputError(f"{label}: a scenario is a mapping of keys, such as 'extends: paper'")
+        raise InputError(f"{label}: expected a mapping of keys, such as {example!r}")
     return document
 
 

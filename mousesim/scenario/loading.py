@@ -13,7 +13,7 @@ from mousesim.scenario.merge import assign, merge, spell_out
 from mousesim.scenario.model import Scenario, report
 from mousesim.scenario.plugins import Plugin, catalogue, load_plugin
 
-DEFAULT = "paper"
+DEFAULT = "ibl"
 
 Source = str | Path | Mapping[str, Any] | Scenario
 Overrides = Mapping[str, Any] | Iterable[str]

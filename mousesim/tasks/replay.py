@@ -8,15 +8,29 @@ import pandas as pd
 from pydantic import Field
 
 from mousesim.components.base import Rng, Scratch, State
-from mousesim.files import fingerprint
-from mousesim.realdata.reading import read_stimuli
+from mousesim.errors import InputError, suggest
+from mousesim.files import fingerprint, read_parquet
+from mousesim.realdata.reading import read_mice
 from mousesim.tasks.base import BlockSchedule
 from mousesim.tasks.wheel import WheelTask
 
 
 @functools.lru_cache(maxsize=4)
-def _stimuli(file: Path, content: str) -> pd.DataFrame:
-    return read_stimuli(file)
+def _trials(path: Path, mouse: str | None, version: object) -> pd.DataFrame:
+    tables = {}
+    if (path / "run.json").exists():
+        names = read_parquet(path / "mice.parquet").mouse.to_list()
+    else:
+        tables = {found.name: found.trials for found in read_mice([path])}
+        names = list(tables)
+    if mouse is None and len(names) > 1:
+        raise InputError(f"{path} holds {len(names)} mice; name one, as in 'mouse: {names[0]}'")
+    if mouse is not None and mouse not in names:
+        raise InputError(f"{path} has no mouse {mouse!r}; {suggest(mouse, names)}")
+    name = mouse or names[0]
+    return (
+        tables[name] if tables else read_parquet(path / "trials", filters=[("mouse", "==", name)])
+    )
 
 
 class Replay(BlockSchedule):
@@ -26,7 +40,10 @@ class Replay(BlockSchedule):
     of each. The task's `contrasts` play no part.
     """
 
-    file: Path = Field(description="A real mouse's trials")
+    file: Path = Field(description="A run folder, or a file or folder that `import` reads")
+    mouse: str | None = Field(
+        None, coerce_numbers_to_str=True, description="Which mouse, if it holds several"
+    )
 
     session: int = State(0, "Sessions started")
     row: int = State(0, "Position of the next trial in the file")
@@ -36,7 +53,7 @@ class Replay(BlockSchedule):
     strengths: np.ndarray = Scratch()
 
     def setup(self, rng: Rng) -> None:
-        trials = _stimuli(self.file, fingerprint(self.file))
+        trials = _trials(self.file, self.mouse, fingerprint(self.file))
         self.starts = np.append(np.flatnonzero(trials.session.diff() != 0), len(trials))
         self.p_rights = np.array(trials.p_right, float)
         self.sides = np.array(trials.side, np.int64)

@@ -58,3 +58,27 @@ def test_dwell_times_are_geometric_with_the_stated_means():
 def test_constructors_refuse_bad_parameters(values):
     with pytest.raises(ValueError, match=next(iter(values))):
         ms.GaussianSensor(**values)
+
+
+def test_dozes_come_in_runs_at_the_stated_rates():
+    attention = ms.DrowsyAttention(
+        alert_trials=20, drowsy_trials=5, alert_doze=0.1, drowsy_doze=0.8, doze_time=3
+    )
+    rng, rows = np.random.default_rng(0), []
+    for _ in range(40_000):
+        attention.start_trial(rng)
+        rows.append((attention.drowsy, attention.doze_left))
+    drowsy, length = np.array(rows).T
+    dozes = length > 0
+    assert drowsy.mean() == pytest.approx(5 / 25, abs=0.015)
+    assert dozes.mean() == pytest.approx(0.8 * 0.1 + 0.2 * 0.8, abs=0.015)
+    assert length[dozes].mean() == pytest.approx(3, rel=0.04)
+    assert dozes[1:][dozes[:-1]].mean() > 1.8 * dozes.mean()
+
+
+def test_a_lapse_blanks_the_whole_trial():
+    sensor, rng, seen = ms.LapsingSensor(noise=0, miss=0.3), np.random.default_rng(0), []
+    for _ in range(3000):
+        sensor.start_trial(rng)
+        seen.append(sensor.sense(1.0, rng) + sensor.sense(1.0, rng))
+    assert set(seen) == {0, 2} and seen.count(0) / 3000 == pytest.approx(0.3, abs=0.03)

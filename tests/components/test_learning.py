@@ -23,13 +23,15 @@ def objective(network, ticks, rule):
     ]
     weights = torch.tensor(returns * ticks.engaged.to_numpy())
     total = (weights * log_p[np.arange(len(ticks)), ticks.action.to_list()]).sum()
+    entropy = -(log_p.exp() * log_p).sum(1)
+    total = total + rule.entropy_bonus * (entropy * torch.tensor(ticks.engaged.to_numpy())).sum()
     return total / ticks.engaged.sum() if rule.average else total
 
 
 @pytest.mark.parametrize(
     ("policy", "rule"),
     [
-        ({"units": 64}, {"learning_rate": 0.01}),
+        ({"units": 64}, {"learning_rate": 0.01, "entropy_bonus": 2.0}),
         ({"units": 77, "activation": "relu"}, {"optimiser": "ascent", "average": False}),
     ],
 )
@@ -130,3 +132,29 @@ def test_a_torch_copy_of_the_built_in_network_learns_the_same():
     np.testing.assert_allclose(
         ours.policy.layers()[2], theirs.policy.network[2].weight.detach(), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("layers", ["readout", "both"])
+def test_fast_and_slow_parts_follow_their_equations(layers):
+    rule = ms.FastSlowReinforce(
+        optimiser="ascent",
+        learning_rate=0.01,
+        weight_decay=0.02,
+        settling_trials=10,
+        fast_rate=0.05,
+        fast_lifetime=4,
+        fast_layers=layers,
+        habit_rate=0.1,
+        habit_lifetime=2,
+    )
+    mouse = ms.Mouse(None, small(), learning_rule=rule, engine="python")
+    slow, habit = mouse.policy.weights.astype(float), 0.0
+    fast, plastic = np.zeros_like(slow), (np.arange(slow.size) >= 4 * 64) | (layers == "both")
+    for n in range(1, 21):
+        choice, gradient = mouse.run_trial()["choice"], mouse.policy.gradient
+        slow += (0.01 * gradient - 0.02 * slow) / (1 + (n / 10) ** 2)
+        fast = 0.75 * fast + 0.05 * gradient * plastic
+        habit = 0.5 * habit + 0.1 * choice
+        expected = slow + fast
+        expected[-3:] += [-habit, 0, habit]
+        np.testing.assert_allclose(mouse.policy.weights, expected, atol=1e-5)

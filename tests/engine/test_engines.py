@@ -12,10 +12,11 @@ from mousesim.engine import compiled
 from mousesim.engine.streams import Streams
 
 
-def test_both_engines_give_the_same_thousand_trials():
+@pytest.mark.parametrize("name", ["paper", "ibl"])
+def test_both_engines_give_the_same_thousand_trials(name):
     changes = {"protocol.*.sessions": 1, "protocol.*.trials": 500}
     python, fast = (
-        ms.Mouse(scenario="paper", engine=e, **changes).run() for e in ("python", "compiled")
+        ms.Mouse(scenario=name, engine=e, **changes).run() for e in ("python", "compiled")
     )
     assert len(python.trials) == 1000
     assert python.trials.equals(fast.trials)

@@ -107,7 +107,7 @@ def test_a_mistake_is_named_once(text, message):
             "circle: a.yaml → b.yaml → a.yaml",
         ),
         ({"a.yaml": "# nothing\n"}, "a.yaml: the file is empty"),
-        ({"a.yaml": "- 1"}, "a.yaml: a scenario is a mapping"),
+        ({"a.yaml": "- 1"}, "a.yaml: expected a mapping"),
         ({"a.yaml": "extends: papre"}, "did you mean 'paper'?"),
         (
             {"a.yaml": "plugins: [p.py]", "p.py": "x = 1\n1 / 0"},

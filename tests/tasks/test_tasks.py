@@ -102,7 +102,7 @@ def test_replay_shows_a_files_own_stimuli(text):
     ("text", "phase", "message"),
     [
         (CSV.replace("0.0625", "six"), {}, "line 2: contrast 'six' is not a number"),
-        (CSV.replace("position", "where"), {}, "position"),
+        (CSV.replace("position", "where"), {}, "found no header.*position"),
         (CSV, {"sessions": 3}, "has 2 sessions, not 3"),
     ],
 )
@@ -117,3 +117,12 @@ def test_replay_of_a_real_mouse(real_data):
     np.testing.assert_array_equal(trials.contrast, real.contrast * np.sign(real.position))
     np.testing.assert_allclose(trials.p_right, 1 - real.stim_probability_left)
     assert trials.session.nunique() == real.session_num.nunique()
+
+
+def test_replay_picks_a_mouse_from_an_imported_folder():
+    write("lab/a.csv", CSV)
+    write("lab/7.csv", CSV.replace("0.0625", "0.5"))
+    ms.import_mice("lab", "real")
+    assert under({"type": "Replay", "file": "real", "mouse": 7}).contrast[0] == -0.5
+    with pytest.raises(ms.InputError, match="holds 2 mice"):
+        under({"type": "Replay", "file": "real"})

@@ -1,0 +1,100 @@
+"""How earlier trials bear on a choice."""
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+
+from mousesim.analysis.trials import MOUSE, annotate, previous
+
+_TAUS = np.geomspace(0.3, 300, 700)
+_MIN_TRIALS = 200
+
+
+def switch_curve(trials: pd.DataFrame, before: int = 10, after: int = 40) -> pd.DataFrame:
+    """The share of zero-contrast choices that `followed` the new block, by `lag` from a switch.
+
+    A switch is from one biased block straight to the opposite one; lag 0 is its first trial.
+    """
+    trials = annotate(trials)
+    last = previous(trials, "block")
+    runs = (trials.block != last).cumsum()
+    switched = (trials.block * last == -1).groupby(runs).first()
+    position = trials.groupby(runs).cumcount()
+    remaining = trials.groupby(runs).cumcount(ascending=False) + 1
+    following = trials.assign(lag=position, toward=trials.block)[runs.map(switched)]
+    ahead = (runs + 1).map(switched).eq(True)
+    leading = trials.assign(lag=-remaining, toward=-trials.block)[ahead]
+    near = pd.concat([leading, following])
+    near = near[near.lag.between(-before, after - 1) & (near.strength == 0) & (near.choice != 0)]
+    choices = near.assign(new=near.choice == near.toward).groupby([*MOUSE, "lag"]).new
+    return choices.agg(followed="mean", trials="size").reset_index()
+
+
+def _exponential(lags: np.ndarray, followed: np.ndarray, trials: np.ndarray) -> tuple[float, ...]:
+    """Least squares for end - rise × exp(-lag / τ): τ, end, rise, and the rise's z score."""
+    share, weights = followed / np.maximum(trials, 1), trials / trials.sum()
+    decay = np.exp(-lags / _TAUS[:, None])
+    centred, mean = decay - (decay @ weights)[:, None], share @ weights
+    spread = centred**2 @ weights + 1e-300
+    slope = centred @ (weights * share) / spread
+    best = int(np.argmax(slope**2 * spread))
+    z = -slope[best] * np.sqrt(spread[best] * trials.sum() / max(mean * (1 - mean), 1e-9))
+    return _TAUS[best], mean - slope[best] * (decay[best] @ weights), -slope[best], z
+
+
+def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
+    """The time constant `tau` (trials) of each group's pooled `switch_curve`.
+
+    `low` and `high` are a 95% interval from resampling mice. All are NaN unless the curve rises
+    by three standard errors, and levels off enough to put τ below 300 trials.
+    """
+    rows = []
+    for group, own in curve[curve.lag >= 0].groupby("group"):
+        own = own.assign(count=own.followed * own.trials)
+        trials, followed = (
+            own.pivot(index="mouse", columns="lag", values=v).fillna(0) for v in ("trials", "count")
+        )
+        lags, counts = trials.columns.to_numpy(float), np.array([followed, trials], float)
+        tau, end, rise, z = _exponential(lags, *counts.sum(1))
+        if len(lags) < 4 or z < 3 or tau == _TAUS[-1]:
+            tau = end = rise = np.nan
+        interval = [np.nan, np.nan]
+        if len(trials) > 1 and np.isfinite(tau):
+            draws = np.random.default_rng(0).multinomial(
+                len(trials), [1 / len(trials)] * len(trials), resamples
+            )
+            taus = [_exponential(lags, *(draw @ counts))[0] for draw in draws]
+            interval = list(np.percentile(taus, [2.5, 97.5]))
+        rows.append([group, tau, *interval, end, rise])
+    return pd.DataFrame(rows, columns=["group", "tau", "low", "high", "end", "rise"])
+
+
+def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
+    """The `weight`, in log odds of going right, of the choice `lag` trials ago, by its `outcome`.
+
+    One logistic regression a mouse, with a term for each signed contrast and a weak ridge
+    (a normal prior of SD 3). A mouse with under 200 usable trials, or one choice, has no rows.
+    """
+    trials = annotate(trials)
+    past: dict[tuple[str, int], pd.Series] = {}
+    for lag in range(1, lags + 1):
+        choice, correct = previous(trials, "choice", lag), previous(trials, "correct", lag)
+        past |= {("rewarded", lag): choice * correct, ("unrewarded", lag): choice * (1 - correct)}
+    history = pd.DataFrame(past)
+    rows = []
+    for (group, mouse), own in trials[history.notna().all(axis=1) & (trials.choice != 0)].groupby(
+        MOUSE
+    ):
+        if len(own) < _MIN_TRIALS or own.choice.nunique() < 2:
+            continue
+        terms = history.loc[own.index]
+        levels = (
+            pd.qcut(own.contrast, 20, duplicates="drop")
+            if own.contrast.nunique() > 30
+            else own.contrast
+        )
+        design = np.hstack([terms, pd.get_dummies(levels, dtype=float)])
+        model = LogisticRegression(C=9, solver="newton-cholesky").fit(design, own.choice)
+        weights = np.where(terms.any(), model.coef_[0, : 2 * lags], np.nan)
+        rows += [(group, mouse, *term, weight) for term, weight in zip(past, weights, strict=True)]
+    return pd.DataFrame(rows, columns=[*MOUSE, "outcome", "lag", "weight"])

@@ -1,0 +1,216 @@
+"""Applies every analysis to a run, one mouse at a time, and averages across each group's mice."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from mousesim import analysis
+from mousesim.analysis.trials import block_sides
+from mousesim.errors import InputError
+from mousesim.files import read_parquet
+from mousesim.runs import folder
+from mousesim.runs.folder import Run
+from mousesim.scenario import document
+from mousesim.tasks.blocks import IBLBlocks
+
+NOISE = (0.0, 0.005, 0.02, 0.05, 0.2)
+PAPER_NOISE = 0.02
+_PSEUDO_SESSIONS = 4  # for each mouse; only their mean is used
+_TRACES = 20  # drawn for each contrast
+_MAX_LEVELS = 12  # more contrasts than this are not listed one by one
+_BUNDLED = Path(__file__).with_name("real_mice.json")
+
+# Each table of the report: the table of single mice that it averages, the value, and the keys.
+_AVERAGES = {
+    "psychometric": ("psychometric", "rightward", ["block", "contrast"]),
+    "times": ("times", "median", ["block", "contrast"]),
+    "mean_times": ("times", "average", ["block", "contrast"]),
+    "distribution": ("distribution", "share", ["time"]),
+    "statistics": ("statistics", "value", ["statistic"]),
+    "fits": ("fits", "value", ["block", "parameter"]),
+    "switch": ("switch", "followed", ["lag"]),
+    "history": ("history", "weight", ["outcome", "lag"]),
+    "learning": ("learning", "accuracy", ["trial"]),
+    "moves": ("moves", "value", ["measure", "strength"]),
+    "decoding": ("decoding", "accuracy", ["source", "noise"]),
+    "null": ("decoding", "null", ["source", "noise"]),
+}
+_EXAMPLES = ("traces", "units")  # from the group's first mouse that has them
+
+
+@dataclass
+class Measures:
+    """What is known of one group. `tables` are across mice, and `mice` mouse by mouse."""
+
+    name: str
+    size: int
+    real: bool
+    tables: dict[str, pd.DataFrame]
+    mice: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def statistic(self, name: str) -> pd.Series | None:
+        """The row of one statistic, or of "tau"; None if no mouse has it."""
+        table = self.tables.get("statistics", pd.DataFrame(columns=["statistic", "mean"]))
+        rows = table[(table.statistic == name) & table["mean"].notna()]
+        return rows.iloc[0] if len(rows) else None
+
+
+def _long(table: pd.DataFrame, keys: Sequence[str], name: str) -> pd.DataFrame:
+    return table.melt(["group", "mouse", *keys], var_name=name).astype({"value": float})
+
+
+def _behaviour(everything: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    trials = analysis.under_test(everything)
+    if trials.strength.nunique() > _MAX_LEVELS:  # continuous contrasts go into bins
+        steps = np.array([0, 0.03125, 0.0625, 0.125, 0.25, 0.5, 1])
+        edges = [0, *np.sqrt(steps[1:-1] * steps[2:])]
+        trials = trials.assign(
+            contrast=np.sign(trials.contrast) * steps[np.searchsorted(edges, trials.strength)]
+        )
+    fits = analysis.fit_psychometric(trials).drop(columns=["trials", "fit"])
+    return {
+        "psychometric": analysis.psychometric(trials),
+        "fits": _long(fits, ["block"], "parameter"),
+        "times": analysis.response_times(trials),
+        "distribution": analysis.time_distribution(trials),
+        "statistics": _long(analysis.summary(trials), [], "statistic"),
+        "switch": analysis.switch_curve(trials),
+        "history": analysis.history_weights(trials),
+        "learning": analysis.learning_curve(everything),
+    }
+
+
+def _wheel(recording: pd.DataFrame, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    traces = analysis.wheel_traces(recording)
+    moves = analysis.movement_summary(analysis.movements(traces, trials))
+    paths = analysis.trajectories(traces[traces.session == traces.session.max()], trials)
+    shown = paths.groupby("strength").trial.rank(method="dense") <= _TRACES
+    return {
+        "moves": _long(moves, ["strength"], "measure"),
+        "traces": paths[shown & (paths.time <= 2)],
+    }
+
+
+def _network(
+    recording: pd.DataFrame, trials: pd.DataFrame, schedule: Any
+) -> dict[str, pd.DataFrame]:
+    rows = recording.merge(trials[["session", "trial", "p_right"]], on=["session", "trial"])
+    # Weights are recorded after a trial's learning, so they are those of the next trial.
+    weights, rows = np.stack(rows["policy.weights"])[:-1], rows[1:]
+    if not {-1, 1} <= set(block_sides(rows.p_right)):
+        return {}
+    who = rows[["group", "mouse"]].iloc[0].to_dict()
+    sources = {"activity": np.stack(rows["policy.resting"]), "weights": weights}
+    decoded = [
+        analysis.decode_block(
+            values,
+            rows.p_right,
+            rows.session,
+            noise=NOISE,
+            pseudo_sessions=_PSEUDO_SESSIONS,
+            schedule=schedule,
+        ).assign(source=source, **who)
+        for source, values in sources.items()
+    ]
+    units = analysis.block_activity(sources["activity"], rows.p_right).assign(**who)
+    at_paper_noise = {
+        f"decoding_{table.source[0]}": table.accuracy[table.noise == PAPER_NOISE].item()
+        for table in decoded
+    }
+    overall = {**who, "activity_difference": analysis.overall_difference(units), **at_paper_noise}
+    return {
+        "decoding": pd.concat(decoded),
+        "units": units,
+        "network": _long(pd.DataFrame([overall]), [], "statistic"),
+    }
+
+
+def _schedules(run: Run) -> dict[str, IBLBlocks]:
+    """The groups whose last phase has IBL's law, with its values. No plugin is run."""
+    if not (run.path / folder.SCENARIO).exists():
+        return {}
+    scenario, found = document.read(run.path / folder.SCENARIO, folder.SCENARIO), {}
+    for group in scenario["cohort"]:
+        blocks = dict(group.get("protocol", scenario["protocol"])[-1]["blocks"])
+        if blocks.pop("type") == "IBLBlocks" and not any(
+            isinstance(v, dict) for v in blocks.values()
+        ):
+            found[group["name"]] = IBLBlocks(**blocks)
+    return found
+
+
+def _average(name: str, real: bool, parts: list[dict[str, pd.DataFrame]]) -> Measures:
+    pieces = defaultdict(list)
+    for part in parts:
+        for key, table in part.items():
+            if len(table):
+                pieces["statistics" if key == "network" else key].append(table)
+    mice = {
+        key: pd.concat(tables, ignore_index=True)
+        for key, tables in pieces.items()
+        if key not in _EXAMPLES
+    }
+    tables = {key: pieces[key][0] for key in _EXAMPLES if key in pieces}
+    for key, (source, value, by) in _AVERAGES.items():
+        if source in mice and mice[source][value].notna().any():
+            tables[key] = analysis.across_mice(mice[source], value, by).drop(columns="group")
+    if "switch" in mice:
+        tau = analysis.switch_tau(mice["switch"])
+        tables["tau"] = tau.drop(columns="group")
+        row = (
+            tau[["tau", "low", "high"]]
+            .rename(columns={"tau": "mean"})
+            .assign(statistic="tau", mice=len(parts))
+        )
+        tables["statistics"] = pd.concat([tables["statistics"], row], ignore_index=True)
+    return Measures(name, len(parts), real, tables, mice)
+
+
+@threadpool_limits.wrap(1)  # the matrices are small, and threads only slow them
+def measure(run: Run, decode: Collection[str] | None = None) -> list[Measures]:
+    """Each group of a run. Decoding is slow; `decode` keeps it to the groups named."""
+    groups: dict[str, list[dict[str, pd.DataFrame]]] = defaultdict(list)
+    schedules = _schedules(run)
+    for file in run.files():
+        trials = read_parquet(file)
+        if not {"contrast", "choice", "p_right"} <= set(trials):
+            raise InputError(f"{run.path} is not a run of the wheel task, which the report is for")
+        group, found = trials.group.iloc[0], _behaviour(trials)
+        if (wheel := run.recorded_for(folder.WHEEL, file)) is not None:
+            found |= _wheel(wheel, trials)
+        decodes = decode is None or group in decode
+        if decodes and (network := run.recorded_for(folder.NETWORK, file)) is not None:
+            found |= _network(network, trials, schedules.get(group))
+        groups[group].append(found)
+    return [_average(name, run.info["kind"] == "imported", parts) for name, parts in groups.items()]
+
+
+def comparison(against: str | Path | None) -> list[Measures]:
+    """The groups of the run folder `against`, or else IBL's mice."""
+    if against is not None:
+        return measure(Run(against))
+    stored = json.loads(_BUNDLED.read_text(encoding="utf-8"))
+    tables = {key: pd.DataFrame(columns) for key, columns in stored["tables"].items()}
+    return [Measures("IBL mice", stored["mice"], True, tables)]
+
+
+def bundle(run: Run) -> str:
+    """The text of `real_mice.json` for an imported run: averages across mice, and no trials."""
+    (real,) = measure(run)
+    tables = {
+        key: table.round(5).to_dict("list")
+        for key, table in real.tables.items()
+        if key != "learning"
+    }
+    lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(table)}" for key, table in tables.items())
+    credit = (
+        "Computed from data of The International Brain Laboratory et al. (2021), eLife 10:e63711"
+    )
+    return f'{{"credit": "{credit}",\n "mice": {real.size},\n "tables": {{\n{lines}\n}}}}\n'

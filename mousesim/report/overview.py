@@ -1,0 +1,107 @@
+"""The report on a run folder."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from mousesim import files
+from mousesim.report import panels, tables
+from mousesim.report.measures import comparison, measure
+from mousesim.report.page import CREDIT, Written, write_page
+from mousesim.runs import folder
+from mousesim.runs.folder import Run
+
+BANDS = "Bands are 95% intervals across mice."
+SQUEEZED = "The contrast axis is squeezed beyond 25%."
+
+# Each figure's file name, title, caption and kinds of panel.
+FIGURES = [
+    ("psychometric", "Choices", f"Answered trials, by block. {SQUEEZED} {BANDS}", ["psychometric"]),
+    (
+        "switch",
+        "After a block switch",
+        "Choices at zero contrast, and the exponential fitted to them.",
+        ["switch"],
+    ),
+    (
+        "times",
+        "Response times",
+        "Each mouse's median, and the distribution over answered trials.",
+        ["times", "distribution"],
+    ),
+    (
+        "history",
+        "Earlier choices",
+        "Logistic regression on the last five choices, with contrast held fixed.",
+        ["history"],
+    ),
+    (
+        "learning",
+        "Learning",
+        "All phases, in bins of 250 trials. No choice counts as wrong.",
+        ["learning"],
+    ),
+    (
+        "trajectories",
+        "Wheel trajectories",
+        "Single trials of one mouse, coloured by its choice.",
+        panels.TRACES,
+    ),
+    (
+        "movements",
+        "Wheel movements",
+        "The wheel has moved once it is a quarter of the way to a bound; if that is the side not "
+        "chosen, it is a change of mind. Speed is over 100 ms.",
+        ["first_movement", "peak_speed", "changed_mind"],
+    ),
+    (
+        "network",
+        "The block in the network",
+        "One mouse's hidden units before the stimulus, at zero contrast; and decoding of single "
+        "trials in held-out blocks. Dotted lines are pseudo-sessions, with blocks drawn afresh "
+        "from IBL's law.",
+        ["units", "differences", "decoding"],
+    ),
+]
+
+
+def listings(run: Run, suffix: str = "") -> dict[str, str]:
+    """How a run came about."""
+    found = {}
+    if (run.path / folder.SCENARIO).exists():
+        found[f"Scenario{suffix}"] = (run.path / folder.SCENARIO).read_text("utf-8")
+    notes = [f"{mouse}: {note}" for mouse, own in run.info.get("notes", {}).items() for note in own]
+    if notes := notes + run.info.get("fallbacks", []):
+        found[f"Notes{suffix}"] = "\n".join(notes)
+    versions = [f"{name} {version}" for name, version in run.info["versions"].items()]
+    engine = [f"{run.info['engine']} engine"] if "engine" in run.info else []
+    return found | {"Versions": ", ".join(versions + engine)}
+
+
+def write_report(run: str | Path | Run, against: str | Path | None = None) -> Written:
+    """Write `report/report.html` and its figures into a run folder, as `mousesim report` does.
+
+    Beside the run's groups stand those of the run folder `against`, or else IBL's mice.
+    """
+    run = Run(run.path if isinstance(run, Run) else run)
+    others, own = comparison(against), measure(run)
+    groups, out = own[: panels.MAX_PANELS] + others[: panels.MAX_PANELS], run.path / folder.REPORT
+    lead = ["Choices and times are from each mouse's test phase, or else its last."]
+    lead += [CREDIT] if against is None else []
+    if len(groups) < len(own) + len(others):
+        lead.append(f"Only the first {panels.MAX_PANELS} groups are shown; mice.parquet has all.")
+    pictures = [picture for figure in FIGURES for picture in panels.save(out, *figure, groups)]
+    statistics = pd.concat([group.mice["statistics"] for group in own])
+    wide = statistics.pivot(index=["group", "mouse"], columns="statistic", values="value")
+    files.write(out / "mice.parquet", wide.rename_axis(columns=None).reset_index().to_parquet())
+    opening = tables.headline(groups)
+    page = write_page(
+        out / "report.html",
+        title=run.info["name"],
+        lead=lead,
+        opening=opening,
+        pictures=pictures,
+        tables=[tables.everything(groups, own), tables.fits(groups)],
+        listings=listings(run),
+    )
+    return Written(page, opening.as_text())

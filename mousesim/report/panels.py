@@ -1,0 +1,135 @@
+"""Lays a figure out with a panel for each group, and saves it."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mousesim import files
+from mousesim.report import figures
+from mousesim.report.measures import Measures
+
+MAX_PANELS = 32
+_STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "pdf.fonttype": 42,  # text that journals and illustrators can edit
+    "text.parse_math": False,  # a group may be called $5_a$
+    "text.usetex": False,
+}
+
+
+class Row(NamedTuple):
+    """One kind of panel: the table that it needs, and how to draw it."""
+
+    table: str
+    draw: Callable[[dict[str, Any], Axes], Any]
+    own_legend: bool = False  # because it differs from group to group
+
+
+def _plain(name: str) -> Row:
+    return Row(name, lambda tables, ax: getattr(figures, name)(tables[name], ax))
+
+
+def _moves(measure: str) -> Row:
+    return Row("moves", lambda tables, ax: figures.moves(tables["moves"], ax, measure))
+
+
+def _traces(level: float) -> Row:
+    return Row("traces", lambda tables, ax: figures.traces(tables["traces"], ax, level))
+
+
+TRACES = ["traces_low", "traces_mid", "traces_high"]
+ROWS = {
+    **{
+        name: _plain(name)
+        for name in (
+            "psychometric",
+            "times",
+            "mean_times",
+            "distribution",
+            "history",
+            "learning",
+            "units",
+        )
+    },
+    **{measure: _moves(measure) for measure in figures.MOVES},
+    **{f"traces_{name}": _traces(level) for name, level in [("low", 0), ("mid", 0.5), ("high", 1)]},
+    "differences": Row("units", lambda tables, ax: figures.differences(tables["units"], ax)),
+    "switch": Row("switch", lambda t, ax: figures.switch(t["switch"], ax, t.get("tau")), True),
+    "decoding": Row("decoding", lambda t, ax: figures.decoding(t["decoding"], ax, t.get("null"))),
+}
+
+
+@dataclass
+class Picture:
+    name: str
+    title: str
+    caption: str
+    png: bytes
+    width: int  # on the page, in pixels
+
+
+def _title(group: Measures, table: Any) -> str:
+    count = int(table.mice.max()) if "mice" in table else 1
+    name = textwrap.fill(group.name, 30, max_lines=3, placeholder="…")
+    kind = "real" if group.real else "simulated"
+    return f"{name}\n{count:,} {kind} {'mouse' if count == 1 else 'mice'}"
+
+
+def draw(rows: list[str], groups: list[Measures]) -> Figure | None:
+    """The named kinds of panel for each group that has them, or None if no group does."""
+    kinds = [ROWS[name] for name in rows]
+    kinds = [kind for kind in kinds if any(kind.table in group.tables for group in groups)]
+    shown = [group for group in groups if any(kind.table in group.tables for kind in kinds)]
+    if not shown:
+        return None
+    if len(shown) == 1:
+        places = [(0, i) for i in range(len(kinds))]
+    else:
+        places = [
+            (j // 4 * len(kinds) + i, j % 4) for i in range(len(kinds)) for j in range(len(shown))
+        ]
+    height, width = (max(place[axis] for place in places) + 1 for axis in (0, 1))
+    figure = Figure(figsize=(2.7 * width + 0.2, 2.45 * height), layout="constrained")
+    grid, spots = figure.add_gridspec(height, width), iter(places)
+    for kind in kinds:
+        first = None
+        for group, spot in zip(shown, spots, strict=False):
+            if kind.table not in group.tables:
+                continue
+            ax = figure.add_subplot(grid[spot], sharey=first)
+            kind.draw(group.tables, ax)
+            ax.set_title(_title(group, group.tables[kind.table]))
+            labels = ax.get_legend_handles_labels()[1]
+            if labels and (
+                first is None or kind.own_legend or labels != first.get_legend_handles_labels()[1]
+            ):
+                ax.legend(handlelength=1.4)
+            first = first or ax
+    return figure
+
+
+def save(
+    folder: Path, name: str, title: str, caption: str, rows: list[str], groups: list[Measures]
+) -> list[Picture]:
+    """Write the figure as PNG and PDF. The list is empty if there was nothing to draw."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
+        if (figure := draw(rows, groups)) is None:
+            return []
+        saved: dict[str, bytes] = {}
+        for suffix in ("png", "pdf"):
+            figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=200)
+            files.write(folder / f"{name}.{suffix}", saved.setdefault(suffix, buffer.getvalue()))
+    return [Picture(name, title, caption, saved["png"], round(125 * figure.get_figwidth()))]

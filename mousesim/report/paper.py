@@ -1,0 +1,128 @@
+"""The counterparts of the paper's figures, and its claims, under `paper` and under `ibl`."""
+
+from pathlib import Path
+from typing import Any
+
+from mousesim.errors import InputError
+from mousesim.report import claims, panels, tables
+from mousesim.report.measures import comparison, measure
+from mousesim.report.overview import BANDS, SQUEEZED, listings
+from mousesim.report.page import CREDIT, Written, write_page
+from mousesim.runs import folder
+from mousesim.runs.running import Progress, run
+
+SCENARIOS = ("paper", "ibl")
+
+
+def _groups(name: str) -> list[dict[str, Any]]:
+    rates = [
+        {"name": f"{name}, rate {rate:g}", "mouse": {"learning_rule": {"learning_rate": rate}}}
+        for rate in claims.RATES
+    ]
+    return [
+        {"name": name},
+        *rates,
+        {"name": f"{name}, engaged", "mouse": {"attention": "AlwaysEngaged"}},
+    ]
+
+
+def reproduce_paper(
+    out: str | Path,
+    *,
+    mice: int = 40,
+    seed: int | None = None,
+    against: str | Path | None = None,
+    workers: int = 1,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Written:
+    """Simulate both scenarios into `out`, and report on them there, as `mousesim paper` does."""
+    target, real, models = Path(out), comparison(against), []
+    appendix: dict[str, str] = {}
+    if any(target.glob("*")) and not (
+        overwrite and (target / SCENARIOS[0] / folder.RECORD).exists()
+    ):
+        raise InputError(f"{out} is not empty; choose a new folder, or --overwrite an earlier one")
+    if mice < 2:
+        raise InputError("--mice must be at least 2, for the intervals")
+    for done, name in enumerate(SCENARIOS):
+
+        def report(finished: float, total: int, before: int = done) -> None:
+            if progress:
+                progress(before * total + finished, len(SCENARIOS) * total)
+
+        changes = {"cohort": _groups(name), "sample": mice}
+        result = run(
+            name,
+            target / name,
+            overrides=changes,
+            mice=mice,
+            seed=seed,
+            workers=workers,
+            overwrite=overwrite,
+            progress=report,
+        )
+        main, *rates, engaged = measure(result, decode=[name])
+        models.append(claims.Model(main, rates, engaged, result))
+        appendix |= listings(result, f": {name}")
+    appendix["Versions"] = appendix.pop("Versions")
+    both = [model.main for model in models] + real
+    at_rates = [group for model in models for group in [*model.rates, real[0]]]
+    no_wheel = "" if any("traces" in g.tables for g in real) else " No real wheel data were given."
+    figures = [
+        (
+            "figures-2-3",
+            "Figures 2 and 3: trajectories by contrast",
+            f"Single trials of one mouse, coloured by its choice.{no_wheel}",
+            panels.TRACES,
+            both,
+        ),
+        (
+            "figure-4",
+            "Figure 4: trial time",
+            f"Each mouse's mean, as in the paper, and its median. {SQUEEZED} {BANDS}",
+            ["mean_times", "times"],
+            both,
+        ),
+        (
+            "figure-5",
+            "Figure 5: curves at several learning rates",
+            "In ibl, the rate is that of the slow synapses.",
+            ["psychometric"],
+            at_rates,
+        ),
+        (
+            "figure-6ab",
+            "Figure 6a and b: hidden activity",
+            "One mouse's units at zero contrast, and decoding of the block. "
+            "Dotted lines are pseudo-sessions.",
+            ["units", "differences", "decoding"],
+            both,
+        ),
+        (
+            "figure-6c",
+            "Figure 6c: after a block switch",
+            "Choices at zero contrast.",
+            ["switch"],
+            both,
+        ),
+    ]
+    verdicts = claims.judge(models)
+    page = write_page(
+        target / "report.html",
+        title="Encoding priors in the brain, measured",
+        lead=[
+            "Krishnagopal and Latham (2021), under their own learning rule (paper) and with fast "
+            f"synapses on the real task (ibl); {mice} mice in each group.",
+            *([CREDIT] if against is None else []),
+        ],
+        opening=verdicts,
+        pictures=[picture for figure in figures for picture in panels.save(target, *figure)],
+        tables=[tables.everything(both, both[:1])],
+        listings=appendix,
+    )
+    brief = verdicts._replace(
+        header=verdicts.header[:1] + verdicts.header[3:],
+        rows=[row[:1] + row[3:] for row in verdicts.rows],
+    )
+    return Written(page, brief.as_text())

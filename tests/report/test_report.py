@@ -1,0 +1,71 @@
+import html.parser
+import os
+
+import pandas as pd
+from helpers import cli, small, write
+
+import mousesim as ms
+from mousesim.report import claims, write_report
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.sources, self.text = set(), [], ""
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data + "\n"
+
+
+def test_groups_with_awkward_names_stay_text_in_a_self_contained_page():
+    names = ["<b>x</b>", "../x", "$5_a$ $\\bad$", "=1+1"]
+    protocol = [{"name": "test", "trials": 600, "blocks": "IBLBlocks"}]
+    scenario = small(
+        protocol=protocol, name="<script>", sample=1, cohort=[{"name": n, "size": 2} for n in names]
+    )
+    run = ms.run(scenario, "out")
+    page = Page(write_report("out").page)
+    assert all(name in page.text for name in names) and not {"b", "script"} & page.tags
+    assert len(page.sources) == 8 and all(source.startswith("data:") for source in page.sources)
+    assert (
+        page.text.index("Block shift") < page.text.index("Choices\n") < page.text.index("Versions")
+    )
+    assert "eLife 10:e63711" in page.text and os.listdir() == ["out"]
+    assert {"psychometric.png", "psychometric.pdf", "network.pdf"} <= set(os.listdir("out/report"))
+    easy = run.trials.query("abs(contrast) == 1 and choice != 0 and p_right != 0.5")
+    table = pd.read_parquet("out/report/mice.parquet").set_index("mouse")
+    assert table.accuracy_1.to_dict() == easy.groupby("mouse").correct.mean().to_dict()
+
+
+def test_one_mouse_without_blocks_against_an_imported_one_that_always_goes_right(capsys):
+    ms.run(small(90), "out")
+    rows = "".join(f"{contrast},right\n" for contrast in [-1, -0.25, 0, 0.25, 1] * 5).replace(
+        "\n0,right", "\n0.1,right"
+    )
+    ms.import_mice(write("lab.csv", "contrast,choice\n" + rows), "real", group="ours")
+    status, summary, _ = cli(capsys, "report", "out", "--against", "real")
+    assert status == 0 and "ours (n = 1)" in summary and "IBL" not in summary
+    assert summary.splitlines()[1].count("not identifiable") == 2 and "nan" not in summary
+    assert "nan" not in Page(write_report("real").page).text.split()
+
+
+def test_a_verdict_needs_the_whole_interval():
+    def verdict(low, high):
+        found = pd.Series({"mean": (low + high) / 2, "low": low, "high": high})
+        return (
+            claims.Claim("", "", lambda model: found, above=3, below=10)
+            .cell(None)
+            .partition(":")[0]
+        )
+
+    assert [verdict(4, 6), verdict(8, 12), verdict(15, 25), verdict(0, 2)] == [
+        "Holds",
+        "Not shown",
+        "FAILS",
+        "FAILS",
+    ]

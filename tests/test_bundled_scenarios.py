@@ -1,0 +1,48 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mousesim as ms
+from mousesim import analysis
+
+
+def test_the_papers_mice_learn_the_task():
+    test = analysis.under_test(ms.Cohort("paper", seed=101, engine="compiled").run().trials)
+    by_mouse = test.groupby(["strength", "mouse"])
+    accuracy, time = by_mouse.correct.mean(), by_mouse.response_time.mean()
+    assert len(accuracy[1.0]) == 40 and (accuracy[1.0] > 0.9).mean() >= 0.95
+    assert accuracy.groupby("strength").mean().is_monotonic_increasing
+    assert time.groupby("strength").mean().is_monotonic_decreasing
+
+
+@pytest.fixture(scope="module")
+def ibl():
+    return analysis.under_test(ms.Cohort("ibl", seed=101, engine="compiled").run().trials)
+
+
+def test_ibl_mice_follow_blocks_as_fast_as_real_ones_and_none_collapses(ibl):
+    assert 3 <= analysis.switch_tau(analysis.switch_curve(ibl)).tau[0] <= 7
+    mice = ibl.assign(right=ibl.choice == 1, answered=ibl.choice != 0).groupby("mouse")
+    assert mice.right.mean().between(0.35, 0.65).all() and (mice.answered.mean() > 0.95).all()
+
+
+def test_ibl_mice_are_within_one_sd_of_real_mice_and_as_varied(ibl, real_data):
+    real = pd.DataFrame(json.loads((real_data / "ibl-mice/reference.json").read_text())["mice"]).T
+    ours = analysis.summary(ibl).rename(columns={"shift": "block_shift", "no_choice": "no_go"})
+    ours = ours.join(np.log(ours.filter(like="time_")).add_prefix("log_median_"))[real.columns]
+    assert ((ours.mean() - real.mean()).abs() <= real.std()).all()
+    assert (
+        (ours.std() / real.std())[["accuracy_0.125", "block_shift", "slow"]].between(0.5, 2).all()
+    )
+
+
+def test_the_prior_is_in_the_synapses_alone():
+    frozen = ms.Cohort("ibl", mice=8, seed=101)
+    for _ in range(frozen.spec.cohort[0].protocol[0].sessions):
+        frozen.step()
+    for rule in frozen.agents.get("learning_rule"):
+        rule.learning_rate = rule.fast_rate = rule.habit_rate = rule.weight_decay = 0.0
+    shifts = analysis.block_shift(analysis.under_test(frozen.run().trials))["shift"]
+    assert abs(shifts.mean()) < 0.03
