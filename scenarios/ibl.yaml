@@ -36,7 +36,7 @@ mouse:
   plant:
     type: Wheel
     bound: 10
-    non_decision_time: {lognormal: [0.13, 0.3]}
+    non_decision_time: {lognormal: [0.15, 0.3]}
   learning_rule:
     type: FastSlowReinforce
     learning_rate: 0.001

@@ -1,5 +1,6 @@
 """The `mousesim` command. It only parses, calls and prints."""
 
+import io
 import sys
 
 from mousesim.cli import results, scenarios, simulate  # noqa: F401  (they add their commands)
@@ -8,6 +9,8 @@ from mousesim.errors import MousesimError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show τ
     show_notices()
     try:
         app()

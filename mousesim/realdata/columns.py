@@ -56,6 +56,9 @@ class Columns:
         text = self.text(column).str.lower().replace(_TRUTH).str.replace("\N{MINUS SIGN}", "-")
         percent = text.str.endswith("%")
         text = text.str.rstrip("% \N{NO-BREAK SPACE}").mask(text.isin(_MISSING), "nan")
+        for mark, grouping in [(r"\.", "[, '\u00a0\u202f]"), (",", "[. '\u00a0\u202f]")]:  # 1,234.5
+            grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({grouping}\d{{3}})+{mark}\d+")
+            text = text.mask(grouped, text.str.replace(grouping, "", regex=True))
         if (commas := text.str.contains(",", regex=False)).any():
             self.require(column, ~text.str.contains(".", regex=False), "mixes decimal marks")
             if text[commas].str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():

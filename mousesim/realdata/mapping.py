@@ -107,7 +107,10 @@ class ColumnMapping(Section):
         table.require(names.mouse, mouse != "", "is empty")
         trials = self._stimuli(table).assign(choice=self.choices.read(table, names.choice))
         if names.correct in table:
-            trials["correct"] = table.among(names.correct, -1, 0, 1) == 1
+            rewarded = table.numbers(names.correct)
+            known = rewarded.isin([-1, 0, 1]) | (rewarded.isna() & (trials.choice == 0))
+            table.require(names.correct, known, "is not 1, 0 or -1")
+            trials["correct"] = rewarded == 1
         else:
             unknown = (trials.side == 0) & (trials.choice != 0)
             table.require(names.contrast, ~unknown, "needs a side or a correct column")
@@ -172,7 +175,8 @@ def _sessions(table: Columns, column: str) -> pd.Series:
     labels = table.text(column)
     table.require(column, labels != "", "is empty")
     if labels.str.fullmatch(r"\d{1,5}([.,]0+)?").all():
-        return table.whole(column)
+        numbers = table.whole(column)  # those of five digits are a spreadsheet's dates
+        return numbers if numbers.min() < 10_000 else numbers.rank(method="dense").astype(int)
     listed, orders = labels.unique(), set()
     year_first = labels.str.match(r"\d{4}").all()
     for day_first in (False,) if year_first else (False, True):

@@ -20,7 +20,8 @@ RECORDINGS = "recordings"
 PLUGINS = "plugins"
 REPORT = "report"
 WHEEL, NETWORK = "sample.wheel", "sample.network"  # recordings that no scenario can name
-CONTENTS = (SCENARIO, MICE, TRIALS, RECORDINGS, PLUGINS, REPORT, RECORD)
+CONTENTS = (TRIALS, RECORDINGS, REPORT, MICE, PLUGINS, SCENARIO, RECORD)
+"""In the order of deletion, so that trials never outlive the scenario that made them."""
 
 
 def file_name(position: int) -> str:

@@ -94,8 +94,9 @@ def _changes(overrides: Overrides) -> Iterable[tuple[str, Any, Place]]:
 def _find(name: str | Path, folder: Path, asker: str, child: Path | None) -> tuple[Path, str]:
     """The file for a path or a bundled name, and what to call it."""
     path = folder / Path(name).expanduser()
-    if str(name) in bundled() and (not path.is_file() or path.resolve() == child):
-        return bundled()[str(name)], f"{name} (bundled)"
+    ours = bundled().get(str(name).lower())
+    if ours and (not path.is_file() or path.resolve() == child):
+        return ours, f"{name} (bundled)"
     path = path / "scenario.yaml" if path.is_dir() else path
     if not path.is_file():
         nearby = [file.name for file in path.parent.glob("*.y*ml")]

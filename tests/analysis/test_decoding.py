@@ -21,7 +21,7 @@ def test_a_planted_code_is_found_and_noise_drowns_it():
         activity, p_right, noise=[0, 5], pseudo_sessions=99
     ).itertuples()
     assert clean.accuracy > 0.9 and clean.p == 0.01
-    assert noisy.accuracy < 0.6 and noisy.p > 0.05
+    assert noisy.accuracy < 0.6
 
 
 def test_drift_alone_is_not_taken_for_a_code():

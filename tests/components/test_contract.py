@@ -17,7 +17,9 @@ def test_every_built_in_component_keeps_the_contract(name):
         component = component(blocks=[{"trials": 7, "p_right": 0.9}, {"trials": 3, "p_right": 0}])
     elif component is ms.Replay:
         rows = [
-            f"{t},{s},0.8,0.25,{35 if t % 3 else -35},1,1,0.5" for s in (1, 2) for t in range(1, 25)
+            f"{t},{s},0.8,0.25,{35 if t % 3 else -35},1,{int(t % 3 > 0)},0.5"
+            for s in (1, 2)
+            for t in range(1, 25)
         ]
         header = "trial_num,session_num,stim_probability_left,contrast,position,response_choice,trial_correct,reaction_time"
         component = component(file=write("mouse.csv", "\n".join([header, *rows])))

@@ -182,6 +182,10 @@ MAPPING = {
         LAB.replace("Animal,Date", '" ANIMAL ",date')
         .replace(",R,", ", r ,")
         .replace(",25,", ",25%,"),
+        LAB.replace("2024-03-13", "45364")
+        .replace("2024-03-02", "45353")
+        .replace("1234.5", '"1,234.5"')
+        .replace(",,0,,", ",,,,"),
         LAB.replace("2024-03-13", "13/03/2024").replace("2024-03-02", "02/03/2024"),
         LAB.replace("2024-03-13", "13 Mar 2024")
         .replace("2024-03-02", "2 Mar 2024")
