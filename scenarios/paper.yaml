@@ -22,7 +22,8 @@ protocol:
 
 mouse:
   sensor: {type: GaussianSensor, noise: 0.5}
-  attention: {type: MarkovAttention, engaged_time: 2, disengaged_time: 0.2}  # free
+  attention:  # free
+    {type: MarkovAttention, engaged_time: 10, disengaged_time: 1.5, start_engaged: 0.9}
   belief: {type: KalmanBelief, prior_variance: 0.007}  # free
   policy: {type: MLPPolicy, units: 64, activation: relu}
   plant: {type: Wheel, bound: 15}  # free
