@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import unittest.mock
 from pathlib import Path
 
 # The fastest settings found for XLA on one core; with its defaults it is several times slower.
@@ -129,14 +130,16 @@ def one_and_a_thousand():
 
 def command(*arguments):
     """A Python command's seconds, and its peak memory."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    # A child's peak starts from its parent's size, so a small process goes in between.
+    launcher = (
+        "import os, subprocess as s, sys; p = s.Popen(sys.argv[1:], stdout=s.DEVNULL); "
+        "_, status, usage = os.wait4(p.pid, 0); print(usage.ru_maxrss); sys.exit(bool(status))"
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {arguments}")
-    return time.perf_counter() - start, usage.ru_maxrss
+    line = [sys.executable, "-S", "-c", launcher, sys.executable, *map(str, arguments)]
+    done, seconds = timed(lambda: subprocess.run(line, capture_output=True, text=True))
+    if done.returncode:
+        sys.exit(done.stderr)
+    return seconds, int(done.stdout)
 
 
 def whole_commands(folder):
@@ -152,14 +155,60 @@ def whole_commands(folder):
     for what, large in [("mice", run("more", 400)), ("trials", run("more", 40, sessions=120))]:
         judge(f"ten times the {what} (time)", large[0] / base[0], high=11)
         judge(f"ten times the {what} (peak memory)", large[1] / base[1], high=1.3)
-    pairs = [(run("one", 1000)[0], run("two", 1000, workers=2)[0]) for _ in range(3)]
+    pairs = [(run("one", 500)[0], run("two", 500, workers=2)[0]) for _ in range(3)]
     files = zip(*(mousesim.Run(folder / name).by_mouse() for name in ("one", "two")), strict=True)
     judge(
         "two workers: share of mice with identical trials",
         statistics.mean(a.equals(b) for a, b in files),
         1,
     )
-    judge("two workers / one, 1,000 mice (rate)", ratio(*zip(*pairs, strict=True)), 1.7)
+    judge("two workers / one, 500 mice (rate)", ratio(*zip(*pairs, strict=True)), 1.7)
+
+
+def sweep_overhead(folder):
+    simulating, simulate = [], mousesim.Mouse.run
+
+    def run(mouse):
+        result, seconds = timed(lambda: simulate(mouse))
+        simulating.append(seconds)
+        return result
+
+    mousesim.Mouse(scenario="ibl").compile()
+    ranges = {"learning_rule.fast_rate": (0, 0.05), "sensor.noise": (0.2, 1)}
+    with unittest.mock.patch.object(mousesim.Mouse, "run", run):
+        _, seconds = timed(
+            lambda: mousesim.sweep("ibl", folder / "sweep", ranges=ranges, points=100, mice=4)
+        )
+    judge("sweep of 100 points / its simulation (time)", seconds / sum(simulating), high=1.2)
+
+
+def ten_thousand_mice(folder):
+    from distributed import LocalCluster
+
+    (file := folder / "many.yaml").write_text(
+        dump(
+            {"extends": "ibl", "protocol": [{"name": "test", "trials": 750, "blocks": "IBLBlocks"}]}
+        )
+    )
+    runs, reports = {}, {}
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        for mice in (1000, 10_000):
+            options = "--mice", mice, "--scheduler", cluster.scheduler_address
+            runs[mice] = command(
+                "-m", "mousesim", "run", file, *options, "--out", folder / f"{mice}"
+            )
+    for mice in runs:
+        reports[mice] = command("-m", "mousesim", "report", folder / f"{mice}")
+    print(f"  10,000 mice: run {runs[10_000][0]:.0f} s, report {reports[10_000][0]:.0f} s")
+    judge(
+        "10,000 / 1,000 mice on Dask (coordinator's peak memory)",
+        runs[10_000][1] / runs[1000][1],
+        high=1.3,
+    )
+    judge("10,000 / 1,000 mice, report (time)", reports[10_000][0] / reports[1000][0], high=11)
+    print(f"  The report's peak memory grows {reports[10_000][1] / reports[1000][1]:.2f} times")
 
 
 def on_one_core(folder):
@@ -169,7 +218,13 @@ def on_one_core(folder):
     one_and_a_thousand()
 
 
-PARTS = {"commands": whole_commands, "core": on_one_core}  # "core" goes last: it pins the process
+# "core" goes last, since it pins the process.
+PARTS = {
+    "commands": whole_commands,
+    "cluster": ten_thousand_mice,
+    "sweep": sweep_overhead,
+    "core": on_one_core,
+}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:

@@ -20,6 +20,7 @@ from mousesim.runs.importing import import_mice
 from mousesim.runs.running import run, validate
 from mousesim.scenario import Scenario, load_scenario
 from mousesim.scenario.schema import scenario_schema
+from mousesim.sweeping import sweep
 from mousesim.tasks.base import BlockSchedule, Task
 from mousesim.tasks.blocks import (
     AlternatingBlocks,
@@ -28,6 +29,7 @@ from mousesim.tasks.blocks import (
     IBLBlocks,
     Unbiased,
 )
+from mousesim.tasks.curriculum import IBLTraining
 from mousesim.tasks.replay import Replay
 from mousesim.tasks.wheel import WheelTask
 
@@ -46,6 +48,7 @@ __all__ = [
     "FixedBlocks",
     "GaussianSensor",
     "IBLBlocks",
+    "IBLTraining",
     "InputError",
     "KalmanBelief",
     "LapsingSensor",
@@ -80,5 +83,6 @@ __all__ = [
     "load_scenario",
     "run",
     "scenario_schema",
+    "sweep",
     "validate",
 ]

@@ -3,6 +3,7 @@
 import collections
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -62,7 +63,7 @@ def _decode(saved: Any, current: Any, arrays: Any) -> Any:
     if "array" in saved:
         array = arrays[saved["array"]]
         if getattr(current, "shape", None) != array.shape or current.dtype != array.dtype:
-            return array
+            return array.copy()
         current[...] = array
         return current
     if "object" in saved:
@@ -89,6 +90,8 @@ def save(mouse: "Mouse", path: Path, overwrite: bool) -> None:
     arrays: dict[str, Any] = {}
     scenario = mouse.spec.resolved()
     group = next(entry for entry in scenario["cohort"] if entry["name"] == mouse.group)
+    for entry in scenario["cohort"]:
+        entry.pop("start_from", None)  # all that came from there is in this file
     for slot, part in mouse.parts().items():  # one that was swapped in replaces the scenario's
         holder = group if slot == "task" else group.setdefault("mouse", {})
         recipes = mouse.spec.group(mouse.group)
@@ -120,6 +123,31 @@ class Saved:
             if name in self.components:
                 _decode(self.components[name], part, self.arrays)
         mouse.sessions_done, mouse.trials_done = self.position
+
+    def parameter(self, keys: tuple[str | int, ...]) -> Any:
+        """The saved value of a single parameter, such as ("mouse", "sensor", "noise"), or None."""
+        slot, *names = keys[1:] if keys[0] == "mouse" else keys
+        value = self.components.get(str(slot))
+        for name in names:
+            value = value.get("object", {}).get(name) if isinstance(value, dict) else None
+        return None if isinstance(value, dict) else value
+
+    def pass_on(self, parts: Mapping[str, Declared]) -> None:
+        """Give new components the saved state that they also declare. Parameters stay theirs."""
+        for slot, part in parts.items():
+            names = {*part.declared("state"), *(part.__pydantic_private__ or ())}
+            for name, saved in self.components[slot]["object"].items():
+                if name in names and slot != "task":
+                    current = getattr(part, name)
+                    value = _decode(saved, current, self.arrays)
+                    sized = isinstance(current, np.ndarray) or name in ("n_inputs", "n_actions")
+                    if (
+                        sized
+                        and value is not current
+                        and np.any(np.shape(value) != np.shape(current) or value != current)
+                    ):
+                        raise InputError(f"the saved mouse's {slot}.{name} is of another size")
+                    setattr(part, name, value)
 
 
 def read(path: Path) -> Saved:

@@ -51,3 +51,12 @@ def read_parquet(path: Path, **options: Any) -> pd.DataFrame:
         return pd.read_parquet(path, **options)
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
+
+
+COPIES: dict[Path, Path] = {}
+"""On a cluster's worker: where the copies of the coordinator's data files are."""
+
+
+def nearby(path: Path) -> Path:
+    """The place to read a scenario's data file from, on this machine."""
+    return COPIES.get(path, path)

@@ -16,13 +16,16 @@ from mousesim import assembly, checkpoint
 from mousesim.components import SLOTS, Attention, Belief, LearningRule, Plant, Policy, Sensor
 from mousesim.components.base import Component, Outcome
 from mousesim.engine.driver import Engine, EngineName
+from mousesim.engine.levers import Levers
 from mousesim.engine.loop import Rig, Stretch
 from mousesim.engine.recorder import Probe, Recorder
 from mousesim.engine.streams import Streams, stream
 from mousesim.engine.transfer import Taps
 from mousesim.errors import InputError, suggest
+from mousesim.interventions import Experimenter, labels
 from mousesim.log import TRIALS, Log, Rows, frame
 from mousesim.scenario import DEFAULT, Source, load_scenario
+from mousesim.scenario.selection import Selection
 from mousesim.tasks.base import BlockSchedule, Task
 
 _TRIALS_PER_CALL = 20_000
@@ -98,6 +101,11 @@ class Mouse(mesa.Agent):
             else:
                 self.__dict__[str(keys[-1])] = part
         self._connect([*SLOTS, "task"])
+        self._experimenter = Experimenter(
+            self.spec, self.group, self.number, self.parts(), self._bear
+        )
+        if saved := assembly.ancestor(group, self.number):
+            saved.pass_on(self.parts())
         self.plan: list[Planned] = []
         for phase in group.protocol:
             schedule = self.schedules[phase.name]
@@ -122,6 +130,15 @@ class Mouse(mesa.Agent):
 
     def _stream(self, *path: str) -> np.random.Generator:
         return stream(self.spec.seed, self.group, self.number, "setup", *path)
+
+    def _bear(self, slot: str, twin: Component) -> None:
+        """Set up a stand-in for one component, as that one was set up."""
+        assembly.link(
+            twin, {name: self.__dict__[name] for name in SLOTS}, twin.tick or self.task.tick
+        )
+        if isinstance(twin, Policy):
+            twin.n_inputs, twin.n_actions = self.policy.n_inputs, self.policy.n_actions
+        assembly.call(twin.setup, self._stream(slot))
 
     def _connect(self, new: list[str]) -> None:
         """Link all the components, and set up the `new` ones."""
@@ -188,7 +205,7 @@ class Mouse(mesa.Agent):
         self.run_trials(1)
         *labels, columns = self.log.rows[TRIALS][-1]
         row = dict(zip(Rows._fields, labels, strict=False))
-        return row | {name: values[-1].tolist() for name, values in columns.items()}
+        return row | {name: values[-1].item() for name, values in columns.items()}
 
     def run_trials(self, count: int) -> None:
         """Run `count` trials, going on into later sessions if need be."""
@@ -213,19 +230,17 @@ class Mouse(mesa.Agent):
 
     def compile(self) -> None:
         """Compile now, where otherwise each phase compiles as it begins."""
+        first = np.ones(1, int)
         for phase in self.schedules:
-            self.engine.prepare(self._stretch(phase, np.ones(1, int), np.ones(1, int), 0)[0])
+            active = self._experimenter.schedule(phase, first, first, 0)
+            self.engine.prepare(self._stretch(phase, first, first, 0, active)[0])
 
-    def planned_recordings(self) -> set[str]:
-        """The recordings that will get rows from this mouse."""
-        return {
-            name
-            for name, recording in self.recordings.items()
-            if any(
-                recording.selects(planned.phase, number, np.arange(planned.trials) + 1).any()
-                for number, planned in enumerate(self.plan, 1)
-            )
-        }
+    def meets(self, selection: Selection) -> bool:
+        """Whether a recording or intervention selects any of this mouse's trials."""
+        return selection.covers(self.group, self.number) and any(
+            selection.selects(planned.phase, number, np.arange(planned.trials) + 1).any()
+            for number, planned in enumerate(self.plan, 1)
+        )
 
     def _coming(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The sessions and numbers of the next `count` trials, as far as the phase's end."""
@@ -240,7 +255,7 @@ class Mouse(mesa.Agent):
         return np.concatenate(sessions), np.concatenate(trials)
 
     def _stretch(
-        self, phase: str, sessions: np.ndarray, trials: np.ndarray, earlier: int
+        self, phase: str, sessions: np.ndarray, trials: np.ndarray, earlier: int, active: Any
     ) -> tuple[Stretch, list[str]]:
         """What the engine needs for these trials, and the tables that it will fill."""
         parts, schedule, outcome = self.parts(), self.schedules[phase], Outcome()
@@ -272,7 +287,14 @@ class Mouse(mesa.Agent):
                 probes[name] = Probe(columns, per_tick, wanted)
         rig.recorder = Recorder.create(list(probes.values()), max_ticks)
         stretch = Stretch(
-            rig=rig, blocks=schedule, sessions=sessions, trials=trials, earlier_sessions=earlier
+            rig=rig,
+            blocks=schedule,
+            levers=Levers.create(
+                self._experimenter.pulls(active, {**parts, "rig": rig}), len(trials)
+            ),
+            sessions=sessions,
+            trials=trials,
+            earlier_sessions=earlier,
         )
         return stretch, list(probes)
 
@@ -280,21 +302,31 @@ class Mouse(mesa.Agent):
         """Run up to `count` trials of the phase under way, and return how many it was."""
         phase, number, _ = self.plan[self.sessions_done]
         sessions, trials = self._coming(min(count, _TRIALS_PER_CALL))
-        stretch, names = self._stretch(phase, sessions, trials, self.sessions_done + 1 - number)
+        earlier, experimenter = self.sessions_done + 1 - number, self._experimenter
+        active = experimenter.schedule(phase, sessions, trials, earlier)
+        count = experimenter.run_length(active, len(trials))
+        active = {name: on[:count] for name, on in active.items()}
         self._streams.aim(self.spec.seed, self.group, self.number, phase)
-        try:
-            self.engines_used.add(self.engine.run(stretch, self.name))
-        finally:
-            tables = dict(zip(names, stretch.rig.recorder.drain(), strict=True))
-            if done := len(tables[TRIALS]["trial"]):
-                session, trial = int(sessions[done - 1]), int(trials[done - 1])
-                ended = trial == self.plan[session - 1].trials
-                self.sessions_done, self.trials_done = (
-                    (session, 0) if ended else (session - 1, trial)
-                )
-            for name, columns in tables.items():
-                if len(columns["trial"]):
-                    self.log.add(name, Rows(self.name, self.group, phase, columns))
+        with experimenter.acting(active, self.parts()):
+            stretch, names = self._stretch(phase, sessions[:count], trials[:count], earlier, active)
+            try:
+                self.engines_used.add(self.engine.run(stretch, self.name))
+            finally:
+                tables = dict(zip(names, stretch.rig.recorder.drain(), strict=True))
+                done = self._keep(phase, tables, active)
+        return done
+
+    def _keep(self, phase: str, tables: dict[str, dict[str, np.ndarray]], active: Any) -> int:
+        """Log the finished trials, move on past them, and return their number."""
+        if done := len(tables[TRIALS]["trial"]):
+            session, trial = (int(tables[TRIALS][name][-1]) for name in ("session", "trial"))
+            ended = trial == self.plan[session - 1].trials
+            self.sessions_done, self.trials_done = (session, 0) if ended else (session - 1, trial)
+        if self.spec.interventions:
+            tables[TRIALS]["intervention"] = labels(active, done)
+        for name, columns in tables.items():
+            if len(columns["trial"]):
+                self.log.add(name, Rows(self.name, self.group, phase, columns))
         return done
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:

@@ -3,10 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from mousesim.analysis.trials import MOUSE, annotate, previous
-
-SLOW = 2.0
-"""A response is slow if it takes more than this many seconds."""
+from mousesim.analysis import one_mouse
+from mousesim.analysis.trials import MOUSE, annotate, columns_of
 
 TIME_EDGES = np.geomspace(0.01, 100, 41)
 
@@ -43,46 +41,16 @@ def time_distribution(trials: pd.DataFrame) -> pd.DataFrame:
 
 def block_shift(trials: pd.DataFrame) -> pd.DataFrame:
     """P(right) at zero contrast in right blocks, minus that in left blocks. NaN without both."""
-    curves = psychometric(trials)
-    zero = curves[curves.contrast == 0].set_index(MOUSE)
-    shift = zero.rightward[zero.block == 1] - zero.rightward[zero.block == -1]
-    everyone = pd.MultiIndex.from_frame(trials[MOUSE].drop_duplicates())
-    return shift.reindex(everyone).rename("shift").reset_index()
+    return summary(trials)[[*MOUSE, "shift"]]
 
 
 def summary(trials: pd.DataFrame) -> pd.DataFrame:
     """A row for each mouse, of the statistics that `docs/analysis.md` defines."""
-    trials = annotate(trials)
-    trials = trials.assign(
-        last_choice=previous(trials, "choice"),
-        last_correct=previous(trials, "correct"),
-        last_slow=previous(trials, "response_time") > SLOW,
-    )
     rows = [
-        {"group": group, "mouse": mouse, **_statistics(own)}
-        for (group, mouse), own in trials.groupby(MOUSE)
+        {"group": group, "mouse": mouse, **one_mouse.statistics(columns_of(own))}
+        for (group, mouse), own in annotate(trials).groupby(MOUSE)
     ]
-    return block_shift(trials).merge(pd.DataFrame(rows), on=MOUSE)
-
-
-def _statistics(trials: pd.DataFrame) -> dict[str, float]:
-    chosen, timed = _answered(trials), _timed(trials)
-    if (chosen.block != 0).any():
-        chosen = chosen[chosen.block != 0]
-    guesses = chosen[(chosen.strength == 0) & chosen.last_choice.isin([-1, 1])]
-    repeated, slow = guesses.choice == guesses.last_choice, timed.response_time > SLOW
-    accuracy = chosen.groupby("strength").correct.mean()
-    times = timed.groupby("strength").response_time.median()
-    return {
-        "trials": len(trials),
-        **{f"accuracy_{strength:g}": value for strength, value in accuracy.items()},
-        "repeat_after_reward": repeated[guesses.last_correct == 1].mean(),
-        "repeat_after_error": repeated[guesses.last_correct == 0].mean(),
-        **{f"time_{strength:g}": value for strength, value in times.items()},
-        "slow": slow.mean(),
-        "slow_after_slow": slow[timed.last_slow].mean(),
-        "no_choice": (trials.choice == 0).mean(),
-    }
+    return pd.DataFrame(rows)
 
 
 def learning_curve(trials: pd.DataFrame, width: int = 250) -> pd.DataFrame:
@@ -94,3 +62,24 @@ def learning_curve(trials: pd.DataFrame, width: int = 250) -> pd.DataFrame:
     trials["trial"] = (trials.groupby(MOUSE).cumcount() // width + 0.5) * width
     easy = trials[trials.strength >= 0.5].groupby([*MOUSE, "trial"])
     return easy.correct.mean().rename("accuracy").reset_index()
+
+
+def trials_to_criterion(trials: pd.DataFrame) -> pd.DataFrame:
+    """The trials up to the end of the first run of three sessions that show a trained mouse.
+
+    In each of the three, it gets over 80% correct at contrasts of 50% and up, and the last has
+    trials at zero contrast. NaN for a mouse that never gets there.
+    """
+    trials = annotate(trials)
+    trials = trials.assign(
+        easy=trials.correct.where(trials.strength >= 0.5).astype(float),
+        hardest=trials.strength == 0,
+    )
+    rows = []
+    for (group, mouse), own in trials.groupby(MOUSE):
+        sessions = own.groupby("session").agg(
+            easy=("easy", "mean"), hardest=("hardest", "any"), n=("trial", "size")
+        )
+        trained = ((sessions.easy > 0.8).rolling(3).sum() == 3) & sessions.hardest
+        rows.append((group, mouse, sessions.n.cumsum()[trained].min()))
+    return pd.DataFrame(rows, columns=[*MOUSE, "trials_to_criterion"])

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, ndimage
 
-from mousesim.analysis.trials import block_sides
+from mousesim.analysis.one_mouse import block_sides
 from mousesim.errors import InputError
 from mousesim.tasks.base import BlockSchedule
 from mousesim.tasks.blocks import IBLBlocks

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
-from mousesim.analysis.trials import MOUSE, annotate, previous
+from mousesim.analysis import one_mouse
+from mousesim.analysis.time_constant import fit_switch, least_squares
+from mousesim.analysis.trials import MOUSE, annotate, columns_of, previous
 
-_TAUS = np.geomspace(0.3, 300, 700)
 _MIN_TRIALS = 200
 
 
@@ -15,31 +15,13 @@ def switch_curve(trials: pd.DataFrame, before: int = 10, after: int = 40) -> pd.
 
     A switch is from one biased block straight to the opposite one; lag 0 is its first trial.
     """
-    trials = annotate(trials)
-    last = previous(trials, "block")
-    runs = (trials.block != last).cumsum()
-    switched = (trials.block * last == -1).groupby(runs).first()
-    position = trials.groupby(runs).cumcount()
-    remaining = trials.groupby(runs).cumcount(ascending=False) + 1
-    following = trials.assign(lag=position, toward=trials.block)[runs.map(switched)]
-    ahead = (runs + 1).map(switched).eq(True)
-    leading = trials.assign(lag=-remaining, toward=-trials.block)[ahead]
-    near = pd.concat([leading, following])
-    near = near[near.lag.between(-before, after - 1) & (near.strength == 0) & (near.choice != 0)]
-    choices = near.assign(new=near.choice == near.toward).groupby([*MOUSE, "lag"]).new
-    return choices.agg(followed="mean", trials="size").reset_index()
-
-
-def _exponential(lags: np.ndarray, followed: np.ndarray, trials: np.ndarray) -> tuple[float, ...]:
-    """Least squares for end - rise × exp(-lag / τ): τ, end, rise, and the rise's z score."""
-    share, weights = followed / np.maximum(trials, 1), trials / trials.sum()
-    decay = np.exp(-lags / _TAUS[:, None])
-    centred, mean = decay - (decay @ weights)[:, None], share @ weights
-    spread = centred**2 @ weights + 1e-300
-    slope = centred @ (weights * share) / spread
-    best = int(np.argmax(slope**2 * spread))
-    z = -slope[best] * np.sqrt(spread[best] * trials.sum() / max(mean * (1 - mean), 1e-9))
-    return _TAUS[best], mean - slope[best] * (decay[best] @ weights), -slope[best], z
+    rows = [
+        (group, mouse, int(lag), followed / count, int(count))
+        for (group, mouse), own in annotate(trials).groupby(MOUSE)
+        for lag, followed, count in one_mouse.switch_counts(columns_of(own), before, after).T
+        if count
+    ]
+    return pd.DataFrame(rows, columns=[*MOUSE, "lag", "followed", "trials"])
 
 
 def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
@@ -55,15 +37,13 @@ def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
             own.pivot(index="mouse", columns="lag", values=v).fillna(0) for v in ("trials", "count")
         )
         lags, counts = trials.columns.to_numpy(float), np.array([followed, trials], float)
-        tau, end, rise, z = _exponential(lags, *counts.sum(1))
-        if len(lags) < 4 or z < 3 or tau == _TAUS[-1]:
-            tau = end = rise = np.nan
+        tau, end, rise = fit_switch(lags, *counts.sum(1))
         interval = [np.nan, np.nan]
         if len(trials) > 1 and np.isfinite(tau):
             draws = np.random.default_rng(0).multinomial(
                 len(trials), [1 / len(trials)] * len(trials), resamples
             )
-            taus = [_exponential(lags, *(draw @ counts))[0] for draw in draws]
+            taus = [least_squares(lags, *(draw @ counts))[0] for draw in draws]
             interval = list(np.percentile(taus, [2.5, 97.5]))
         rows.append([group, tau, *interval, end, rise])
     return pd.DataFrame(rows, columns=["group", "tau", "low", "high", "end", "rise"])
@@ -75,6 +55,8 @@ def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
     One logistic regression a mouse, with a term for each signed contrast and a weak ridge
     (a normal prior of SD 3). A mouse with under 200 usable trials, or one choice, has no rows.
     """
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
     trials = annotate(trials)
     past: dict[tuple[str, int], pd.Series] = {}
     for lag in range(1, lags + 1):

@@ -6,20 +6,22 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from mousesim.analysis import one_mouse
+
 MOUSE = ["group", "mouse"]
 SESSION = [*MOUSE, "session"]
 
 
-def block_sides(p_right: np.ndarray | pd.Series) -> np.ndarray:
-    """-1 in a block that favours the left, +1 the right, and 0 in an unbiased one."""
-    return np.sign(np.round(np.asarray(p_right, float) - 0.5, 6)).astype(int)
+def columns_of(trials: pd.DataFrame) -> dict[str, np.ndarray]:
+    """One mouse's trials, in order, as `one_mouse` takes them."""
+    return {name: trials[name].to_numpy() for name in one_mouse.NEEDED}
 
 
 def annotate(trials: pd.DataFrame) -> pd.DataFrame:
     """The trials in order, with `block` (its side) and `strength` (the unsigned contrast)."""
     ordered = trials.sort_values([*SESSION, "trial"], kind="stable", ignore_index=True)
     return ordered.assign(
-        block=block_sides(ordered.p_right),
+        block=one_mouse.block_sides(ordered.p_right),
         contrast=ordered.contrast.round(6) + 0.0,
         strength=ordered.contrast.abs().round(6),
     )
@@ -36,15 +38,15 @@ def under_test(trials: pd.DataFrame) -> pd.DataFrame:
     These are its phase named "test", or else its last phase; and, if some sessions of that phase
     have blocks of both sides, those sessions alone.
     """
-    trials = annotate(trials)
-    mice = [trials[key] for key in MOUSE]
-    tested = (trials.phase == "test").groupby(mice).transform("any")
-    trials = trials[
-        trials.phase == trials.phase.groupby(mice).transform("last").mask(tested, "test")
-    ]
-    sides = trials.groupby(SESSION).block
-    both = sides.transform("max") - sides.transform("min") == 2
-    return trials[both | ~both.groupby([trials[key] for key in MOUSE]).transform("any")]
+    kept = [judged(own) for _, own in annotate(trials).groupby(MOUSE)]
+    return pd.concat(kept) if kept else annotate(trials)
+
+
+def judged(trials: pd.DataFrame) -> pd.DataFrame:
+    """`under_test` for one mouse whose trials are in order."""
+    phase = one_mouse.judged_phase(list(trials.phase.unique()))
+    trials = trials[trials.phase == phase]
+    return trials[one_mouse.in_block_sessions(columns_of(trials))]
 
 
 def across_mice(table: pd.DataFrame, value: str, by: Sequence[str] = ()) -> pd.DataFrame:

@@ -12,6 +12,7 @@ import typer
 from rich import progress as bars
 from rich.console import Console
 
+from mousesim.engine.driver import EngineName
 from mousesim.runs.running import Progress
 
 app = typer.Typer(
@@ -33,6 +34,12 @@ Set = Annotated[
     typer.Option("--set", metavar="PATH=VALUE", help="Such as mouse.sensor.noise=0.3; repeatable."),
 ]
 Workers = Annotated[int, typer.Option(help="Processes to use.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]
+EngineOption = Annotated[
+    EngineName, typer.Option(help="'compiled' fails where 'auto' would use Python.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what mousesim wrote there.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Finish what was started there.")]
 Plugins = Annotated[

@@ -1,14 +1,17 @@
 """Commands that simulate."""
 
 import time
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from mousesim.cli import common
 from mousesim.cli.common import app, progress_bar
-from mousesim.engine.driver import EngineName
-from mousesim.runs import running
+from mousesim.errors import InputError
+from mousesim.runs import folder, running
+from mousesim.scenario.document import Place, parse
+from mousesim.sweeping import sweep as run_sweep
 
 
 @app.command()
@@ -19,9 +22,8 @@ def run(
     seed: common.Seed = None,
     workers: common.Workers = 1,
     overrides: common.Set = None,
-    engine: Annotated[
-        EngineName, typer.Option(help="'compiled' fails where 'auto' would use Python.")
-    ] = "auto",
+    engine: common.EngineOption = "auto",
+    scheduler: common.Scheduler = None,
     overwrite: common.Overwrite = False,
     resume: common.Resume = False,
 ) -> None:
@@ -35,6 +37,7 @@ def run(
             mice=mice,
             seed=seed,
             workers=workers,
+            scheduler=scheduler,
             engine=engine,
             overwrite=overwrite,
             resume=resume,
@@ -44,4 +47,69 @@ def run(
         f"{common.mice(result.size)} in {out} "
         f"({result.info['engine']} engine, {time.perf_counter() - start:.1f} s). "
         f"Next: mousesim report {out}"
+    )
+
+
+def _lists(texts: list[str] | None, option: str) -> dict[str, list[Any]]:
+    found = {}
+    for text in texts or ():
+        path, _, values = (part.strip() for part in text.partition("="))
+        if not path or not values or path in found:
+            raise InputError(f"{option} {text}: give each PATH=A,B once")
+        bracketed = (
+            values.startswith("[") and len(parse(f"[{values}]", Place(option, Path.cwd()))) == 1
+        )
+        found[path] = parse(
+            values if bracketed else f"[{values}]", Place(f"{option} {text}", Path.cwd())
+        )
+    return found
+
+
+@app.command()
+def sweep(
+    scenario: common.ScenarioName,
+    out: common.Out,
+    grid: Annotated[
+        list[str] | None, typer.Option(metavar="PATH=A,B,C", help="Values to cross; repeatable.")
+    ] = None,
+    ranges: Annotated[
+        list[str] | None,
+        typer.Option("--range", metavar="PATH=LOW,HIGH[,log][,int]", help="To sample."),
+    ] = None,
+    points: Annotated[int | None, typer.Option(help="Quasi-random points in the ranges.")] = None,
+    summaries_only: Annotated[
+        bool, typer.Option("--summaries-only", help="Keep no trials.")
+    ] = False,
+    plot: Annotated[list[str] | None, typer.Option(help="A statistic to draw; repeatable.")] = None,
+    mice: common.Mice = None,
+    seed: common.Seed = None,
+    workers: common.Workers = 1,
+    overrides: common.Set = None,
+    engine: common.EngineOption = "auto",
+    scheduler: common.Scheduler = None,
+    overwrite: common.Overwrite = False,
+    resume: common.Resume = False,
+) -> None:
+    """Run a scenario at many values of its parameters."""
+    with progress_bar("points") as progress:
+        table = run_sweep(
+            scenario,
+            out,
+            grid=_lists(grid, "--grid"),
+            ranges=_lists(ranges, "--range"),
+            points=points,
+            summaries_only=summaries_only,
+            statistics=plot,
+            overrides=overrides,
+            mice=mice,
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            engine=engine,
+            overwrite=overwrite,
+            resume=resume,
+            progress=progress,
+        )
+    print(
+        f"{table.point.nunique()} points in {out / folder.SWEEP}; figures in {out / folder.REPORT}"
     )

@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from mousesim import numerics
 from mousesim.components.base import Link, Outcome, Rng, State, aligned_zeros
@@ -34,21 +34,32 @@ class FastSlowReinforce(Reinforce):
     fast_weights: np.ndarray = State(description="The fast part of `policy.weights`")
     habit: float = State(0.0, "The push toward the right (logits)")
     policy: MLPPolicy = Link()
+    _fast_in_use: np.ndarray = PrivateAttr()  # what `policy.weights` includes just now
+    _habit_in_use: float = PrivateAttr(0.0)
 
     def setup(self, rng: Rng) -> None:
         super().setup(rng)
         self.fast_weights = aligned_zeros(self.policy.weights.size)
+        self._fast_in_use = aligned_zeros(self.policy.weights.size)
+        self._habit_in_use = 0.0
 
-    def mix_in(self, sign: float) -> None:
-        """Add the fast part and the habit to the policy's weights, or take them out."""
-        weights = self.policy.weights
-        numerics.add_scaled(weights, 1.0, self.fast_weights, sign)
-        weights[-1] = float(weights[-1]) + sign * self.habit
-        weights[-self.policy.n_actions] = float(weights[-self.policy.n_actions]) - sign * self.habit
+    def include(self, share: float) -> None:
+        """Make the policy's weights the slow part plus this share of the fast part and habit."""
+        weights, left = self.policy.weights, -self.policy.n_actions
+        numerics.add_scaled(self._fast_in_use, -1.0, self.fast_weights, share)
+        numerics.add_scaled(weights, 1.0, self._fast_in_use, 1.0)
+        numerics.add_scaled(self._fast_in_use, 0.0, self.fast_weights, share)
+        push = share * self.habit - self._habit_in_use
+        weights[-1], weights[left] = float(weights[-1]) + push, float(weights[left]) - push
+        self._habit_in_use = share * self.habit
+
+    def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
+        self.include(1.0)  # changes nothing, unless the fast part has been reset
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         self.find_gradient()
-        self.mix_in(-1.0)
+        self.include(0.0)
         self.apply_gradient()
         first = self.policy.readout_start() if self.fast_layers == "readout" else 0
         numerics.add_scaled(
@@ -58,4 +69,4 @@ class FastSlowReinforce(Reinforce):
             self.fast_rate,
         )
         self.habit = (1 - 1 / self.habit_lifetime) * self.habit + self.habit_rate * outcome.choice
-        self.mix_in(1.0)
+        self.include(1.0)

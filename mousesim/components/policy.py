@@ -65,7 +65,11 @@ class MLPPolicy(NetworkPolicy):
 
     hidden: np.ndarray = State(description="Activity of the hidden units")
     resting: np.ndarray = State(description="Their activity before this trial's stimulus")
+    perturbed: bool = Scratch(False, "Whether the next two apply; interventions set all three")
+    unit_gain: np.ndarray = Scratch(description="0 for a silenced unit, and otherwise 1")
+    unit_noise: np.ndarray = Scratch(description="SD of the noise added to each unit")
     ticks_seen: int = Scratch(0)
+    past_clean: np.ndarray = Scratch(description="The activity before it was perturbed")
     past_inputs: np.ndarray = Scratch(fixed=True)
     past_hidden: np.ndarray = Scratch()
     hidden_errors: np.ndarray = Scratch()
@@ -77,10 +81,12 @@ class MLPPolicy(NetworkPolicy):
         self.weights[:split] /= np.sqrt(self.n_inputs)
         self.weights[split:] /= np.sqrt(self.units)
         self.hidden, self.resting = aligned_zeros(self.units), aligned_zeros(self.units)
+        self.unit_gain, self.unit_noise = np.ones(self.units), np.zeros(self.units)
 
     def reserve(self, max_ticks: int) -> None:
         self.past_inputs = with_rows(self.past_inputs, max_ticks, self.n_inputs)
         self.past_hidden = with_rows(self.past_hidden, max_ticks, self.units)
+        self.past_clean = with_rows(self.past_clean, max_ticks, self.units)
         self.hidden_errors = with_rows(self.hidden_errors, max_ticks, self.units)
 
     def readout_start(self) -> int:
@@ -98,12 +104,23 @@ class MLPPolicy(NetworkPolicy):
         """Write `hidden`."""
         numerics.dense(self.weights, 0, inputs, self.nonlinearity(), self.hidden)
 
+    def perturb(self, rng: Rng) -> None:
+        """Add noise to the chosen units, and silence the chosen units."""
+        numerics.remember(self.hidden, self.past_clean, self.ticks_seen)
+        for j in range(self.units):
+            noise = self.unit_noise[j] * rng.standard_normal() if self.unit_noise[j] > 0 else 0.0
+            self.hidden[j] = (float(self.hidden[j]) + noise) * self.unit_gain[j]
+
     def rest(self, inputs: np.ndarray, rng: Rng) -> None:
         self.encode(inputs, rng)
+        if self.perturbed:
+            self.perturb(rng)
         numerics.add_scaled(self.resting, 0.0, self.hidden, 1.0)
 
     def forward(self, inputs: np.ndarray, rng: Rng) -> None:
         self.encode(inputs, rng)
+        if self.perturbed:
+            self.perturb(rng)
         numerics.readout(self.weights, self.readout_start(), self.hidden, self.logits)
         numerics.remember(self.hidden, self.past_hidden, self.ticks_seen)
         for i in range(inputs.size):
@@ -115,6 +132,11 @@ class MLPPolicy(NetworkPolicy):
         numerics.readout_backward(
             self.weights, self.readout_start(), hidden, errors, self.gradient, hidden_errors
         )
+        if self.perturbed:
+            hidden = self.past_clean[: len(errors)]
+            for t in range(len(errors)):
+                for j in range(self.units):
+                    hidden_errors[t, j] *= self.unit_gain[j]
         numerics.dense_backward(
             0, self.past_inputs, self.nonlinearity(), hidden, hidden_errors, self.gradient
         )

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ from mousesim.components.policy import NetworkPolicy
 
 if TYPE_CHECKING:
     from torch import nn
+
+_generator_lock = threading.RLock()  # torch has one generator for all threads
 
 
 class TorchPolicy(NetworkPolicy):
@@ -114,9 +117,10 @@ def _torch_stream(rng: Rng) -> Iterator[None]:
     """Seed torch from `rng`, for initial weights and dropout, and restore it afterwards."""
     import torch
 
-    before = torch.default_generator.get_state()
-    torch.default_generator.manual_seed(rng.bit_generator.random_raw())
-    try:
-        yield
-    finally:
-        torch.default_generator.set_state(before)
+    with _generator_lock:
+        before = torch.default_generator.get_state()
+        torch.default_generator.manual_seed(rng.bit_generator.random_raw())
+        try:
+            yield
+        finally:
+            torch.default_generator.set_state(before)

@@ -99,7 +99,7 @@ class Program:
                 kind,
                 word,
                 self._type(kind.detail) if kind.form == "object" else numba_type(kind),
-                can_assign(kind) and name in self.translator.assigned,
+                kind.poked or (can_assign(kind) and name in self.translator.assigned),
             )
             for name, kind, word in shape.offsets()
         }
@@ -134,7 +134,7 @@ class Program:
             entry, pipeline_class=pipeline.WholePipeline, no_cfunc_wrapper=True, nogil=True
         )
         dispatcher._cache = ContentCache(root.name)
-        with global_compiler_lock, warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore", numba.NumbaWarning)
             pipeline.failures.clear()
             try:
@@ -152,11 +152,12 @@ class Program:
 
 def program_for(image: Image) -> Program:
     """Up-to-date compiled code for the image's root. Raises `CompileError` if there is none."""
-    program = _programs.get(image.shape)
-    if program is None or not program.translator.is_current():
-        if len(_programs) >= _MAX_PROGRAMS:
-            del _programs[next(iter(_programs))]
-        program = _programs[image.shape] = Program(image.shape)
+    with global_compiler_lock:  # a Dask worker runs mice in several threads
+        program = _programs.get(image.shape)
+        if program is None or not program.translator.is_current():
+            if len(_programs) >= _MAX_PROGRAMS:
+                del _programs[next(iter(_programs))]
+            program = _programs[image.shape] = Program(image.shape)
     if program.problem:
         raise CompileError(program.problem)
     return program

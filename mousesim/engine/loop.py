@@ -6,6 +6,7 @@ import numpy as np
 
 from mousesim.components import Attention, Belief, LearningRule, Plant, Policy, Sensor
 from mousesim.components.base import Declared, Outcome, Scratch, State
+from mousesim.engine.levers import Levers
 from mousesim.engine.recorder import Recorder
 from mousesim.engine.streams import Streams
 from mousesim.engine.transfer import Taps, copy_inputs, copy_taps
@@ -34,6 +35,8 @@ class Rig(Declared):
     watched: Taps  # the state that must never be NaN
     watched_values: np.ndarray
 
+    frozen: bool = Scratch(False)
+    distracted_time: float = Scratch(0.0)
     session: int = Scratch(0)
     trial: int = Scratch(0)
     engaged: bool = State(True, "Whether the mouse was engaged on this tick")
@@ -74,7 +77,8 @@ class Rig(Declared):
         engaged = self.attention.step(rng.attention)
         if engaged != 0 and engaged != 1:
             raise BadValue("attention", "step must return True or False")
-        self.engaged = engaged == 1
+        held = (self.outcome.n_ticks + 0.5) * self.task.tick < self.distracted_time
+        self.engaged = engaged == 1 and not held
         evidence = self.sensor.sense(self.task.stimulus(), rng.sensor)
         if evidence != evidence:
             raise BadValue("sensor", "sense returned NaN")
@@ -87,7 +91,8 @@ class Rig(Declared):
         self.reward = self.task.step(rng.task)
         if not math.isfinite(self.reward):
             raise BadValue("task", "step returned a reward that is NaN or infinite")
-        self.learning_rule.observe(self.action, self.reward, self.engaged, rng.learning_rule)
+        if not self.frozen:
+            self.learning_rule.observe(self.action, self.reward, self.engaged, rng.learning_rule)
         self.outcome.reward += self.reward
         self.outcome.n_ticks += 1
 
@@ -100,7 +105,8 @@ class Rig(Declared):
         self.plant.end_trial(outcome, rng.plant)
         self.belief.end_trial(outcome, rng.belief)
         self.policy.end_trial(outcome, rng.policy)
-        self.learning_rule.end_trial(outcome, rng.learning_rule)
+        if not self.frozen:
+            self.learning_rule.end_trial(outcome, rng.learning_rule)
         copy_taps(self.watched, 0, len(self.watched), self.watched_values, 0)
         for value in self.watched_values:
             if value != value:
@@ -123,6 +129,7 @@ class Stretch(Declared):
 
     rig: Rig
     blocks: BlockSchedule
+    levers: Levers
     sessions: np.ndarray
     trials: np.ndarray
     earlier_sessions: int  # those before this phase
@@ -141,8 +148,10 @@ class Stretch(Declared):
                 rig.start_session()
             rng.restart(rig.session - self.earlier_sessions, rig.trial)
             rig.recorder.select(row)
+            self.levers.pull(row)
             self.blocks.start_trial(rng.blocks)
             self.blocks.next_trial(rig.task, rng.blocks)
             rig.run_trial()
             self.blocks.end_trial(rig.outcome, rng.blocks)
+            self.levers.release(row)
             ticks += rig.outcome.n_ticks

@@ -25,7 +25,7 @@ import numpy as np
 from numba.core.runtime import _nrt_python
 
 from mousesim.components.base import Declared, is_fixed
-from mousesim.engine.transfer import TAP_DTYPES, Taps
+from mousesim.engine.transfer import TAP_DTYPES, Pokes, Taps
 
 
 class Kind(NamedTuple):
@@ -37,6 +37,7 @@ class Kind(NamedTuple):
     ndim: int = 0
     writable: bool = True
     fixed: int | None = None  # an integer's value, or the length of an array's last axis
+    poked: bool = False
 
 
 class Shape(NamedTuple):
@@ -95,7 +96,12 @@ class Image:
         self.arrays: dict[tuple[int, tuple[int, ...]], np.ndarray] = {}
         self._open: set[int] = set()
         self._taps: list[tuple[Taps, np.ndarray]] = []
+        self._poked: set[tuple[int, str]] = set()
         self.shape, self.address = self._add(root)
+        pokes = [taps for taps, _ in self._taps if isinstance(taps, Pokes)]
+        if poked := {(id(owner), name) for taps in pokes for owner, name, _ in taps}:
+            self.objects, self._taps, self._poked = {}, [], poked  # they change the shapes
+            self.shape, self.address = self._add(root)
         for taps, table in self._taps:
             table[:] = np.reshape([self._tap(*tap) for tap in taps], table.shape)
 
@@ -115,6 +121,8 @@ class Image:
                     words += more
                 if name in fixed and (kind.ndim or kind is _NUMBERS[int]):
                     kind = kind._replace(fixed=words[-1])
+                if self._poked and kind.form == "number" and (id(owner), name) in self._poked:
+                    kind = kind._replace(poked=True)
                 kinds.append((name, kind))
                 codes += kind.codes
             memory = (ctypes.c_int64 * len(words))()
@@ -168,7 +176,7 @@ class Image:
         allocations = []
         for owner, shape, memory in self.objects.values():
             for name, kind, word in shape.offsets():
-                if name not in assigned or not can_assign(kind):
+                if not (kind.poked or (name in assigned and can_assign(kind))):
                     continue
                 words = struct.unpack_from("=" + kind.codes, memory, 8 * word)
                 if kind.form == "array":

@@ -1,4 +1,4 @@
-"""The two copies that the trial loop makes, each with a Python form and a compiled form."""
+"""The copies that the trial loop makes, each with a Python form and a compiled form."""
 
 import math
 from collections.abc import Callable
@@ -113,3 +113,39 @@ def copy_taps(taps: Taps, first: int, last: int, buffer: np.ndarray, at: int) ->
             raise ValueError("a recorded array changed its size")
         at += count
     return at
+
+
+class Pokes(Taps):
+    """Taps that are written to, so compiled code must not take their variables for constants."""
+
+
+def _compiled_paste_taps(taps: Any, tap: Any, buffer: Any, at: Any) -> Any:
+    def paste(taps: Any, tap: int, buffer: Any, at: int) -> None:
+        address, kind, count = taps[tap, 0], taps[tap, 1], taps[tap, 2]
+        if taps[tap, 3]:  # its size was checked when its old values were copied
+            address = numba.carray(pointer(address), 2, np.int64)[0]
+        target = pointer(address)
+        for i in range(count):
+            if kind == 0:
+                numba.carray(target, count, np.float64)[i] = buffer[at + i]
+            elif kind == 1:
+                numba.carray(target, count, np.int64)[i] = buffer[at + i]
+            elif kind == 2:
+                numba.carray(target, count, np.uint8)[i] = buffer[at + i]
+            elif kind == 3:
+                numba.carray(target, count, np.float32)[i] = buffer[at + i]
+            else:
+                numba.carray(target, count, np.int32)[i] = buffer[at + i]
+
+    return paste
+
+
+@compiled_as(_compiled_paste_taps)
+def paste_taps(taps: Pokes, tap: int, buffer: np.ndarray, at: int) -> None:
+    """Give one variable the values at `buffer[at:]`."""
+    owner, name, count = taps[tap]
+    if isinstance(value := getattr(owner, name), np.ndarray):
+        value[...] = buffer[at : at + count].reshape(value.shape)
+    else:
+        kind: Any = type(owner).model_fields[name].annotation
+        setattr(owner, name, kind(buffer[at]))

@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BeforeValidator, ValidationError, model_validator
 
-from mousesim.components.base import Declared
 from mousesim.errors import InputError
 from mousesim.realdata.columns import Columns
 from mousesim.realdata.standard import Source
 from mousesim.scenario import document
 from mousesim.scenario.fields import describe
 from mousesim.scenario.model import report
+from mousesim.scenario.selection import Section
 
 Words = Annotated[
     list[str],
@@ -23,10 +23,6 @@ Words = Annotated[
         lambda v: ["" if x is None else str(x) for x in (v if isinstance(v, list) else [v])]
     ),
 ]
-
-
-class Section(Declared):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
 class Names(Section):

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from mousesim import analysis
-from mousesim.analysis.behaviour import SLOW
+from mousesim.analysis.one_mouse import SLOW
 from mousesim.report.measures import PAPER_NOISE, Measures
 from mousesim.report.tables import Table, estimate
 from mousesim.runs.folder import Run
@@ -33,10 +32,7 @@ def _mean(values: pd.Series) -> pd.Series:
 
 def _gap(first: pd.Series, second: pd.Series) -> pd.Series:
     """The difference between two groups' means, with Welch's interval."""
-    low, high = stats.ttest_ind(
-        first.dropna(), second.dropna(), equal_var=False
-    ).confidence_interval()
-    return pd.Series({"mean": first.mean() - second.mean(), "low": low, "high": high})
+    return analysis.compare(first, second).rename({"difference": "mean"})
 
 
 def _each(group: Measures, table: str, value: str = "value", **where: object) -> pd.Series:

@@ -33,7 +33,7 @@ def _band(
     **style: Any,
 ) -> None:
     """The mean, and its 95% interval across mice."""
-    style = {"marker": "o", "markersize": 3} | style
+    style = {"marker": "o", "markersize": 3, **style}
     ax.fill_between(x, scale * table.low, scale * table.high, color=colour, alpha=0.2, linewidth=0)
     ax.plot(
         x,

@@ -12,13 +12,17 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from mousesim import analysis
-from mousesim.analysis.trials import block_sides
+from mousesim.analysis import one_mouse
+from mousesim.analysis.one_mouse import block_sides
+from mousesim.analysis.trials import columns_of, judged
 from mousesim.errors import InputError
 from mousesim.files import read_parquet
 from mousesim.runs import folder
 from mousesim.runs.folder import Run
-from mousesim.scenario import document
 from mousesim.tasks.blocks import IBLBlocks
+
+MAX_DETAILED = 100
+"""Past this many mice in a group, the others count toward the statistics and τ alone."""
 
 NOISE = (0.0, 0.005, 0.02, 0.05, 0.2)
 PAPER_NOISE = 0.02
@@ -66,25 +70,58 @@ def _long(table: pd.DataFrame, keys: Sequence[str], name: str) -> pd.DataFrame:
     return table.melt(["group", "mouse", *keys], var_name=name).astype({"value": float})
 
 
-def _behaviour(everything: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    trials = analysis.under_test(everything)
-    if trials.strength.nunique() > _MAX_LEVELS:  # continuous contrasts go into bins
-        steps = np.array([0, 0.03125, 0.0625, 0.125, 0.25, 0.5, 1])
-        edges = [0, *np.sqrt(steps[1:-1] * steps[2:])]
-        trials = trials.assign(
-            contrast=np.sign(trials.contrast) * steps[np.searchsorted(edges, trials.strength)]
-        )
+def _binned(trials: pd.DataFrame) -> pd.DataFrame:
+    strength = trials.contrast.abs().round(6)
+    if strength.nunique() <= _MAX_LEVELS:
+        return trials
+    steps = np.array([0, 0.03125, 0.0625, 0.125, 0.25, 0.5, 1])
+    edges = [0, *np.sqrt(steps[1:-1] * steps[2:])]
+    return trials.assign(
+        contrast=np.sign(trials.contrast) * steps[np.searchsorted(edges, strength)]
+    )
+
+
+def _details(
+    trials: pd.DataFrame, everything: pd.DataFrame, naive: bool
+) -> dict[str, pd.DataFrame]:
     fits = analysis.fit_psychometric(trials).drop(columns=["trials", "fit"])
-    return {
+    found = {
         "psychometric": analysis.psychometric(trials),
         "fits": _long(fits, ["block"], "parameter"),
         "times": analysis.response_times(trials),
         "distribution": analysis.time_distribution(trials),
-        "statistics": _long(analysis.summary(trials), [], "statistic"),
-        "switch": analysis.switch_curve(trials),
         "history": analysis.history_weights(trials),
         "learning": analysis.learning_curve(everything),
     }
+    if naive:
+        found["criterion"] = _long(analysis.trials_to_criterion(everything), [], "statistic")
+    return found
+
+
+@dataclass
+class _Pool:
+    """What has been found so far in one group."""
+
+    details: list[dict[str, pd.DataFrame]] = field(default_factory=list)
+    statistics: dict[str, dict[str, float]] = field(default_factory=dict)
+    switches: list[np.ndarray] = field(default_factory=list)
+
+    def core(self, group: str) -> dict[str, pd.DataFrame]:
+        wide = pd.DataFrame(self.statistics.values()).assign(
+            group=group, mouse=list(self.statistics)
+        )
+        lags, followed, trials = np.concatenate(self.switches, axis=1)
+        mice = pd.Categorical(np.repeat(wide.mouse, len(lags) // len(wide)))
+        switch = pd.DataFrame(
+            {
+                "group": group,
+                "mouse": mice,
+                "lag": lags,
+                "followed": followed / np.maximum(trials, 1),
+                "trials": trials,
+            }
+        )
+        return {"statistics": _long(wide, [], "statistic"), "switch": switch[trials > 0]}
 
 
 def _wheel(recording: pd.DataFrame, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -134,10 +171,8 @@ def _network(
 
 def _schedules(run: Run) -> dict[str, IBLBlocks]:
     """The groups whose last phase has IBL's law, with its values. No plugin is run."""
-    if not (run.path / folder.SCENARIO).exists():
-        return {}
-    scenario, found = document.read(run.path / folder.SCENARIO, folder.SCENARIO), {}
-    for group in scenario["cohort"]:
+    scenario, found = run.written_scenario(), {}
+    for group in scenario.get("cohort", ()):
         blocks = dict(group.get("protocol", scenario["protocol"])[-1]["blocks"])
         if blocks.pop("type") == "IBLBlocks" and not any(
             isinstance(v, dict) for v in blocks.values()
@@ -146,12 +181,12 @@ def _schedules(run: Run) -> dict[str, IBLBlocks]:
     return found
 
 
-def _average(name: str, real: bool, parts: list[dict[str, pd.DataFrame]]) -> Measures:
+def _average(name: str, real: bool, pool: _Pool) -> Measures:
     pieces = defaultdict(list)
-    for part in parts:
+    for part in [pool.core(name), *pool.details]:
         for key, table in part.items():
             if len(table):
-                pieces["statistics" if key == "network" else key].append(table)
+                pieces["statistics" if key in ("network", "criterion") else key].append(table)
     mice = {
         key: pd.concat(tables, ignore_index=True)
         for key, tables in pieces.items()
@@ -167,29 +202,34 @@ def _average(name: str, real: bool, parts: list[dict[str, pd.DataFrame]]) -> Mea
         row = (
             tau[["tau", "low", "high"]]
             .rename(columns={"tau": "mean"})
-            .assign(statistic="tau", mice=len(parts))
+            .assign(statistic="tau", mice=len(pool.statistics))
         )
         tables["statistics"] = pd.concat([tables["statistics"], row], ignore_index=True)
-    return Measures(name, len(parts), real, tables, mice)
+    return Measures(name, len(pool.statistics), real, tables, mice)
 
 
 @threadpool_limits.wrap(1)  # the matrices are small, and threads only slow them
 def measure(run: Run, decode: Collection[str] | None = None) -> list[Measures]:
     """Each group of a run. Decoding is slow; `decode` keeps it to the groups named."""
-    groups: dict[str, list[dict[str, pd.DataFrame]]] = defaultdict(list)
-    schedules = _schedules(run)
+    pools: dict[str, _Pool] = defaultdict(_Pool)
+    schedules, real = _schedules(run), run.info["kind"] == "imported"
     for file in run.files():
-        trials = read_parquet(file)
-        if not {"contrast", "choice", "p_right"} <= set(trials):
+        everything = read_parquet(file)
+        if not set(one_mouse.NEEDED) <= set(everything):
             raise InputError(f"{run.path} is not a run of the wheel task, which the report is for")
-        group, found = trials.group.iloc[0], _behaviour(trials)
+        group, trials = everything.group.iloc[0], _binned(judged(everything))
+        pool, columns, found = pools[group], columns_of(trials), {}
+        pool.statistics[trials.mouse.iloc[0]] = one_mouse.statistics(columns)
+        pool.switches.append(one_mouse.switch_counts(columns))
+        if len(pool.statistics) <= MAX_DETAILED:
+            found = _details(trials, everything, naive=not real)
         if (wheel := run.recorded_for(folder.WHEEL, file)) is not None:
-            found |= _wheel(wheel, trials)
+            found |= _wheel(wheel, everything)
         decodes = decode is None or group in decode
         if decodes and (network := run.recorded_for(folder.NETWORK, file)) is not None:
-            found |= _network(network, trials, schedules.get(group))
-        groups[group].append(found)
-    return [_average(name, run.info["kind"] == "imported", parts) for name, parts in groups.items()]
+            found |= _network(network, everything, schedules.get(group))
+        pool.details.append(found)
+    return [_average(name, real, pool) for name, pool in pools.items()]
 
 
 def comparison(against: str | Path | None) -> list[Measures]:

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from mousesim import files
-from mousesim.report import panels, tables
-from mousesim.report.measures import comparison, measure
+from mousesim.report import comparisons, panels, tables
+from mousesim.report.measures import MAX_DETAILED, comparison, measure
 from mousesim.report.page import CREDIT, Written, write_page
 from mousesim.runs import folder
 from mousesim.runs.folder import Run
@@ -90,18 +90,28 @@ def write_report(run: str | Path | Run, against: str | Path | None = None) -> Wr
     lead += [CREDIT] if against is None else []
     if len(groups) < len(own) + len(others):
         lead.append(f"Only the first {panels.MAX_PANELS} groups are shown; mice.parquet has all.")
+    if max(group.size for group in groups) > MAX_DETAILED:
+        lead.append(f"Curves and fits are from each group's first {MAX_DETAILED} mice.")
+    if changed := list(run.written_scenario().get("interventions", ())):
+        lead.append(f"Trials with and without interventions ({', '.join(changed)}) are pooled.")
     pictures = [picture for figure in FIGURES for picture in panels.save(out, *figure, groups)]
     statistics = pd.concat([group.mice["statistics"] for group in own])
     wide = statistics.pivot(index=["group", "mouse"], columns="statistic", values="value")
-    files.write(out / "mice.parquet", wide.rename_axis(columns=None).reset_index().to_parquet())
-    opening = tables.headline(groups)
+    mice = wide.rename_axis(columns=None).reset_index()
+    files.write(out / "mice.parquet", mice.to_parquet())
+    plans = run.written_scenario().get("compare", {})
+    verdicts, power = comparisons.planned(run, plans, mice, out)
+    differences = comparisons.against_first(
+        mice, [group.name for group in own[: panels.MAX_PANELS]]
+    )
+    opening = [tables.headline(groups), *verdicts]
     page = write_page(
         out / "report.html",
         title=run.info["name"],
         lead=lead,
         opening=opening,
-        pictures=pictures,
-        tables=[tables.everything(groups, own), tables.fits(groups)],
+        pictures=power + pictures,
+        tables=[*differences, tables.everything(groups, own), tables.fits(groups)],
         listings=listings(run),
     )
-    return Written(page, opening.as_text())
+    return Written(page, "\n\n".join(table.as_text() for table in opening))

@@ -1,32 +1,19 @@
 """Lays a figure out with a panel for each group, and saves it."""
 
-import io
 import textwrap
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mousesim import files
 from mousesim.report import figures
 from mousesim.report.measures import Measures
+from mousesim.report.saving import save_figure, styled
 
 MAX_PANELS = 32
-_STYLE: Any = {
-    "font.size": 8,
-    "axes.titlesize": 8.5,
-    "legend.fontsize": 7,
-    "legend.frameon": False,
-    "lines.linewidth": 1.2,
-    "pdf.fonttype": 42,  # text that journals and illustrators can edit
-    "text.parse_math": False,  # a group may be called $5_a$
-    "text.usetex": False,
-}
 
 
 class Row(NamedTuple):
@@ -124,12 +111,11 @@ def save(
     folder: Path, name: str, title: str, caption: str, rows: list[str], groups: list[Measures]
 ) -> list[Picture]:
     """Write the figure as PNG and PDF. The list is empty if there was nothing to draw."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
-        if (figure := draw(rows, groups)) is None:
-            return []
-        saved: dict[str, bytes] = {}
-        for suffix in ("png", "pdf"):
-            figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=200)
-            files.write(folder / f"{name}.{suffix}", saved.setdefault(suffix, buffer.getvalue()))
-    return [Picture(name, title, caption, saved["png"], round(125 * figure.get_figwidth()))]
+    with styled():
+        figure = draw(rows, groups)
+        return [] if figure is None else [picture(figure, folder, name, title, caption)]
+
+
+def picture(figure: Figure, folder: Path, name: str, title: str, caption: str) -> Picture:
+    png = save_figure(figure, folder, name)
+    return Picture(name, title, caption, png, round(125 * figure.get_figwidth()))

@@ -116,7 +116,7 @@ def reproduce_paper(
             f"synapses on the real task (ibl); {mice} mice in each group.",
             *([CREDIT] if against is None else []),
         ],
-        opening=verdicts,
+        opening=[verdicts],
         pictures=[picture for figure in figures for picture in panels.save(target, *figure)],
         tables=[tables.everything(both, both[:1])],
         listings=appendix,

@@ -43,22 +43,25 @@ _LABELS = {
     "slow": ("Trials over 2 s (%)", 100, 1),
     "slow_after_slow": ("Trials over 2 s, after one such (%)", 100, 1),
     "no_choice": ("Trials without a choice (%)", 100, 2),
+    "trials_to_criterion": ("Trials to criterion", 1, 0),
     "activity_difference": ("Hidden activity's change between blocks (%)", 100, 2),
     "decoding_activity": ("Block decoded from activity, 2% noise (%)", 100, 1),
     "decoding_weights": ("Block decoded from weights, 2% noise (%)", 100, 1),
 }
 
 
-def _label(name: str) -> tuple[str, float, int]:
+def label(name: str) -> tuple[str, float, int]:
     if name in _LABELS:
         return _LABELS[name]
-    kind, strength = name.split("_")
+    kind, _, strength = name.partition("_")
+    if kind not in ("accuracy", "time"):
+        return name, 1, 2
     at = f"at {100 * float(strength):g}% contrast"
     return (f"Correct {at} (%)", 100, 1) if kind == "accuracy" else (f"Median time {at} (s)", 1, 2)
 
 
 def _cell(group: Measures, name: str) -> str:
-    row, (_, scale, digits) = group.statistic(name), _label(name)
+    row, (_, scale, digits) = group.statistic(name), label(name)
     if row is None:
         return UNKNOWN if name in ("shift", "tau") else "–"
     return estimate(row, scale, digits) + (f", n = {row.mice:g}" if row.mice < group.size else "")
@@ -70,12 +73,13 @@ def _statistics(title: str, note: str, names: list[str], groups: list[Measures])
     ]
     header = ["", *(f"{group.name} (n = {group.size:,})" for group in groups)]
     return Table(
-        title, note, header, [[_label(n)[0], *(_cell(g, n) for g in groups)] for n in names]
+        title, note, header, [[label(n)[0], *(_cell(g, n) for g in groups)] for n in names]
     )
 
 
 def headline(groups: list[Measures]) -> Table:
     names = ["shift", "tau", "accuracy_1", "accuracy_0.125", "time_0", "time_1", "slow"]
+    names.append("trials_to_criterion")
     note = (
         "Means across mice, with 95% intervals. The shift is P(right) at zero contrast in right "
         "blocks minus left blocks; τ is how fast those choices follow a switch."

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mousesim.errors import InputError, suggest
 from mousesim.files import read_parquet
+from mousesim.scenario import document
 
 FORMAT = 1
 
@@ -19,8 +20,11 @@ TRIALS = "trials"
 RECORDINGS = "recordings"
 PLUGINS = "plugins"
 REPORT = "report"
+SAVED = "saved"
+SUMMARIES = "summaries"
+SWEEP = "sweep.parquet"
 WHEEL, NETWORK = "sample.wheel", "sample.network"  # recordings that no scenario can name
-CONTENTS = (TRIALS, RECORDINGS, REPORT, MICE, PLUGINS, SCENARIO, RECORD)
+CONTENTS = (SUMMARIES, TRIALS, RECORDINGS, SAVED, SWEEP, REPORT, MICE, PLUGINS, SCENARIO, RECORD)
 """In the order of deletion, so that trials never outlive the scenario that made them."""
 
 
@@ -44,6 +48,8 @@ class Run:
             raise InputError(f"{path} is not a run folder: it has no readable {RECORD}") from None
         if version > FORMAT:
             raise InputError(f"{path} was written by a newer mousesim (format {version})")
+        if not partial and self.info.get("kind") == "sweep":
+            raise InputError(f"{path} is a sweep; its results are in {SWEEP} and {REPORT}/")
         if not partial and not self.complete:
             raise InputError(
                 f"{path} is unfinished: it has {len(self.files())} of {self.size} mice. Run the "
@@ -54,6 +60,11 @@ class Run:
     def complete(self) -> bool:
         """Whether the run ended, and every mouse's trials are still there."""
         return bool(self.info.get("complete")) and len(self.files()) == self.size
+
+    def written_scenario(self) -> dict[str, Any]:
+        """`scenario.yaml` as plain data, without running its plugins; empty for real mice."""
+        path = self.path / SCENARIO
+        return document.read(path, SCENARIO) if path.exists() else {}
 
     def files(self) -> list[Path]:
         """Each finished mouse's trials file, in order."""

@@ -33,15 +33,15 @@ def plugin_copies(scenario: Scenario) -> tuple[list[str], dict[str, bytes]]:
     return entries, copies
 
 
+def data_paths(scenario: Scenario) -> list[Path]:
+    """The files and folders that the scenario reads."""
+    values = [v for g in scenario.cohort for _, r in g.recipes() for _, v in leaves(r.values)]
+    values += [group.start_from for group in scenario.cohort]
+    return sorted({value for value in values if isinstance(value, Path) and value.exists()})
+
+
 def hashes(scenario: Scenario) -> dict[str, dict[str, str]]:
     """Of each plugin, each class from a script or notebook, and each data file."""
-    paths = {
-        value
-        for group in scenario.cohort
-        for _, recipe in group.recipes()
-        for _, value in leaves(recipe.values)
-        if isinstance(value, Path) and value.exists()
-    }
     unfiled = {
         recipe.cls
         for group in scenario.cohort
@@ -52,7 +52,7 @@ def hashes(scenario: Scenario) -> dict[str, dict[str, str]]:
     return {
         "code": dict(sorted((cls.__name__, code_hash(cls)) for cls in unfiled)),
         "plugins": {k: v for plugin in scenario.plugins for k, v in plugin.hashes().items()},
-        "data": {str(path): files.fingerprint(path) for path in sorted(paths)},
+        "data": {str(path): files.fingerprint(path) for path in data_paths(scenario)},
     }
 
 
@@ -111,6 +111,8 @@ def require_unchanged(run: folder.Run, text: str, record: dict[str, Any]) -> Non
             for name in before | now
             if before.get(name) != now.get(name)
         ]
+    for key in ("kind", "sweep"):
+        changes += _differences(run.info.get(key), record.get(key), key)
     for package in ("mousesim-neuro", "numpy", "numba"):
         old, new = (r.get("versions", {}).get(package) for r in (run.info, record))
         changes += _differences(old, new, package)

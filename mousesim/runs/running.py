@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,11 +11,12 @@ import pyarrow.parquet as pq
 
 from mousesim import files
 from mousesim.engine.driver import Engine, EngineName, logger
+from mousesim.errors import InputError, MousesimError
 from mousesim.mouse import Mouse
-from mousesim.runs import folder, provenance, writing
+from mousesim.runs import cluster, folder, provenance, writing
 from mousesim.runs.folder import Run
 from mousesim.runs.samples import sample_recordings
-from mousesim.runs.workers import pool, require_workers
+from mousesim.runs.workers import pool
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 
 Progress = Callable[[float, int], None]
@@ -34,7 +35,7 @@ class _Job:
     scenario: Scenario
     engine: Engine
     out: Path
-    on_progress: Callable[[float], None] | None
+    on_progress: Callable[[float], None] | None = None
 
     def __call__(self, member: tuple[int, str, int]) -> Finished:
         position, group, number = member
@@ -43,6 +44,8 @@ class _Job:
         try:
             with writing.FileLog(self.out, position) as mouse.log:
                 mouse.run(self.on_progress)
+                if self.scenario.save_mice:
+                    mouse.save(self.out / folder.SAVED / f"{position:07d}.npz", overwrite=True)
         finally:
             mouse.remove()  # Mesa's links are circular; without them it is freed at once
         return Finished(mouse.engines_used, self.engine.fallbacks)
@@ -53,19 +56,25 @@ def check(scenario: Scenario, engine: Engine | None = None) -> None:
 
     With an `engine`, compile them too.
     """
-    recorded = set()
+    unmet = {
+        f"{section}.{name}": selection
+        for section in ("record", "interventions")
+        for name, selection in getattr(scenario, section).items()
+    }
     for group in scenario.cohort:
         numbers = {1}
-        for recording in scenario.record.values():
-            chosen = (n for n in range(1, group.size + 1) if recording.covers(group.name, n))
+        for selection in unmet.values():
+            chosen = (n for n in range(1, group.size + 1) if selection.covers(group.name, n))
             numbers.update(itertools.islice(chosen, 1))
         for number in sorted(numbers):
             mouse = Mouse(None, scenario, group=group.name, number=number, engine=engine)
-            recorded |= mouse.planned_recordings()
+            unmet = {name: found for name, found in unmet.items() if not mouse.meets(found)}
             if engine and number == 1:
                 mouse.compile()
-    for name in scenario.record.keys() - recorded:
-        logger.warning("record.%s selects no trial of any mouse, so it will be empty.", name)
+    for name in unmet:
+        if name.startswith("interventions"):
+            raise InputError(f"{name} selects no trial of any mouse")
+        logger.warning("%s selects no trial of any mouse, so it will be empty.", name)
 
 
 def validate(scenario: Source, overrides: Overrides | None = None) -> Scenario:
@@ -82,11 +91,13 @@ def _is_whole(path: Path) -> bool:
     return False
 
 
-def _begin(spec: Scenario, path: Path, parameters: bytes, resuming: bool) -> dict[str, Any]:
+def _begin(
+    spec: Scenario, path: Path, entries: dict[str, Any], more: dict[str, bytes], resuming: bool
+) -> dict[str, Any]:
     """Write everything that is known before any mouse runs, and return `run.json`'s entries."""
-    entries, copies = provenance.plugin_copies(spec)
-    text = spec.to_yaml(entries)
-    record = {"complete": False, "kind": "simulated", "name": spec.name, "mice": spec.size}
+    plugins, copies = provenance.plugin_copies(spec)
+    text = spec.to_yaml(plugins)
+    record = {"complete": False, **entries, "name": spec.name, "mice": spec.size}
     record |= {"engine": None, "fallbacks": [], "versions": writing.versions()}
     record |= provenance.hashes(spec)
     if resuming:
@@ -94,11 +105,7 @@ def _begin(spec: Scenario, path: Path, parameters: bytes, resuming: bool) -> dic
         provenance.require_unchanged(earlier, text, record)
         record |= {key: earlier.info[key] for key in ("engine", "fallbacks")}
     writing.write_record(path, record)
-    for name, content in {
-        **copies,
-        folder.SCENARIO: text.encode(),
-        folder.MICE: parameters,
-    }.items():
+    for name, content in {**copies, folder.SCENARIO: text.encode(), **more}.items():
         files.write(path / name, content)
     return record
 
@@ -111,6 +118,55 @@ def _noting(record: dict[str, Any], result: Finished) -> dict[str, Any]:
     }
 
 
+@contextlib.contextmanager
+def working(
+    job: Any,
+    entries: dict[str, Any],
+    more: dict[str, bytes],
+    workers: int,
+    scheduler: str | None,
+    overwrite: bool,
+    resume: bool,
+) -> Iterator[Callable[[list[Any], str, Progress | None], None]]:
+    """Claim and prepare `job.out`, and mark it complete if the block succeeds.
+
+    It gives a function that calls `job` on each item, whose first entry is its position, unless
+    the item already has its file in the named folder.
+    """
+    if scheduler and workers != 1:
+        raise InputError("--scheduler and --workers cannot be used together")
+    with contextlib.ExitStack() as folder_held:  # released last, when no worker can still write
+        with cluster.connect(scheduler) if scheduler else pool(workers) as simulate:
+            resuming = folder_held.enter_context(writing.claim(job.out, overwrite, resume))
+            record = _begin(job.scenario, job.out, entries, more, resuming)
+
+            def work(items: list[Any], marks: str, progress: Progress | None) -> None:
+                nonlocal record
+                report = progress or (lambda done, total: None)
+                left = [
+                    i
+                    for i in items
+                    if not (resuming and _is_whole(job.out / marks / folder.file_name(i[0])))
+                ]
+                done = len(items) - len(left)
+                report(done, len(items))
+                if simulate is map:
+                    job.on_progress = lambda share: report(done + share, len(items))
+                for result in simulate(job, left):
+                    done += 1
+                    if (noted := _noting(record, result)) != record:
+                        writing.write_record(job.out, record := noted)
+                    report(done, len(items))
+
+            try:
+                yield work
+            except OSError as error:
+                raise MousesimError(
+                    f"{error}. Once that is mended, --resume goes on from here"
+                ) from error
+        writing.write_record(job.out, record | {"complete": True})
+
+
 def run(
     scenario: Source,
     out: str | Path,
@@ -119,6 +175,7 @@ def run(
     mice: int | None = None,
     seed: int | None = None,
     workers: int = 1,
+    scheduler: str | None = None,
     engine: EngineName = "auto",
     overwrite: bool = False,
     resume: bool = False,
@@ -127,29 +184,12 @@ def run(
     """Simulate a scenario into the folder `out`, as `mousesim run` does."""
     spec, path = load_scenario(scenario, overrides, mice=mice, seed=seed), Path(out)
     writing.holds_run(path, overwrite, resume)  # refuse now, not after compiling
-    job = _Job(spec, Engine(engine), path.absolute(), None)
-    report = progress or (lambda done, total: None)
-    require_workers(workers)
-    parameters = provenance.drawn_parameters(spec).to_parquet()
+    job = _Job(spec, Engine(engine), path.absolute())
+    more = {folder.MICE: provenance.drawn_parameters(spec).to_parquet()}
     check(spec, job.engine)
-    with (
-        writing.claim(path, overwrite, resume) as resuming,
-        pool(min(workers, spec.size)) as simulate,
-    ):
-        record = _begin(spec, path, parameters, resuming)
-        members = [
-            (position, group.name, number)
-            for position, (group, number) in enumerate(spec.members())
-            if not (resuming and _is_whole(path / folder.TRIALS / folder.file_name(position)))
-        ]
-        done = spec.size - len(members)
-        report(done, spec.size)
-        if simulate is map:
-            job.on_progress = lambda share: report(done + share, spec.size)
-        for result in simulate(job, members):
-            done += 1
-            if (noted := _noting(record, result)) != record:
-                writing.write_record(path, record := noted)
-            report(done, spec.size)
-        writing.write_record(path, record | {"complete": True})
+    members = [(i, group.name, number) for i, (group, number) in enumerate(spec.members())]
+    with working(
+        job, {"kind": "simulated"}, more, min(workers, spec.size), scheduler, overwrite, resume
+    ) as work:
+        work(members, folder.TRIALS, progress)
     return Run(path)

@@ -6,7 +6,7 @@ from mousesim import assembly
 from mousesim.mouse import Mouse
 from mousesim.runs.folder import NETWORK, WHEEL
 from mousesim.scenario import Recording
-from mousesim.scenario.model import Span
+from mousesim.scenario.selection import Span
 
 WHEEL_VARIABLES = ["plant.position", "plant.bound", "plant.non_decision_time", "task.tick"]
 _WHEEL_TRIALS, _NETWORK_TRIALS, _MAX_WEIGHTS = 500, 1000, 2000

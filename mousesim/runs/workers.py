@@ -37,26 +37,32 @@ def _start_worker(parent: int) -> None:
 _unpack = functools.lru_cache(maxsize=1)(pickle.loads)
 
 
-def _call(packed: bytes, item: Any) -> Any:
+def call(packed: bytes, item: Any) -> Any:
     return _unpack(packed)(item)
 
 
-def _unordered(executor: Any, ahead: int, function: Any, items: Iterable[Any]) -> Iterator[Any]:
-    """Results as they come. Only `ahead` items are out at a time, so memory stays flat."""
+def pack(function: Any) -> bytes:
     try:
-        packed = cloudpickle.dumps(function)
+        return bytes(cloudpickle.dumps(function))
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
             f"a component cannot be sent to workers ({error}); use one worker"
         ) from None
+
+
+def unordered(submit: Any, ahead: Callable[[], int], items: Iterable[Any]) -> Iterator[Any]:
+    """Results as they come. Only `ahead()` items are out at a time, so memory stays flat."""
     items, waiting = iter(items), set[Any]()
-    while True:
-        more = itertools.islice(items, ahead - len(waiting))
-        waiting |= {executor.submit(_call, packed, item) for item in more}
-        if not waiting:
-            return
+    while waiting := waiting | {
+        *map(submit, itertools.islice(items, max(0, ahead() - len(waiting))))
+    }:
         done, waiting = futures.wait(waiting, return_when=futures.FIRST_COMPLETED)
         yield from (future.result() for future in done)
+
+
+def _local(executor: Any, workers: int, function: Any, items: Iterable[Any]) -> Iterator[Any]:
+    submit = functools.partial(executor.submit, call, pack(function))
+    return unordered(submit, lambda: 3 * workers, items)
 
 
 def _executor(workers: int) -> Any:
@@ -73,21 +79,17 @@ def _executor(workers: int) -> Any:
     )
 
 
-def require_workers(workers: int) -> None:
-    if not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"--workers must be from 1 to {MAX_WORKERS}, not {workers}")
-
-
 @contextlib.contextmanager
 def pool(workers: int) -> Iterator[Map]:
     """Gives a `map` whose results come in any order. Leaving the block ends the workers at once."""
-    require_workers(workers)
+    if not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"--workers must be from 1 to {MAX_WORKERS}, not {workers}")
     if workers == 1:
         yield map
         return
     executor = _executor(workers)
     try:
-        yield functools.partial(_unordered, executor, 3 * workers)
+        yield functools.partial(_local, executor, workers)
     except futures.BrokenExecutor as error:
         raise MousesimError(
             "a worker process died, perhaps for lack of memory; --resume goes on from here"

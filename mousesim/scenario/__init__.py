@@ -1,7 +1,8 @@
 """Scenarios: experiments described in YAML."""
 
 from mousesim.scenario.loading import DEFAULT, Overrides, Source, bundled, load_scenario
-from mousesim.scenario.model import Group, Phase, Recording, Scenario
+from mousesim.scenario.model import Group, Phase, Scenario
+from mousesim.scenario.selection import Recording
 
 __all__ = [
     "DEFAULT",

@@ -140,7 +140,9 @@ def _plugins(layer: Table, loaded: list[Plugin]) -> list[Plugin]:
     entries = layer.pop("plugins", None) or []
     found: list[Plugin] = []
     for entry in entries if isinstance(entries, list) else [entries]:
-        place = layer.places["plugins"]
+        place, worked = layer.places["plugins"], BUNDLED / "hypotheses" / str(entry)
+        if worked.is_file() and not (place.folder / str(entry)).is_file():
+            place = place._replace(folder=worked.parent)
         if not any(plugin.path == place.folder / str(entry) for plugin in loaded + found):
             found.append(load_plugin(entry, place))
     return found
@@ -167,6 +169,9 @@ def _validate(document: Table, plugins: list[Plugin], classes: dict[str, Any]) -
     for holder in [expanded, *(expanded["cohort"] if isinstance(groups, Items) else ())]:
         if isinstance(holder, Table) and "protocol" in holder:
             holder["protocol"] = _with_default_blocks(holder["protocol"])
+        if isinstance(holder, Table) and isinstance(holder.get("start_from"), str | Path):
+            start = holder.places["start_from"].folder
+            holder["start_from"] = start / Path(holder["start_from"]).expanduser()
     try:
         scenario = Scenario.model_validate(expanded, context={"classes": classes})
     except ValidationError as error:

@@ -18,7 +18,7 @@ def spell_out(value: Any, place: Place, key: str = "") -> Any:
         return adopt({"type": type(value), **value.parameters()}, place)
     if key in _HOLD_COMPONENTS and isinstance(value, str | type):
         return adopt({"type": value}, place)
-    if key in _HOLD_COMPONENTS:
+    if key in (*_HOLD_COMPONENTS, "record", "interventions", "compare"):
         return value
     if isinstance(value, Table):
         entries = {k: spell_out(item, value.places[k], k) for k, item in value.items()}
@@ -49,6 +49,8 @@ def assign(document: Any, path: str, value: Any, place: Place, classes: Any) -> 
         if not keys:
             return merge(current, spell_out(value, place, parent), classes)
         key, rest = keys[0], keys[1:]
+        if parent == "set":  # an intervention's keys are dotted paths themselves
+            key, rest = ".".join(keys), []
         if isinstance(current, Items):
             changed = Items(current, current.places)
             for index in _indices(current, key, place):

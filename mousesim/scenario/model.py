@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import (
     AfterValidator,
-    ConfigDict,
     Field,
     PlainValidator,
     PrivateAttr,
@@ -16,12 +15,13 @@ from pydantic import (
 )
 
 from mousesim.components import SLOTS
-from mousesim.components.base import Component, Declared
+from mousesim.components.base import Component
 from mousesim.errors import InputError, suggest
 from mousesim.scenario.document import Keys, Table, dump, locate
 from mousesim.scenario.fields import Problem, Problems
 from mousesim.scenario.plugins import Plugin
 from mousesim.scenario.recipe import Recipe, plain
+from mousesim.scenario.selection import Intervention, Names, Recording, Section
 from mousesim.tasks.base import BlockSchedule, Task
 
 MAX_MICE = 1_000_000
@@ -44,11 +44,7 @@ def _distinct(items: list[Any]) -> list[Any]:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-Count = Annotated[int, Field(ge=1)]
-
-
-class Section(Declared):
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+Key = Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,60}$")]
 
 
 class Phase(Section):
@@ -82,6 +78,7 @@ class Group(Section):
     mouse: Parts
     task: Annotated[Recipe, _recipe("task")]
     protocol: Protocol
+    start_from: Path | None = Field(None, description="A saved mouse, or a run with save_mice")
 
     def recipes(self) -> Iterator[tuple[Keys, Recipe]]:
         """Every component, with its keys in the group."""
@@ -90,46 +87,12 @@ class Group(Section):
         yield from ((("protocol", p.name, "blocks"), p.blocks) for p in self.protocol)
 
 
-class Span(Section):
-    """Numbers counted from 1: those in `only`, or every `step`-th from `first` to `last`."""
+class Comparison(Section):
+    """A measurement by which the report tries to tell two groups apart."""
 
-    first: Count = 1
-    last: Count | None = None
-    step: Count = 1
-    only: list[Count] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_list(cls, value: Any) -> Any:
-        if isinstance(value, int | list):
-            return {"only": value if isinstance(value, list) else [value]}
-        return value
-
-    def holds(self, numbers: Any) -> Any:
-        """Whether it includes each of `numbers`."""
-        inside = (numbers >= self.first) & ((numbers - self.first) % self.step == 0)
-        inside &= numbers <= (self.last or np.inf)
-        return inside if self.only is None else inside & np.isin(numbers, self.only)
-
-
-class Recording(Section):
-    """Variables to record, and when."""
-
-    variables: list[str] = Field(min_length=1, description="Such as belief.mean")
-    every: Literal["trial", "tick"] = Field("trial", description="Read at the end of each")
-    groups: list[str] | None = Field(None, description="Group names; all by default")
-    mice: Span = Field(Span(), description="Numbers within each group")
-    phases: list[str] | None = Field(None, description="Phase names; all by default")
-    sessions: Span = Field(Span(), description="As in the trials table")
-    trials: Span = Field(Span(), description="Within each session")
-
-    def covers(self, group: str, number: int) -> bool:
-        return (self.groups is None or group in self.groups) and bool(self.mice.holds(number))
-
-    def selects(self, phase: str, sessions: Any, trials: np.ndarray) -> np.ndarray:
-        """Which of these trials, of one phase, are recorded."""
-        in_phase = self.phases is None or phase in self.phases
-        return self.sessions.holds(sessions) & self.trials.holds(trials) & in_phase
+    statistic: str = Field("shift", description="A column of the report's mice.parquet")
+    groups: list[str] = Field(min_length=2, max_length=2)
+    phases: Names | None = Field(None, max_length=1, description="By default, the test phase")
 
 
 class Scenario(Section):
@@ -146,7 +109,10 @@ class Scenario(Section):
     protocol: Protocol | None = Field(None, description="The phases, in order")
     mouse: Parts
     cohort: Annotated[list[Group], Field(min_length=1), AfterValidator(_distinct)]
-    record: dict[Annotated[str, Field(pattern=r"^[a-z0-9_-]{1,60}$")], Recording] = Field({})
+    record: dict[Key, Recording] = Field({})
+    interventions: dict[Key, Intervention] = Field({})
+    compare: dict[Name, Comparison] = Field({})
+    save_mice: bool = Field(False, description="Whether each mouse is saved when it finishes")
 
     _document: Table = PrivateAttr()  # as merged, before groups inherit
     _expanded: Table = PrivateAttr()
@@ -161,13 +127,14 @@ class Scenario(Section):
             problems.append((("cohort",), "the groups' tasks must have the same columns"))
         groups = [group.name for group in self.cohort]
         phases = [phase.name for group in self.cohort for phase in group.protocol]
-        for name, recording in self.record.items():
-            for key, known in [("groups", groups), ("phases", phases)]:
-                problems += [
-                    (("record", name, key), f"there is no {given!r}; {suggest(given, known)}")
-                    for given in getattr(recording, key) or ()
-                    if given not in known
-                ]
+        for section in ("record", "interventions", "compare"):
+            for name, entry in getattr(self, section).items():
+                for key, known in [("groups", groups), ("phases", phases)]:
+                    problems += [
+                        ((section, name, key), f"there is no {given!r}; {suggest(given, known)}")
+                        for given in getattr(entry, key) or ()
+                        if given not in known
+                    ]
         if problems:
             raise Problems(problems)
         return self

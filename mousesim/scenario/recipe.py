@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from mousesim.components.base import Component, role
 from mousesim.errors import suggest
+from mousesim.files import nearby
 from mousesim.scenario.distributions import ARGUMENTS, Distribution, is_distribution
 from mousesim.scenario.document import Keys, locate
 from mousesim.scenario.fields import (
@@ -141,6 +142,8 @@ def _fill(value: Any, keys: Keys, pick: Pick) -> Any:
         return {name: _fill(item, (*keys, name), pick) for name, item in value.items()}
     if isinstance(value, Distribution):
         return pick(keys, value)
+    if isinstance(value, Path):
+        return nearby(value)
     return copy.deepcopy(value)  # no two mice share a list or an array
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from helpers import cli, small, write
 
 import mousesim as ms
-from mousesim.report import claims, write_report
+from mousesim.report import claims, measures, overview, write_report
 
 
 class Page(html.parser.HTMLParser):
@@ -69,3 +69,28 @@ def test_a_verdict_needs_the_whole_interval():
         "FAILS",
         "FAILS",
     ]
+
+
+def test_the_report_compares_groups_and_sizes_the_experiment(monkeypatch):
+    for module in (measures, overview):
+        monkeypatch.setattr(module, "MAX_DETAILED", 2)
+    groups = [
+        {"name": "sharp", "size": 6},
+        {"name": "twin", "size": 6},
+        {"name": "blind", "size": 6, "mouse": {"sensor": {"noise": 30}}},
+    ]
+    compare = {
+        name: {"statistic": "accuracy_1", "groups": ["sharp", name]} for name in ("twin", "blind")
+    }
+    ms.run(small(1500, sample=0, cohort=groups, compare=compare), "out")
+    written = write_report("out")
+    twin, blind = written.summary.splitlines()[-2:]
+    assert twin.endswith("no difference found") and blind.endswith("at 1,500 trials")
+    assert (
+        "Each group minus sharp" in Page(written.page).text
+        and "first 2 mice" in Page(written.page).text
+    )
+    assert (
+        os.path.exists("out/report/power.png")
+        and len(pd.read_parquet("out/report/mice.parquet")) == 18
+    )

@@ -1,0 +1,88 @@
+"""The statistics that must be cheap, for sweeps and large runs: one mouse's columns, in order."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+Columns = Mapping[str, np.ndarray]
+
+NEEDED = ("session", "p_right", "contrast", "choice", "correct", "response_time")
+
+SLOW = 2.0
+"""A response is slow if it takes more than this many seconds."""
+
+
+def block_sides(p_right: np.ndarray) -> np.ndarray:
+    """-1 in a block that favours the left, +1 the right, and 0 in an unbiased one."""
+    return np.sign(np.round(np.asarray(p_right, float) - 0.5, 6)).astype(int)
+
+
+def judged_phase(phases: Collection[str]) -> str:
+    """Of a mouse's phases in order, the one named "test", or else the last."""
+    return "test" if "test" in phases else list(phases)[-1]
+
+
+def in_block_sessions(trials: Columns) -> np.ndarray:
+    """Which trials are in sessions with blocks of both sides; all of them, if none is."""
+    sides, sessions = block_sides(trials["p_right"]), trials["session"]
+    both = np.intersect1d(sessions[sides == 1], sessions[sides == -1])
+    return np.isin(sessions, both) if len(both) else np.ones(len(sides), bool)
+
+
+def _before(trials: Columns, values: np.ndarray) -> np.ndarray:
+    """Each value one trial earlier in its session; 0 on a session's first trial."""
+    return np.roll(values, 1) * np.append(False, np.diff(trials["session"]) == 0)
+
+
+def _share(flags: np.ndarray, among: np.ndarray) -> float:
+    return np.count_nonzero(flags & among) / count if (count := np.count_nonzero(among)) else np.nan
+
+
+def statistics(trials: Columns) -> dict[str, float]:
+    """The statistics that `docs/analysis.md` defines under `summary`."""
+    choice, correct, time = (
+        trials["choice"],
+        trials["correct"].astype(bool),
+        trials["response_time"],
+    )
+    sides, strength = block_sides(trials["p_right"]), np.abs(trials["contrast"]).round(6)
+    answered = choice != 0
+    timed, slow = answered & (time > 0), time > SLOW
+    chosen = answered & (sides != 0) if (answered & (sides != 0)).any() else answered
+    guess, last = chosen & (strength == 0), _before(trials, choice)
+    repeats, rewarded = choice == last, _before(trials, correct)
+    return {
+        "shift": _share(choice == 1, guess & (sides == 1))
+        - _share(choice == 1, guess & (sides == -1)),
+        "trials": len(choice),
+        **{
+            f"accuracy_{s:g}": _share(correct, chosen & (strength == s))
+            for s in np.unique(strength[chosen])
+        },
+        "repeat_after_reward": _share(repeats, guess & (last != 0) & rewarded),
+        "repeat_after_error": _share(repeats, guess & (last != 0) & ~rewarded),
+        **{
+            f"time_{s:g}": float(np.median(time[timed & (strength == s)]))
+            for s in np.unique(strength[timed])
+        },
+        "slow": _share(slow, timed),
+        "slow_after_slow": _share(slow, timed & _before(trials, slow)),
+        "no_choice": float(np.mean(~answered)),
+    }
+
+
+def switch_counts(trials: Columns, before: int = 10, after: int = 40) -> np.ndarray:
+    """Three rows: lags from a switch, zero-contrast choices toward the new block, and all such."""
+    sides, row = block_sides(trials["p_right"]), np.arange(len(trials["choice"]))
+    last = _before(trials, sides)
+    begins = (sides != last) | np.append(True, np.diff(trials["session"]) != 0)
+    starts, block = np.append(np.flatnonzero(begins), len(row)), np.cumsum(begins) - 1
+    switched = np.append((sides * last == -1)[starts[:-1]], False)
+    guess = (np.abs(trials["contrast"]) < 1e-6) & (trials["choice"] != 0)
+    counts = np.zeros((2, before + after))
+    for which, toward in [(block, sides), (block + 1, -sides)]:
+        lag = row - starts[which]
+        near = guess & switched[which] & (lag >= -before) & (lag < after)
+        for i, weights in enumerate([(trials["choice"] == toward)[near], None]):
+            counts[i] += np.bincount(lag[near] + before, weights, before + after)
+    return np.vstack([np.arange(-before, after), counts])

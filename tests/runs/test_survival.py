@@ -1,0 +1,182 @@
+"""Real kills, a real full disk and a real cluster."""
+
+import contextlib
+import json
+import os
+import random
+import resource
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from helpers import LEAKY, command, small, write
+
+import mousesim as ms
+
+
+def finished(folder):
+    return len(list(Path(folder).glob("[0-9]*")))
+
+
+def wait_for(condition, process):
+    while not condition() and process.poll() is None:
+        time.sleep(0.002)
+
+
+@pytest.mark.parametrize("kind", ["run", "sweep"])
+def test_resume_after_kills_at_random_moments(kind):
+    scenario = write("s.yaml", json.dumps(small(8000, record={"r": {"variables": "belief.mean"}})))
+    if kind == "run":
+        options, marks = ["--mice", 120], "out/trials"
+        ms.run(scenario, "whole", mice=120)
+    else:
+        options, marks = ["--range", "sensor.noise=0,1", "--points", 120], "out/summaries"
+        ms.sweep(scenario, "whole", ranges={"sensor.noise": [0, 1]}, points=120, statistics=())
+    rng = random.Random(kind)
+    for victim, workers in [("parent", 1), ("worker", 2), ("parent", 2)]:
+        target = finished(marks) + rng.randint(2, 8)
+        process = subprocess.Popen(
+            command(kind, scenario, "--out", "out", "--resume", "--workers", workers, *options),
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        wait_for(lambda target=target: finished(marks) >= target, process)
+        time.sleep(rng.random() * 0.02)
+        children = [
+            c
+            for c in psutil.Process(process.pid).children()
+            if "resource_tracker" not in " ".join(c.cmdline())
+        ]
+        (rng.choice(children) if victim == "worker" else process).kill()
+        _, errors = process.communicate(timeout=60)  # ends only when the workers have gone too
+        assert "Traceback" not in errors and (victim == "parent" or "worker process died" in errors)
+        assert not json.loads(Path("out/run.json").read_text())["complete"]
+        assert not Path("out/sweep.parquet").exists()
+    subprocess.run(command(kind, scenario, "--out", "out", "--resume", *options), check=True)
+    for table in ["trials", "recordings/r"] + ["sweep.parquet"] * (kind == "sweep"):
+        assert pd.read_parquet(f"out/{table}").equals(pd.read_parquet(f"whole/{table}"))
+    assert not list(Path("out").rglob("*.partial"))
+
+
+def test_resume_after_the_disk_refuses_a_write():
+    long = {"name": "long", "protocol": [{"name": "test", "trials": 60_000}]}
+    scenario = write(
+        "s.yaml", json.dumps(small(sample=0, cohort=[{"name": "short", "size": 2}, long]))
+    )
+    whole = ms.run(scenario, "whole")
+    stopped = subprocess.run(
+        command("run", scenario, "--out", "out"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (
+        stopped.returncode == 2
+        and "Traceback" not in stopped.stderr
+        and "--resume" in stopped.stderr
+    )
+    with pytest.raises(ms.InputError, match="2 of 3"):
+        ms.Run("out")
+    assert ms.run(scenario, "out", resume=True).trials.equals(whole.trials)
+
+
+def test_trained_mice_start_another_scenario_with_their_own_values():
+    drawn = {"sensor.noise": {"uniform": [0.1, 1]}}
+    first = ms.run(small(200, save_mice=True), "first", mice=2, overrides=drawn)
+    second = small(seed=9, cohort=[{"name": "again", "size": 2, "start_from": "first"}])
+    cohort = ms.Cohort(second, **drawn, **{"learning_rule.learning_rate": 0.5})
+    for mouse, file, noise in zip(
+        cohort.mice,
+        sorted(Path("first/saved").iterdir()),
+        first.mice["mouse.sensor.noise"],
+        strict=True,
+    ):
+        np.testing.assert_array_equal(mouse.policy.weights, ms.Mouse.load(file).policy.weights)
+        assert (
+            mouse.sensor.noise,
+            mouse.learning_rule.updates,
+            mouse.learning_rule.learning_rate,
+        ) == (noise, 200, 0.5)
+    assert (
+        ms.run(second, "second", overrides=drawn)
+        .mice["mouse.sensor.noise"]
+        .equals(first.mice["mouse.sensor.noise"])
+    )
+    for changes, message in [
+        ({"policy.units": 5}, "another size"),
+        ({"cohort.again.size": 3}, "needs 3 saved mice"),
+    ]:
+        with pytest.raises(ms.InputError, match=message):
+            ms.validate(second, changes)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler and two workers on loopback, in folders of their own."""
+    pytest.importorskip("distributed")
+    file, processes = tmp_path / "scheduler.json", []
+
+    def start(module, *options):
+        (home := tmp_path / f"node{len(processes)}").mkdir()
+        arguments = [
+            sys.executable,
+            "-m",
+            f"distributed.cli.{module}",
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--scheduler-file",
+            file,
+            *options,
+        ]
+        processes.append(subprocess.Popen(arguments, cwd=home, stderr=subprocess.DEVNULL))
+
+    try:
+        start("dask_scheduler", "--port", "0")
+        for _ in range(2):
+            start("dask_worker", "--nthreads", "1", "--no-nanny")
+        address = None
+        while address is None and processes[0].poll() is None:
+            with contextlib.suppress(OSError, ValueError):
+                address = json.loads(file.read_text())["address"]
+            time.sleep(0.1)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_local_trials_though_a_worker_dies_and_no_file_is_shared(cluster):
+    address, workers = cluster
+    rows = "".join(f"{c},{c}\n" for c in [1, -1, -1] * 3000)
+    sources = [write("lab/leaky.py", LEAKY), write("lab/seen.csv", "contrast,choice\n" + rows)]
+    scenario = small(
+        plugins=["lab/leaky.py"],
+        protocol=[{"name": "test", "blocks": {"type": "Replay", "file": "lab/seen.csv"}}],
+    )
+    scenario["mouse"]["belief"] = "LeakyBelief"
+    local = ms.run(scenario, "local", mice=40)
+    grid = {"belief.leak": [0, 0.5]}
+    assert ms.sweep(scenario, "a", grid=grid, statistics=(), scheduler=address).equals(
+        ms.sweep(scenario, "b", grid=grid, statistics=())
+    )
+
+    def meddle(done, total):
+        if done == 1:
+            for source in sources:
+                os.remove(source)
+        if done == 10:
+            workers[0].send_signal(signal.SIGKILL)
+
+    remote = ms.run(scenario, "remote", mice=40, scheduler=address, progress=meddle)
+    assert workers[0].wait(5) == -signal.SIGKILL
+    assert remote.trials.equals(local.trials) and remote.recordings() == local.recordings()
