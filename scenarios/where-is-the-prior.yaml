@@ -13,7 +13,7 @@ cohort:
   - name: activity
     size: 20
     mouse: &activity
-      belief: {type: ActionKernelBelief, weight: {lognormal: [0.14, 0.3]}}
+      belief: {type: ActionKernelBelief, memory: 2.7, weight: {lognormal: [0.105, 0.3]}}
       learning_rule: {type: Reinforce}
   - {name: weights-frozen, size: 20}
   - {name: activity-frozen, size: 20, mouse: *activity}
@@ -23,7 +23,8 @@ interventions:
   freeze: {groups: [weights-frozen, activity-frozen], phases: [test], freeze: true}
 
 compare:
-  Behaviour alone: {statistic: shift, groups: [weights, activity]}
+  No intervention: {statistic: shift, groups: [weights, activity]}
+  Choices after an error: {statistic: repeat_after_error, groups: [weights, activity]}
   Frozen plasticity: {statistic: shift, groups: [weights-frozen, activity-frozen]}
   Wiped activity: {statistic: shift, groups: [weights, activity], phases: [wiped]}
   Decoding from activity: {statistic: decoding_activity, groups: [weights, activity]}

@@ -193,7 +193,7 @@ CLAIMS = [
         digits=1,
     ),
     Claim(
-        "…and not at all",
+        "With 2% noise, activity decodes at chance",
         "Decoded correctly, minus on pseudo-sessions (points)",
         lambda m: _mean(_decoding(m, "activity") - _decoding(m, "activity", "null")),
         below=2,

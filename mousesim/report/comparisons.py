@@ -135,7 +135,9 @@ def _power_figure(curves: dict[str, dict[float, float]], out: Path) -> list[Pict
                 label=f" {name}",
             )
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+            axis.set_major_locator(
+                ticker.LogLocator(subs=(1, 2, 3, 5) if axis is ax.yaxis else (1, 2, 5))
+            )
             axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
             axis.set_minor_formatter(ticker.NullFormatter())
         ax.set(xlabel="Trials a mouse", ylabel="Mice a group for 80% power")

@@ -81,17 +81,20 @@ def draw(rows: list[str], groups: list[Measures]) -> Figure | None:
     shown = [group for group in groups if any(kind.table in group.tables for kind in kinds)]
     if not shown:
         return None
+    across = 5 if len(shown) == 5 else 4
     if len(shown) == 1:
         places = [(0, i) for i in range(len(kinds))]
     else:
         places = [
-            (j // 4 * len(kinds) + i, j % 4) for i in range(len(kinds)) for j in range(len(shown))
+            (j // across * len(kinds) + i, j % across)
+            for i in range(len(kinds))
+            for j in range(len(shown))
         ]
     height, width = (max(place[axis] for place in places) + 1 for axis in (0, 1))
     figure = Figure(figsize=(2.7 * width + 0.2, 2.45 * height), layout="constrained")
     grid, spots = figure.add_gridspec(height, width), iter(places)
     for kind in kinds:
-        first = None
+        first, explained = None, list[Any]()
         for group, spot in zip(shown, spots, strict=False):
             if kind.table not in group.tables:
                 continue
@@ -99,9 +102,8 @@ def draw(rows: list[str], groups: list[Measures]) -> Figure | None:
             kind.draw(group.tables, ax)
             ax.set_title(_title(group, group.tables[kind.table]))
             labels = ax.get_legend_handles_labels()[1]
-            if labels and (
-                first is None or kind.own_legend or labels != first.get_legend_handles_labels()[1]
-            ):
+            if labels and (kind.own_legend or labels not in explained):
+                explained.append(labels)
                 ax.legend(handlelength=1.4)
             first = first or ax
     return figure

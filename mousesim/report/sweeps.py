@@ -86,5 +86,7 @@ def draw_sweep(
                 for ax, parameter in zip(axes, parameters, strict=True):
                     _against(ax, means, parameter, joined=len(parameters) == 1)
                 axes[0].set_ylabel(_label(statistic))
-                axes[0].legend()
+                figure.legend(
+                    *axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3
+                )
             save_figure(figure, out, re.sub(r"[^\w.-]", "_", statistic))
