@@ -98,7 +98,7 @@ class Recurrent(nn.Module):
         return self.out(self.dropout(memory[0])), memory
 
 
-class RecurrentPolicy(ms.TorchPolicy):
+class LSTMPolicy(ms.TorchPolicy):
     recurrent: bool = True
 
     def build(self, n_inputs, n_actions):
@@ -107,12 +107,12 @@ class RecurrentPolicy(ms.TorchPolicy):
 
 def test_a_recurrent_policy_keeps_the_contract_and_leaves_torchs_generator_alone():
     before = torch.get_rng_state()
-    ms.check_component(RecurrentPolicy(keep_memory=True), small(), compiles=False, trials=8)
+    ms.check_component(LSTMPolicy(keep_memory=True), small(), compiles=False, trials=8)
     assert torch.equal(before, torch.get_rng_state())
 
 
 def test_gradients_reach_back_through_a_recurrent_policy():
-    mouse = ms.Mouse(None, small(), policy=RecurrentPolicy, engine="python")
+    mouse = ms.Mouse(None, small(), policy=LSTMPolicy, engine="python")
     recurrent = mouse.policy.network.cell.weight_hh.detach().clone()
     mouse.run_trials(3)
     assert (mouse.policy.network.cell.weight_hh != recurrent).float().mean() > 0.9
