@@ -1,5 +1,5 @@
 extends: ibl
-description: A recurrent torch policy; about a minute a mouse
+description: A recurrent torch policy, which runs in Python
 plugins: [recurrent.py]
 protocol:
   - {name: training, trials: 750}
@@ -8,6 +8,7 @@ mouse:
   attention: AlwaysEngaged
   belief: FeedbackBelief
   policy: RecurrentPolicy
-  learning_rule: {type: Reinforce, learning_rate: 0.003}
+  learning_rule: {type: Reinforce, learning_rate: 0.003, entropy_bonus: 1}
+  plant: {bound: 5}
 cohort:
   - {name: recurrent, size: 2}
