@@ -155,14 +155,14 @@ def whole_commands(folder):
     for what, large in [("mice", run("more", 400)), ("trials", run("more", 40, sessions=120))]:
         judge(f"ten times the {what} (time)", large[0] / base[0], high=11)
         judge(f"ten times the {what} (peak memory)", large[1] / base[1], high=1.3)
-    pairs = [(run("one", 500)[0], run("two", 500, workers=2)[0]) for _ in range(3)]
+    pairs = [(run("one", 1000)[0], run("two", 1000, workers=2)[0]) for _ in range(3)]
     files = zip(*(mousesim.Run(folder / name).by_mouse() for name in ("one", "two")), strict=True)
     judge(
         "two workers: share of mice with identical trials",
         statistics.mean(a.equals(b) for a, b in files),
         1,
     )
-    judge("two workers / one, 500 mice (rate)", ratio(*zip(*pairs, strict=True)), 1.7)
+    judge("two workers / one, 1,000 mice (rate)", ratio(*zip(*pairs, strict=True)), 1.7)
 
 
 def sweep_overhead(folder):

@@ -1,5 +1,7 @@
 """Agent-based models of how mice decide, at compiled speed, beside real mice."""
 
+from typing import TYPE_CHECKING, Any
+
 from mousesim.cohort import Cohort
 from mousesim.components.attention import AlwaysEngaged, Attention, DrowsyAttention, MarkovAttention
 from mousesim.components.base import Component, Link, Outcome, Scratch, State
@@ -20,7 +22,6 @@ from mousesim.runs.importing import import_mice
 from mousesim.runs.running import run, validate
 from mousesim.scenario import Scenario, load_scenario
 from mousesim.scenario.schema import scenario_schema
-from mousesim.sweeping import sweep
 from mousesim.tasks.base import BlockSchedule, Task
 from mousesim.tasks.blocks import (
     AlternatingBlocks,
@@ -32,6 +33,9 @@ from mousesim.tasks.blocks import (
 from mousesim.tasks.curriculum import IBLTraining
 from mousesim.tasks.replay import Replay
 from mousesim.tasks.wheel import WheelTask
+
+if TYPE_CHECKING:
+    from mousesim.sweeping import sweep
 
 __all__ = [
     "AlternatingBlocks",
@@ -86,3 +90,11 @@ __all__ = [
     "sweep",
     "validate",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "sweep":
+        raise AttributeError(f"module 'mousesim' has no attribute {name!r}")
+    from mousesim.sweeping import sweep  # it brings in the analyses, which are slow to import
+
+    return sweep

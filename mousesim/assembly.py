@@ -1,13 +1,11 @@
 """Makes one mouse's components from its group's recipes, and connects them."""
 
-import functools
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mousesim import checkpoint, files
+from mousesim.ancestry import ancestor
 from mousesim.components.base import Component, Declared
 from mousesim.engine.driver import describe_exception
 from mousesim.engine.loop import Rig
@@ -24,44 +22,6 @@ MAX_TICKS = 1_000_000
 
 def mouse_name(group: str, number: int) -> str:
     return f"{group}-{number:03d}"
-
-
-_read_saved = functools.lru_cache(maxsize=2)(lambda path, version: checkpoint.read(path))
-
-
-def ancestors(group: Group) -> list[Path]:
-    """The saved mouse that each of a group's mice starts from."""
-    if group.start_from is None:
-        return []
-    source = files.nearby(group.start_from)
-    if not source.is_dir():
-        return [source] * group.size
-    return _saved_in(
-        source,
-        (source / "run.json").stat().st_mtime_ns if (source / "run.json").exists() else 0,
-        group.name,
-        group.size,
-    )
-
-
-@functools.lru_cache(maxsize=8)
-def _saved_in(run: Path, version: int, group: str, size: int) -> list[Path]:
-    mice = files.read_parquet(run / "mice.parquet")
-    own = mice.index[mice.group == group] if (mice.group == group).any() else mice.index
-    paths = [run / "saved" / f"{position:07d}.npz" for position in own[:size]]
-    if len(paths) < size or not all(path.exists() for path in paths):
-        raise InputError(
-            f"group {group!r} needs {size} saved mice from {run}; "
-            f"was it run with 'save_mice: true'?"
-        )
-    return paths
-
-
-def ancestor(group: Group, number: int) -> checkpoint.Saved | None:
-    if not (paths := ancestors(group)):
-        return None
-    path = paths[(number - 1) % len(paths)]
-    return _read_saved(path, files.fingerprint(path))
 
 
 def draw_value(scenario: Scenario, group: Group, number: int, keys: Keys, law: Any) -> Any:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mousesim import assembly
 from mousesim.components.base import Component
+from mousesim.components.policy import NetworkPolicy
 from mousesim.engine.driver import EngineName
 from mousesim.mouse import Mouse
 from mousesim.scenario import Source, load_scenario
@@ -33,6 +34,8 @@ def check_component(
     slot = next(slot for slot, base in BASES.items() if issubclass(cls, base))
     changes: dict[str, Any] = {"protocol.*.sessions": 2, "protocol.*.trials": trials}
     changes["protocol.*.blocks" if slot == "blocks" else slot] = component
+    if slot == "policy" and not issubclass(cls, NetworkPolicy):
+        changes["learning_rule"] = "NoLearning"
     spec = load_scenario(scenario, changes)
 
     def start(engine: EngineName) -> Mouse:

@@ -12,19 +12,16 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from mousesim import assembly, checkpoint
+from mousesim import assembly, checkpoint, stretches
+from mousesim.ancestry import ancestor
 from mousesim.components import SLOTS, Attention, Belief, LearningRule, Plant, Policy, Sensor
-from mousesim.components.base import Component, Outcome
+from mousesim.components.base import Component
 from mousesim.engine.driver import Engine, EngineName
-from mousesim.engine.levers import Levers
-from mousesim.engine.loop import Rig, Stretch
-from mousesim.engine.recorder import Probe, Recorder
 from mousesim.engine.streams import Streams, stream
-from mousesim.engine.transfer import Taps
 from mousesim.errors import InputError, suggest
 from mousesim.interventions import Experimenter, labels
 from mousesim.log import TRIALS, Log, Rows, frame
-from mousesim.scenario import DEFAULT, Source, load_scenario
+from mousesim.scenario import DEFAULT, Scenario, Source, load_scenario
 from mousesim.scenario.selection import Selection
 from mousesim.tasks.base import BlockSchedule, Task
 
@@ -77,9 +74,13 @@ class Mouse(mesa.Agent):
     ) -> None:
         if model is not None and not isinstance(model, mesa.Model):
             raise InputError("Mouse's first argument is a Mesa model; use Mouse(scenario=...)")
-        self.spec = load_scenario(scenario or getattr(model, "spec", DEFAULT), overrides)
+        shared = getattr(model, "spec", None)  # a Cohort's scenario, and with it its engine
+        in_cohort = isinstance(shared, Scenario)
+        self.spec = load_scenario(
+            scenario or (shared if isinstance(shared, Scenario) else DEFAULT), overrides
+        )
         super().__init__(mesa.Model(rng=self.spec.seed) if model is None else model)
-        chosen: Any = engine or getattr(model, "engine", "auto")
+        chosen: Any = engine or (getattr(model, "engine", "auto") if in_cohort else "auto")
         self.engine = chosen if isinstance(chosen, Engine) else Engine(chosen)
         self.engines_used: set[str] = set()
         self.group = self.spec.cohort[0].name if group is None else group
@@ -88,7 +89,7 @@ class Mouse(mesa.Agent):
         self.log = Log()
         self.sessions_done = 0
         self.trials_done = 0  # in the session under way
-        self._streams = Streams.create()
+        self.streams = Streams.create()
         self._assemble()
 
     def _assemble(self) -> None:
@@ -101,10 +102,10 @@ class Mouse(mesa.Agent):
             else:
                 self.__dict__[str(keys[-1])] = part
         self._connect([*SLOTS, "task"])
-        self._experimenter = Experimenter(
+        self.experimenter = Experimenter(
             self.spec, self.group, self.number, self.parts(), self._bear
         )
-        if saved := assembly.ancestor(group, self.number):
+        if saved := ancestor(group, self.number):
             saved.pass_on(self.parts())
         self.plan: list[Planned] = []
         for phase in group.protocol:
@@ -133,9 +134,8 @@ class Mouse(mesa.Agent):
 
     def _bear(self, slot: str, twin: Component) -> None:
         """Set up a stand-in for one component, as that one was set up."""
-        assembly.link(
-            twin, {name: self.__dict__[name] for name in SLOTS}, twin.tick or self.task.tick
-        )
+        tick = twin.tick if slot == "task" else self.task.tick
+        assembly.link(twin, {name: self.__dict__[name] for name in SLOTS}, tick)
         if isinstance(twin, Policy):
             twin.n_inputs, twin.n_actions = self.policy.n_inputs, self.policy.n_actions
         assembly.call(twin.setup, self._stream(slot))
@@ -232,8 +232,8 @@ class Mouse(mesa.Agent):
         """Compile now, where otherwise each phase compiles as it begins."""
         first = np.ones(1, int)
         for phase in self.schedules:
-            active = self._experimenter.schedule(phase, first, first, 0)
-            self.engine.prepare(self._stretch(phase, first, first, 0, active)[0])
+            active = self.experimenter.schedule(phase, first, first, 0)
+            self.engine.prepare(stretches.build(self, phase, first, first, 0, active)[0])
 
     def meets(self, selection: Selection) -> bool:
         """Whether a recording or intervention selects any of this mouse's trials."""
@@ -242,73 +242,19 @@ class Mouse(mesa.Agent):
             for number, planned in enumerate(self.plan, 1)
         )
 
-    def _coming(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The sessions and numbers of the next `count` trials, as far as the phase's end."""
-        sessions, trials, done = [], [], self.trials_done
-        for index in range(self.sessions_done, len(self.plan)):
-            if count == 0 or self.plan[index].phase != self.plan[self.sessions_done].phase:
-                break
-            taken = min(count, self.plan[index].trials - done)
-            sessions.append(np.full(taken, index + 1))
-            trials.append(np.arange(taken) + done + 1)
-            count, done = count - taken, 0
-        return np.concatenate(sessions), np.concatenate(trials)
-
-    def _stretch(
-        self, phase: str, sessions: np.ndarray, trials: np.ndarray, earlier: int, active: Any
-    ) -> tuple[Stretch, list[str]]:
-        """What the engine needs for these trials, and the tables that it will fill."""
-        parts, schedule, outcome = self.parts(), self.schedules[phase], Outcome()
-        max_ticks = assembly.max_ticks(self.task)
-        for part in (*parts.values(), schedule):
-            part.tick = self.task.tick
-            assembly.call(part.reserve, max_ticks)
-        watched = Taps(assembly.watched(parts.values()))
-        rig = Rig(
-            **parts,
-            outcome=outcome,
-            streams=self._streams,
-            inputs=np.zeros(self.policy.n_inputs),
-            max_ticks=max_ticks,
-            watched=watched,
-            watched_values=np.zeros(len(watched)),
-        )
-        when: dict[str, Any] = {name: (rig, name) for name in ("session", "trial")}
-        columns = when | {name: (self.task, name) for name in self.task.columns}
-        columns |= {name: (outcome, name) for name in ("reward", "n_ticks")}
-        probes = {TRIALS: Probe(columns, False, np.ones(len(trials), bool))}
-        for name, recording in self.recordings.items():
-            if (wanted := recording.selects(phase, sessions, trials)).any():
-                per_tick = recording.every == "tick"
-                columns = when | ({"tick": (outcome, "n_ticks")} if per_tick else {})
-                for variable in recording.variables:
-                    slot, _, attribute = variable.rpartition(".")
-                    columns[variable] = parts.get(slot, rig), attribute
-                probes[name] = Probe(columns, per_tick, wanted)
-        rig.recorder = Recorder.create(list(probes.values()), max_ticks)
-        stretch = Stretch(
-            rig=rig,
-            blocks=schedule,
-            levers=Levers.create(
-                self._experimenter.pulls(active, {**parts, "rig": rig}), len(trials)
-            ),
-            sessions=sessions,
-            trials=trials,
-            earlier_sessions=earlier,
-        )
-        return stretch, list(probes)
-
     def _advance(self, count: int) -> int:
         """Run up to `count` trials of the phase under way, and return how many it was."""
         phase, number, _ = self.plan[self.sessions_done]
-        sessions, trials = self._coming(min(count, _TRIALS_PER_CALL))
-        earlier, experimenter = self.sessions_done + 1 - number, self._experimenter
+        sessions, trials = stretches.coming(self, min(count, _TRIALS_PER_CALL))
+        earlier, experimenter = self.sessions_done + 1 - number, self.experimenter
         active = experimenter.schedule(phase, sessions, trials, earlier)
         count = experimenter.run_length(active, len(trials))
         active = {name: on[:count] for name, on in active.items()}
-        self._streams.aim(self.spec.seed, self.group, self.number, phase)
+        self.streams.aim(self.spec.seed, self.group, self.number, phase)
         with experimenter.acting(active, self.parts()):
-            stretch, names = self._stretch(phase, sessions[:count], trials[:count], earlier, active)
+            stretch, names = stretches.build(
+                self, phase, sessions[:count], trials[:count], earlier, active
+            )
             try:
                 self.engines_used.add(self.engine.run(stretch, self.name))
             finally:

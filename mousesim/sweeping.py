@@ -183,7 +183,7 @@ def sweep(
     writing.holds_run(path, overwrite, resume)
     job = _Job(spec, Engine(engine), path.absolute(), not summaries_only)
     for values in design:  # a bad value stops the sweep now, not halfway
-        load_scenario(spec, values)
+        running.check(load_scenario(spec, values), quiet=True)
     running.check(load_scenario(spec, design[0]), job.engine)
     settings = plain(
         {

@@ -61,7 +61,7 @@ def show_notices() -> None:
 
 
 @contextlib.contextmanager
-def progress_bar(unit: str) -> Iterator[Progress]:
+def progress_bar(unit: str, resumable: bool = True) -> Iterator[Progress]:
     """A bar on a terminal, and elsewhere one line at the end. Ctrl-C exits with 130."""
     columns = [
         bars.TextColumn("{task.description}"),
@@ -85,5 +85,6 @@ def progress_bar(unit: str) -> Iterator[Progress]:
         with bar:
             yield update
     except KeyboardInterrupt:
-        print(f"Stopped. Finished {unit} are kept; --resume goes on from here.", file=sys.stderr)
+        hint = f" Finished {unit} are kept; --resume goes on from here." if resumable else ""
+        print(f"Stopped.{hint}", file=sys.stderr)
         raise typer.Exit(130) from None

@@ -73,7 +73,7 @@ def paper(
     """Draw the counterparts of the paper's Figures 2 to 6, and measure each of its claims."""
     from mousesim.report import reproduce_paper
 
-    with progress_bar("mice") as progress:
+    with progress_bar("mice", resumable=False) as progress:
         written = reproduce_paper(
             out,
             mice=mice,

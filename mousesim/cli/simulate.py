@@ -11,7 +11,6 @@ from mousesim.cli.common import app, progress_bar
 from mousesim.errors import InputError
 from mousesim.runs import folder, running
 from mousesim.scenario.document import Place, parse
-from mousesim.sweeping import sweep as run_sweep
 
 
 @app.command()
@@ -91,6 +90,8 @@ def sweep(
     resume: common.Resume = False,
 ) -> None:
     """Run a scenario at many values of its parameters."""
+    from mousesim.sweeping import sweep as run_sweep
+
     with progress_bar("points") as progress:
         table = run_sweep(
             scenario,

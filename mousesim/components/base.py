@@ -34,9 +34,12 @@ def Scratch(default: Any = None, description: str | None = None, fixed: bool = F
     return _declare("scratch", default, description, fixed)
 
 
-def Link() -> Any:
-    """Declare a reference to the mouse's component in the slot with this field's name."""
-    return _declare("link", None, None)
+def Link(default: Any = None) -> Any:
+    """Declare a reference to the mouse's component in the slot with this field's name.
+
+    `default` serves a component that is in no mouse.
+    """
+    return _declare("link", default, None)
 
 
 def role(field: FieldInfo) -> Role:
@@ -90,7 +93,7 @@ class Component(Declared):
 
     defined: ClassVar[list[weakref.ref[type["Component"]]]] = []
 
-    tick: float = Scratch(0.0, "Length of a tick (s), copied from the task")
+    tick: float = Scratch(0.01, "Length of a tick (s), copied from the task")
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)

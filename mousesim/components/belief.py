@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from mousesim.components.base import Component, Link, Rng, State
-from mousesim.components.sensor import Sensor
+from mousesim.components.sensor import GaussianSensor, Sensor
 
 
 class Belief(Component):
@@ -40,7 +40,7 @@ class KalmanBelief(Belief):
 
     mean: float = State(0.0, "Estimate of the signed contrast")
     variance: float = State(1.0, "Uncertainty of that estimate")
-    sensor: Sensor = Link()
+    sensor: Sensor = Link(GaussianSensor())
 
     def start_trial(self, rng: Rng) -> None:
         self.mean = self.prior_mean

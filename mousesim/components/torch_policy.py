@@ -58,12 +58,22 @@ class TorchPolicy(NetworkPolicy):
         with _torch_stream(rng):
             self.network = self.build(self.n_inputs, self.n_actions).float()
         self.allocate(sum(parameter.numel() for parameter in self.trained()))
-        start = 0
-        for parameter in self.trained():  # from here on, the module reads `weights` itself
-            view = torch.from_numpy(self.weights[start : start + parameter.numel()])
-            parameter.data = view.view_as(parameter).copy_(parameter.data)
-            start += parameter.numel()
+        flat = [parameter.detach().reshape(-1) for parameter in self.trained()]
+        self.weights[:] = torch.cat([torch.empty(0), *flat]).numpy()
         self.buffers = tuple(buffer.numpy() for buffer in self.network.buffers())
+        self.reserve(0)
+
+    def reserve(self, max_ticks: int) -> None:
+        """Make the module read `weights` and `buffers` themselves, even in a copy of the mouse."""
+        import torch
+
+        start = 0
+        for parameter in self.trained():
+            view = torch.from_numpy(self.weights[start : start + parameter.numel()])
+            parameter.data = view.view_as(parameter)
+            start += parameter.numel()
+        for buffer, values in zip(self.network.buffers(), self.buffers, strict=True):
+            buffer.data = torch.from_numpy(values)
 
     def trained(self) -> list["nn.Parameter"]:
         """The parameters that learn."""
@@ -95,6 +105,7 @@ class TorchPolicy(NetworkPolicy):
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         self.memory = _each(self.live_memory, lambda tensor: tensor.detach().numpy().copy())
+        self.live_memory = None
 
     def backward(self, errors: np.ndarray) -> None:
         import torch
@@ -104,6 +115,7 @@ class TorchPolicy(NetworkPolicy):
                 self.past_logits, self.trained(), list(torch.tensor(errors)), materialize_grads=True
             )
             self.gradient[:] = torch.cat([part.reshape(-1) for part in parts]).numpy()
+        self.past_logits = []
 
 
 def _each(memory: Any, convert: Any) -> Any:

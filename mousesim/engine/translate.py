@@ -72,6 +72,8 @@ class Translator:
             name: self.value(self.watch(_getter(function.__globals__, name)), names)
             for name in sorted(_arguments(original, "LOAD_GLOBAL") & function.__globals__.keys())
         }
+        if "setattr" in names:  # Numba has one, but `assigned` would not know what it writes
+            used["setattr"] = Translation(MISSING, "unusable")
         cells = [self.value(None if n == "__class__" else free[n], names) for n in code.co_freevars]
         defaults = [self.value(v, names) for v in self.watch(lambda: function.__defaults__) or ()]
         keywords = {k: self.value(v, names) for k, v in (function.__kwdefaults__ or {}).items()}

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from mousesim.analysis import groups as inference
 from mousesim.analysis import one_mouse
 from mousesim.analysis.trials import columns_of
-from mousesim.errors import InputError, suggest
+from mousesim.errors import suggest
 from mousesim.report import tables
 from mousesim.report.panels import Picture, picture
 from mousesim.report.saving import styled
@@ -87,9 +87,8 @@ def planned(
         )
         if not lengths and statistic not in mice:
             known = mice.columns.drop(["group", "mouse"])
-            raise InputError(
-                f"compare.{name}: there is no {statistic!r}; {suggest(statistic, known)}"
-            )
+            rows.append([name, f"No mouse has {statistic!r}; {suggest(statistic, known)}", *"––––"])
+            continue
         samples = {n: [pd.Series(values[name, g, n]) for g in pair] for n in lengths}
         samples = samples or {np.nan: [mice[statistic][mice.group == g] for g in pair]}
         for length, (first, second) in samples.items():

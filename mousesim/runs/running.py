@@ -51,7 +51,7 @@ class _Job:
         return Finished(mouse.engines_used, self.engine.fallbacks)
 
 
-def check(scenario: Scenario, engine: Engine | None = None) -> None:
+def check(scenario: Scenario, engine: Engine | None = None, quiet: bool = False) -> None:
     """Assemble mice of each group, to find what the scenario alone does not show.
 
     With an `engine`, compile them too.
@@ -74,7 +74,8 @@ def check(scenario: Scenario, engine: Engine | None = None) -> None:
     for name in unmet:
         if name.startswith("interventions"):
             raise InputError(f"{name} selects no trial of any mouse")
-        logger.warning("%s selects no trial of any mouse, so it will be empty.", name)
+        if not quiet:
+            logger.warning("%s selects no trial of any mouse, so it will be empty.", name)
 
 
 def validate(scenario: Source, overrides: Overrides | None = None) -> Scenario:
@@ -133,6 +134,9 @@ def working(
     It gives a function that calls `job` on each item, whose first entry is its position, unless
     the item already has its file in the named folder.
     """
+    for source in provenance.data_paths(job.scenario) if overwrite else ():
+        if source.resolve().is_relative_to(job.out.resolve()):
+            raise InputError(f"the scenario reads {source}, which --overwrite would delete")
     if scheduler and workers != 1:
         raise InputError("--scheduler and --workers cannot be used together")
     with contextlib.ExitStack() as folder_held:  # released last, when no worker can still write

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mousesim import files, log
@@ -114,7 +115,10 @@ class FileLog(log.Log):
             if table != log.TRIALS:
                 final = self.out / folder.RECORDINGS / table / self.name
                 path = self.stack.enter_context(files.replacing(final))
-            writer = pq.ParquetWriter(path, data.schema, write_statistics=False)
+            plain = [field.name for field in data.schema if not pa.types.is_nested(field.type)]
+            writer = pq.ParquetWriter(
+                path, data.schema, write_statistics=False, use_dictionary=plain
+            )
             self.writers[table] = self.stack.enter_context(writer)
         self.writers[table].write_table(data)
 

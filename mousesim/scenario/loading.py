@@ -163,6 +163,14 @@ def _validate(document: Table, plugins: list[Plugin], classes: dict[str, Any]) -
     shared = Table(
         {k: v for k, v in document.items() if k in ("mouse", "task", "protocol")}, document.places
     )
+    for section in ("record", "interventions", "compare"):  # null removes what was inherited
+        entries = expanded.get(section)
+        if entries is None:
+            expanded.pop(section, None)
+        elif isinstance(entries, Table):
+            expanded[section] = Table(
+                {k: v for k, v in entries.items() if v is not None}, entries.places
+            )
     groups = document["cohort"]
     if isinstance(groups, Items):
         expanded["cohort"] = Items([merge(shared, g, classes) for g in groups], groups.places)

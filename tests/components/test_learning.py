@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from helpers import small
@@ -158,3 +160,11 @@ def test_fast_and_slow_parts_follow_their_equations(layers):
         expected = slow + fast
         expected[-3:] += [-habit, 0, habit]
         np.testing.assert_allclose(mouse.policy.weights, expected, atol=1e-5)
+
+
+def test_a_copy_of_a_torch_mouse_goes_on_learning_like_the_original():
+    mouse = ms.Mouse(None, small(8), policy=LSTMPolicy, engine="python")
+    mouse.run_trials(2)
+    twin = copy.deepcopy(mouse)
+    assert twin.run().trials.equals(mouse.run().trials)
+    assert torch.equal(twin.policy.network.out.weight, mouse.policy.network.out.weight)

@@ -143,6 +143,10 @@ def draws_from_random(self):
     self.x = random.random()
 
 
+def assigns_by_name(self):
+    setattr(self, "x", 1.0)  # noqa: B010
+
+
 def forgets_to_declare(self):
     self.other = 1.0
 
@@ -157,6 +161,7 @@ def forgets_to_declare(self):
         (inverts_an_integer, "needs a float base"),
         (draws_from_numpy, "global random state"),
         (draws_from_random, "global random state"),
+        (assigns_by_name, "cannot use setattr"),
         (forgets_to_declare, "Odd.other is not declared"),
     ],
 )

@@ -108,6 +108,8 @@ def test_trained_mice_start_another_scenario_with_their_own_values():
         .mice["mouse.sensor.noise"]
         .equals(first.mice["mouse.sensor.noise"])
     )
+    with pytest.raises(ms.InputError, match="would delete"):
+        ms.run(second, "first", overwrite=True)
     for changes, message in [
         ({"policy.units": 5}, "another size"),
         ({"cohort.again.size": 3}, "needs 3 saved mice"),

@@ -250,3 +250,8 @@ def test_the_schema_takes_bundled_scenarios_and_refuses_mistakes():
         validator.validate(ms.load_scenario(path).resolved())
     for sensor in ({"nosie": 1}, {"noise": -1}):
         assert not validator.is_valid({"mouse": {"sensor": {"type": "GaussianSensor", **sensor}}})
+
+
+def test_null_removes_what_was_inherited():
+    scenario = ms.load_scenario("where-is-the-prior", ["interventions.wipe=null", "compare=null"])
+    assert (list(scenario.interventions), scenario.compare) == (["freeze"], {})
