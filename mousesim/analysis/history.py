@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from mousesim.analysis import one_mouse
 from mousesim.analysis.time_constant import fit_switch, least_squares
@@ -27,8 +28,8 @@ def switch_curve(trials: pd.DataFrame, before: int = 10, after: int = 40) -> pd.
 def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
     """The time constant `tau` (trials) of each group's pooled `switch_curve`.
 
-    `low` and `high` are a 95% interval from resampling mice. All are NaN unless the curve rises
-    by three standard errors, and levels off enough to put τ below 300 trials.
+    `low` and `high` are a 95% interval from resampling mice, if there are five. All are NaN unless
+    the curve rises by three standard errors, and levels off enough to put τ below 300 trials.
     """
     rows = []
     for group, own in curve[curve.lag >= 0].groupby("group"):
@@ -39,7 +40,7 @@ def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
         lags, counts = trials.columns.to_numpy(float), np.array([followed, trials], float)
         tau, end, rise = fit_switch(lags, *counts.sum(1))
         interval = [np.nan, np.nan]
-        if len(trials) > 1 and np.isfinite(tau):
+        if len(trials) >= 5 and np.isfinite(tau):
             draws = np.random.default_rng(0).multinomial(
                 len(trials), [1 / len(trials)] * len(trials), resamples
             )
@@ -49,14 +50,26 @@ def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["group", "tau", "low", "high", "end", "rise"])
 
 
+def _logistic(design: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Newton's method, with a normal prior of SD 3 on all weights but an added intercept."""
+    design = np.column_stack([design, np.ones(len(design))])
+    ridge, weights = np.append(np.full(design.shape[1] - 1, 1 / 9), 0), np.zeros(design.shape[1])
+    for _ in range(100):
+        p = special.expit(design @ weights)
+        curvature = (design.T * p * (1 - p)) @ design + np.diag(ridge)
+        step = np.linalg.solve(curvature, design.T @ (right - p) - ridge * weights)
+        weights += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-8:
+            break
+    return weights
+
+
 def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
     """The `weight`, in log odds of going right, of the choice `lag` trials ago, by its `outcome`.
 
     One logistic regression a mouse, with a term for each signed contrast and a weak ridge
     (a normal prior of SD 3). A mouse with under 200 usable trials, or one choice, has no rows.
     """
-    from sklearn.linear_model import LogisticRegression  # slow to import
-
     trials = annotate(trials)
     past: dict[tuple[str, int], pd.Series] = {}
     for lag in range(1, lags + 1):
@@ -76,7 +89,7 @@ def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
             else own.contrast
         )
         design = np.hstack([terms, pd.get_dummies(levels, dtype=float)])
-        model = LogisticRegression(C=9, solver="newton-cholesky").fit(design, own.choice)
-        weights = np.where(terms.any(), model.coef_[0, : 2 * lags], np.nan)
+        found = _logistic(design, own.choice.to_numpy() == 1)
+        weights = np.where(terms.any(), found[: 2 * lags], np.nan)
         rows += [(group, mouse, *term, weight) for term, weight in zip(past, weights, strict=True)]
     return pd.DataFrame(rows, columns=[*MOUSE, "outcome", "lag", "weight"])
