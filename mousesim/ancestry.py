@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from mousesim import checkpoint, files
+from mousesim import checkpoint, files, layout
 from mousesim.errors import InputError
 from mousesim.scenario import Group
 
@@ -12,9 +12,9 @@ _read = functools.lru_cache(maxsize=2)(lambda path, version: checkpoint.read(pat
 
 @functools.lru_cache(maxsize=8)
 def _saved_in(run: Path, version: int, group: str, size: int) -> list[Path]:
-    mice = files.read_parquet(run / "mice.parquet")
+    mice = files.read_parquet(run / layout.MICE)
     own = mice.index[mice.group == group] if (mice.group == group).any() else mice.index
-    paths = [run / "saved" / f"{position:07d}.npz" for position in own[:size]]
+    paths = [run / layout.SAVED / layout.file_name(position, ".npz") for position in own[:size]]
     if len(paths) < size or not all(path.exists() for path in paths):
         raise InputError(
             f"group {group!r} needs {size} saved mice from {run}; "

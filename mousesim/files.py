@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from mousesim import layout
 from mousesim.errors import InputError
 
 PARTIAL = ".*.partial"
@@ -35,7 +36,9 @@ def write(path: Path, content: str | bytes) -> None:
 def fingerprint(path: Path) -> str:
     """The SHA-256 of a file's bytes, or of a folder's files (a run folder's trials alone)."""
     if path.is_dir():
-        inside = sorted((path / "trials" if (path / "run.json").exists() else path).rglob("*"))
+        inside = sorted(
+            (path / layout.TRIALS if (path / layout.RECORD).exists() else path).rglob("*")
+        )
         return hashlib.sha256(
             "".join(fingerprint(f) for f in inside if f.is_file()).encode()
         ).hexdigest()

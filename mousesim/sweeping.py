@@ -13,13 +13,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mousesim import files, log
+from mousesim import files, layout, log
 from mousesim.analysis import one_mouse
 from mousesim.analysis.time_constant import fit_switch
 from mousesim.engine.driver import Engine, EngineName
 from mousesim.errors import InputError, SimulationError
 from mousesim.mouse import Mouse
-from mousesim.runs import folder, running, writing
+from mousesim.runs import running, writing
 from mousesim.runs.running import Finished, Progress
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.recipe import plain
@@ -137,14 +137,14 @@ class _Job:
             **table,
             "group_tau": [taus[row["group"]] for row in rows],
         }
-        with files.replacing(self.out / folder.SUMMARIES / folder.file_name(point)) as partial:
+        with files.replacing(self.out / layout.SUMMARIES / layout.file_name(point)) as partial:
             pq.write_table(pa.table(table), partial)
         return Finished(engines, self.engine.fallbacks)
 
 
 def _tidy(out: Path, design: list[dict[str, Any]]) -> pd.DataFrame:
     parts = [
-        pq.ParquetFile(out / folder.SUMMARIES / folder.file_name(i)).read()
+        pq.ParquetFile(out / layout.SUMMARIES / layout.file_name(i)).read()
         for i in range(len(design))
     ]
     results = pa.concat_tables(parts, promote_options="permissive").to_pandas()
@@ -195,14 +195,14 @@ def sweep(
     )
     entries = {"kind": "sweep", "sweep": settings}
     with running.working(job, entries, {}, workers, scheduler, overwrite, resume) as work:
-        work(list(enumerate(design)), folder.SUMMARIES, progress)
+        work(list(enumerate(design)), layout.SUMMARIES, progress)
         table = _tidy(path, design)
-        files.write(path / folder.SWEEP, table.to_parquet())
+        files.write(path / layout.SWEEP, table.to_parquet())
     if statistics is None:
         levels = [name for name in table if name.startswith("accuracy_")]
         statistics = ["shift"] * bool(table["shift"].notna().any()) + levels[len(levels) // 2 :][:1]
     if statistics:
         from mousesim.report.sweeps import draw_sweep
 
-        draw_sweep(table, list(design[0]), bool(ranges), statistics, path / folder.REPORT)
+        draw_sweep(table, list(design[0]), bool(ranges), statistics, path / layout.REPORT)
     return table

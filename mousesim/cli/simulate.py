@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
+from mousesim import layout
 from mousesim.cli import common
 from mousesim.cli.common import app, progress_bar
 from mousesim.errors import InputError
-from mousesim.runs import folder, running
+from mousesim.runs import running
 from mousesim.scenario.document import Place, parse
 
 
@@ -112,5 +113,5 @@ def sweep(
             progress=progress,
         )
     print(
-        f"{table.point.nunique()} points in {out / folder.SWEEP}; figures in {out / folder.REPORT}"
+        f"{table.point.nunique()} points in {out / layout.SWEEP}; figures in {out / layout.REPORT}"
     )

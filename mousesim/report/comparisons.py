@@ -14,6 +14,7 @@ from mousesim.analysis import one_mouse
 from mousesim.analysis.trials import columns_of
 from mousesim.errors import suggest
 from mousesim.report import tables
+from mousesim.report.figures import SERIES
 from mousesim.report.panels import Picture, picture
 from mousesim.report.saving import styled
 from mousesim.report.tables import Table
@@ -21,7 +22,7 @@ from mousesim.runs.folder import Run
 
 _TRIALS = (250, 500, 1000, 2000, 4000)
 _COMPARED = ["shift", "accuracy_1", "accuracy_0.125", "time_0", "time_1", "slow"]
-_STYLES = (("#009E73", "o"), ("#CC79A7", "s"), ("#222222", "^"), ("#E69F00", "v"), ("#56B4E9", "D"))
+_STYLES = list(zip(SERIES, "os^vD", strict=True))
 
 
 def _cells(found: Any, statistic: str) -> list[str]:

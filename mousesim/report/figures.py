@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 BLOCKS = {-1: ("Left block", "#D55E00"), 0: ("Unbiased", "#777777"), 1: ("Right block", "#0072B2")}
 PAIR = ("#009E73", "#CC79A7")
 INK = "#222222"
+SERIES = (*PAIR, INK, "#E69F00", "#56B4E9")  # for anything but blocks
 
 
 def _axes(ax: Axes | None, x: str, y: str) -> Axes:

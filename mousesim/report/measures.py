@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from mousesim import analysis
+from mousesim import analysis, layout
 from mousesim.analysis import one_mouse
 from mousesim.analysis.one_mouse import block_sides
 from mousesim.analysis.trials import columns_of, judged
 from mousesim.errors import InputError
 from mousesim.files import read_parquet
-from mousesim.runs import folder
 from mousesim.runs.folder import Run
 from mousesim.tasks.blocks import IBLBlocks
 
@@ -223,10 +222,10 @@ def measure(run: Run, decode: Collection[str] | None = None) -> list[Measures]:
         pool.switches.append(one_mouse.switch_counts(columns))
         if len(pool.statistics) <= MAX_DETAILED:
             found = _details(trials, everything, naive=not real)
-        if (wheel := run.recorded_for(folder.WHEEL, file)) is not None:
+        if (wheel := run.recorded_for(layout.WHEEL, file)) is not None:
             found |= _wheel(wheel, everything)
         decodes = decode is None or group in decode
-        if decodes and (network := run.recorded_for(folder.NETWORK, file)) is not None:
+        if decodes and (network := run.recorded_for(layout.NETWORK, file)) is not None:
             found |= _network(network, everything, schedules.get(group))
         pool.details.append(found)
     return [_average(name, real, pool) for name, pool in pools.items()]

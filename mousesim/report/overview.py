@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from mousesim import files
+from mousesim import files, layout
 from mousesim.report import comparisons, panels, tables
 from mousesim.report.measures import MAX_DETAILED, comparison, measure
 from mousesim.report.page import CREDIT, Written, write_page
-from mousesim.runs import folder
 from mousesim.runs.folder import Run
 
 BANDS = "Bands are 95% intervals across mice."
@@ -68,8 +67,8 @@ FIGURES = [
 def listings(run: Run, suffix: str = "") -> dict[str, str]:
     """How a run came about."""
     found = {}
-    if (run.path / folder.SCENARIO).exists():
-        found[f"Scenario{suffix}"] = (run.path / folder.SCENARIO).read_text("utf-8")
+    if (run.path / layout.SCENARIO).exists():
+        found[f"Scenario{suffix}"] = (run.path / layout.SCENARIO).read_text("utf-8")
     notes = [f"{mouse}: {note}" for mouse, own in run.info.get("notes", {}).items() for note in own]
     if notes := notes + run.info.get("fallbacks", []):
         found[f"Notes{suffix}"] = "\n".join(notes)
@@ -85,7 +84,7 @@ def write_report(run: str | Path | Run, against: str | Path | None = None) -> Wr
     """
     run = Run(run.path if isinstance(run, Run) else run)
     others, own = comparison(against), measure(run)
-    groups, out = own[: panels.MAX_PANELS] + others[: panels.MAX_PANELS], run.path / folder.REPORT
+    groups, out = own[: panels.MAX_PANELS] + others[: panels.MAX_PANELS], run.path / layout.REPORT
     lead = ["Choices and times are from each mouse's test phase, or else its last."]
     lead += [CREDIT] if against is None else []
     if len(groups) < len(own) + len(others):

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from mousesim import layout
 from mousesim.errors import InputError
 from mousesim.report import claims, panels, tables
 from mousesim.report.measures import comparison, measure
 from mousesim.report.overview import BANDS, SQUEEZED, listings
 from mousesim.report.page import CREDIT, Written, write_page
-from mousesim.runs import folder
 from mousesim.runs.running import Progress, run
 
 SCENARIOS = ("paper", "ibl")
@@ -40,7 +40,7 @@ def reproduce_paper(
     target, real, models = Path(out), comparison(against), []
     appendix: dict[str, str] = {}
     if any(target.glob("*")) and not (
-        overwrite and (target / SCENARIOS[0] / folder.RECORD).exists()
+        overwrite and (target / SCENARIOS[0] / layout.RECORD).exists()
     ):
         raise InputError(f"{out} is not empty; choose a new folder, or --overwrite an earlier one")
     if mice < 2:

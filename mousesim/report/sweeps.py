@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 from mousesim.analysis.trials import across_mice
 from mousesim.errors import InputError, suggest
+from mousesim.report.figures import SERIES
 from mousesim.report.saving import save_figure, styled
 
-_COLOURS = ("#009E73", "#CC79A7", "#222222", "#E69F00", "#56B4E9")  # not those of the blocks
 _MAX_GROUPS = 12
 
 
@@ -28,14 +28,14 @@ def _against(ax: Axes, means: pd.DataFrame, parameter: str, joined: bool) -> Non
         own, errors = own.sort_values(parameter), None
         if joined:
             errors = (own.high - own["mean"]).fillna(0)
-        style = "os^vD"[i // len(_COLOURS) % 5] + ("-" if joined else "")
+        style = "os^vD"[i // len(SERIES) % 5] + ("-" if joined else "")
         ax.errorbar(
             own[parameter],
             own["mean"],
             errors,
             fmt=style,
             markersize=3,
-            color=_COLOURS[i % len(_COLOURS)],
+            color=SERIES[i % len(SERIES)],
             label=f" {group}",
         )
     values = means[parameter]

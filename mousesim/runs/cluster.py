@@ -14,9 +14,9 @@ from typing import Any
 
 import cloudpickle
 
-from mousesim import files
+from mousesim import files, layout
 from mousesim.errors import InputError, MousesimError, require_extra
-from mousesim.runs import folder, provenance, workers, writing
+from mousesim.runs import provenance, workers, writing
 
 MAX_DATA_BYTES = 1_000_000_000
 
@@ -76,7 +76,7 @@ def _results(client: Any, job: Any, items: Iterable[Any]) -> Iterator[Any]:
 
     for result, written in workers.unordered(submit, ahead, items):
         # The file that marks an item as finished goes last.
-        marks = {folder.TRIALS: 1, folder.SUMMARIES: 2}
+        marks = {layout.TRIALS: 1, layout.SUMMARIES: 2}
         for name in sorted(written, key=lambda name: marks.get(name.split("/")[1], 0)):
             target = job.out.joinpath(*name.split("/")[1:])
             if not target.resolve().is_relative_to(job.out.resolve()):

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mousesim.errors import InputError
+from mousesim.layout import SCENARIO
 from mousesim.mouse import Mouse
 from mousesim.realdata.standard import THRESHOLD_RADIANS
-from mousesim.runs.folder import SCENARIO, Run
+from mousesim.runs.folder import Run
 from mousesim.runs.samples import WHEEL_VARIABLES, wheel_traces
 from mousesim.scenario import Recording, load_scenario
 

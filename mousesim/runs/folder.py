@@ -9,28 +9,10 @@ import pandas as pd
 
 from mousesim.errors import InputError, suggest
 from mousesim.files import read_parquet
+from mousesim.layout import MICE, RECORD, RECORDINGS, REPORT, SCENARIO, SWEEP, TRIALS
 from mousesim.scenario import document
 
 FORMAT = 1
-
-RECORD = "run.json"
-SCENARIO = "scenario.yaml"
-MICE = "mice.parquet"
-TRIALS = "trials"
-RECORDINGS = "recordings"
-PLUGINS = "plugins"
-REPORT = "report"
-SAVED = "saved"
-SUMMARIES = "summaries"
-SWEEP = "sweep.parquet"
-WHEEL, NETWORK = "sample.wheel", "sample.network"  # recordings that no scenario can name
-CONTENTS = (SUMMARIES, TRIALS, RECORDINGS, SAVED, SWEEP, REPORT, MICE, PLUGINS, SCENARIO, RECORD)
-"""In the order of deletion, so that trials never outlive the scenario that made them."""
-
-
-def file_name(position: int) -> str:
-    """The file of the mouse in this row of `mice.parquet`. Users' names never become paths."""
-    return f"{position:07d}.parquet"
 
 
 class Run:

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from mousesim import files
+from mousesim import files, layout
 from mousesim.realdata.reading import read_mice
-from mousesim.runs import folder, writing
+from mousesim.runs import writing
 from mousesim.runs.folder import Run
 
 
@@ -30,10 +30,10 @@ def import_mice(
     rows, notes = [], {}
     with tempfile.TemporaryDirectory() as temporary:
         for position, mouse in enumerate(read_mice(sources, mapping, group)):
-            trials, name = mouse.trials, folder.file_name(position)
-            files.write(Path(temporary, folder.TRIALS, name), trials.to_parquet(index=False))
+            trials, name = mouse.trials, layout.file_name(position)
+            files.write(Path(temporary, layout.TRIALS, name), trials.to_parquet(index=False))
             if mouse.wheel is not None:
-                wheel = Path(temporary, folder.RECORDINGS, folder.WHEEL, name)
+                wheel = Path(temporary, layout.RECORDINGS, layout.WHEEL, name)
                 files.write(wheel, mouse.wheel.to_parquet(index=False))
             counts = {
                 "sessions": trials.session.nunique(),
@@ -52,7 +52,7 @@ def import_mice(
         }
         with writing.claim(target, overwrite):
             writing.write_record(target, record)
-            files.write(target / folder.MICE, pd.DataFrame(rows).to_parquet())
+            files.write(target / layout.MICE, pd.DataFrame(rows).to_parquet())
             for file in Path(temporary).rglob("*.parquet"):
                 files.write(target / file.relative_to(temporary), file.read_bytes())
             writing.write_record(target, record | {"complete": True})

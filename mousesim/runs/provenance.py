@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from mousesim import assembly, files
+from mousesim import assembly, files, layout
 from mousesim.engine.compiled import code_hash
 from mousesim.errors import InputError
 from mousesim.runs import folder
@@ -27,7 +27,7 @@ def plugin_copies(scenario: Scenario) -> tuple[list[str], dict[str, bytes]]:
             entries.append(plugin.name)
             continue
         place = sources.index(plugin.path.parent)
-        target = folder.PLUGINS + (f"/{place + 1}" if place else "")
+        target = layout.PLUGINS + (f"/{place + 1}" if place else "")
         entries.append(f"{target}/{plugin.path.name}")
         copies |= {f"{target}/{name}": source for name, source in plugin.files.items()}
     return entries, copies
@@ -96,9 +96,9 @@ def _differences(before: Any, now: Any, path: str) -> Iterator[str]:
 def require_unchanged(run: folder.Run, text: str, record: dict[str, Any]) -> None:
     """Refuse to mix mice from two different experiments in one folder."""
     changes: list[str] = []
-    if (run.path / folder.SCENARIO).exists():
-        place = Place(folder.SCENARIO, run.path)
-        before, now = parse((run.path / folder.SCENARIO).read_bytes(), place), parse(text, place)
+    if (run.path / layout.SCENARIO).exists():
+        place = Place(layout.SCENARIO, run.path)
+        before, now = parse((run.path / layout.SCENARIO).read_bytes(), place), parse(text, place)
         changes += _differences(before | {"description": ""}, now | {"description": ""}, "")
     for kind, label in [
         ("plugins", "the plugin"),

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
-from mousesim import files
+from mousesim import files, layout
 from mousesim.engine.driver import Engine, EngineName, logger
 from mousesim.errors import InputError, MousesimError
 from mousesim.mouse import Mouse
-from mousesim.runs import cluster, folder, provenance, writing
+from mousesim.runs import cluster, provenance, writing
 from mousesim.runs.folder import Run
 from mousesim.runs.samples import sample_recordings
 from mousesim.runs.workers import pool
@@ -45,7 +45,9 @@ class _Job:
             with writing.FileLog(self.out, position) as mouse.log:
                 mouse.run(self.on_progress)
                 if self.scenario.save_mice:
-                    mouse.save(self.out / folder.SAVED / f"{position:07d}.npz", overwrite=True)
+                    mouse.save(
+                        self.out / layout.SAVED / layout.file_name(position, ".npz"), overwrite=True
+                    )
         finally:
             mouse.remove()  # Mesa's links are circular; without them it is freed at once
         return Finished(mouse.engines_used, self.engine.fallbacks)
@@ -106,7 +108,7 @@ def _begin(
         provenance.require_unchanged(earlier, text, record)
         record |= {key: earlier.info[key] for key in ("engine", "fallbacks")}
     writing.write_record(path, record)
-    for name, content in {**copies, folder.SCENARIO: text.encode(), **more}.items():
+    for name, content in {**copies, layout.SCENARIO: text.encode(), **more}.items():
         files.write(path / name, content)
     return record
 
@@ -150,7 +152,7 @@ def working(
                 left = [
                     i
                     for i in items
-                    if not (resuming and _is_whole(job.out / marks / folder.file_name(i[0])))
+                    if not (resuming and _is_whole(job.out / marks / layout.file_name(i[0])))
                 ]
                 done = len(items) - len(left)
                 report(done, len(items))
@@ -189,11 +191,11 @@ def run(
     spec, path = load_scenario(scenario, overrides, mice=mice, seed=seed), Path(out)
     writing.holds_run(path, overwrite, resume)  # refuse now, not after compiling
     job = _Job(spec, Engine(engine), path.absolute())
-    more = {folder.MICE: provenance.drawn_parameters(spec).to_parquet()}
+    more = {layout.MICE: provenance.drawn_parameters(spec).to_parquet()}
     check(spec, job.engine)
     members = [(i, group.name, number) for i, (group, number) in enumerate(spec.members())]
     with working(
         job, {"kind": "simulated"}, more, min(workers, spec.size), scheduler, overwrite, resume
     ) as work:
-        work(members, folder.TRIALS, progress)
+        work(members, layout.TRIALS, progress)
     return Run(path)

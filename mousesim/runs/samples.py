@@ -3,8 +3,8 @@
 import pandas as pd
 
 from mousesim import assembly
+from mousesim.layout import NETWORK, WHEEL
 from mousesim.mouse import Mouse
-from mousesim.runs.folder import NETWORK, WHEEL
 from mousesim.scenario import Recording
 from mousesim.scenario.selection import Span
 

@@ -14,7 +14,7 @@ import filelock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mousesim import files, log
+from mousesim import files, layout, log
 from mousesim.errors import InputError
 from mousesim.runs import folder
 
@@ -29,7 +29,7 @@ def holds_run(out: Path, overwrite: bool, resume: bool) -> bool:
         raise InputError("--overwrite and --resume cannot be used together")
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, not a folder")
-    if (out / folder.RECORD).exists():
+    if (out / layout.RECORD).exists():
         if not (overwrite or resume):
             raise InputError(
                 f"{out} already holds a run. Choose another folder, or pass --overwrite to "
@@ -55,7 +55,7 @@ def claim(out: Path, overwrite: bool = False, resume: bool = False) -> Iterator[
     try:
         existing = holds_run(out, overwrite, resume)
         if existing and overwrite:
-            for path in (out / name for name in folder.CONTENTS):
+            for path in (out / name for name in layout.CONTENTS):
                 if path.is_dir() and not path.is_symlink():
                     shutil.rmtree(path)
                 else:
@@ -80,7 +80,7 @@ def versions() -> dict[str, str]:
 
 def write_record(out: Path, record: dict[str, Any]) -> None:
     text = json.dumps({"format_version": folder.FORMAT, **record}, indent=2)
-    files.write(out / folder.RECORD, text + "\n")
+    files.write(out / layout.RECORD, text + "\n")
 
 
 class FileLog(log.Log):
@@ -88,7 +88,7 @@ class FileLog(log.Log):
 
     def __init__(self, out: Path, position: int) -> None:
         super().__init__()
-        self.out, self.name = out, folder.file_name(position)
+        self.out, self.name = out, layout.file_name(position)
         self.writers: dict[str, pq.ParquetWriter] = {}
         self.held: dict[str, int] = {}
         self.stack = contextlib.ExitStack()
@@ -96,7 +96,7 @@ class FileLog(log.Log):
     def __enter__(self) -> "FileLog":
         # First in, so last to appear: a mouse with a trials file has all its other files.
         self.partial = self.stack.enter_context(
-            files.replacing(self.out / folder.TRIALS / self.name)
+            files.replacing(self.out / layout.TRIALS / self.name)
         )
         return self
 
@@ -113,7 +113,7 @@ class FileLog(log.Log):
         if table not in self.writers:
             path = self.partial
             if table != log.TRIALS:
-                final = self.out / folder.RECORDINGS / table / self.name
+                final = self.out / layout.RECORDINGS / table / self.name
                 path = self.stack.enter_context(files.replacing(final))
             plain = [field.name for field in data.schema if not pa.types.is_nested(field.type)]
             writer = pq.ParquetWriter(

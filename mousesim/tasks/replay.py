@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from mousesim import layout
 from mousesim.components.base import Rng, Scratch, State
 from mousesim.errors import InputError, suggest
 from mousesim.files import fingerprint, read_parquet
@@ -18,8 +19,8 @@ from mousesim.tasks.wheel import WheelTask
 @functools.lru_cache(maxsize=4)
 def _trials(path: Path, mouse: str | None, version: object) -> pd.DataFrame:
     tables = {}
-    if (path / "run.json").exists():
-        names = read_parquet(path / "mice.parquet").mouse.to_list()
+    if (path / layout.RECORD).exists():
+        names = read_parquet(path / layout.MICE).mouse.to_list()
     else:
         tables = {found.name: found.trials for found in read_mice([path])}
         names = list(tables)
@@ -29,7 +30,9 @@ def _trials(path: Path, mouse: str | None, version: object) -> pd.DataFrame:
         raise InputError(f"{path} has no mouse {mouse!r}; {suggest(mouse, names)}")
     name = mouse or names[0]
     return (
-        tables[name] if tables else read_parquet(path / "trials", filters=[("mouse", "==", name)])
+        tables[name]
+        if tables
+        else read_parquet(path / layout.TRIALS, filters=[("mouse", "==", name)])
     )
 
 
