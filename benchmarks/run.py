@@ -211,6 +211,21 @@ def ten_thousand_mice(folder):
     print(f"  The report's peak memory grows {reports[10_000][1] / reports[1000][1]:.2f} times")
 
 
+def fitting_cost(folder):
+    """One `ibl` mouse of 10,000 trials: the whole fit, with its scores and its twins."""
+    from torch_loop import TorchMouse
+
+    protocol = {"protocol.test.sessions": 14, "protocol.test.trials": 715}
+    data = mousesim.run("ibl", folder / "subject", overrides=protocol, mice=1, seed=5)
+    mousesim.fit("ibl", data, folder / "warm", effort=0.01, sessions=2)
+    mouse = TorchMouse(0)
+    _, before = timed(lambda: [mouse.trial() for _ in range(5000)])
+    _, seconds = timed(lambda: mousesim.fit("ibl", data, folder / "fit"))
+    _, after = timed(lambda: [mouse.trial() for _ in range(5000)])
+    print(f"  The fit: {seconds:.0f} s; 10,000 trials of the torch loop: {before + after:.0f} s")
+    judge("fitting a mouse / the torch loop's simulation of it", seconds / (before + after), high=3)
+
+
 def on_one_core(folder):
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -223,6 +238,7 @@ PARTS = {
     "commands": whole_commands,
     "cluster": ten_thousand_mice,
     "sweep": sweep_overhead,
+    "fit": fitting_cost,
     "core": on_one_core,
 }
 

@@ -1,5 +1,6 @@
 """Agent-based models of how mice decide, at compiled speed, beside real mice."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from mousesim.cohort import Cohort
@@ -10,7 +11,7 @@ from mousesim.components.fast_synapses import FastSlowReinforce
 from mousesim.components.learning import LearningRule, NoLearning, Reinforce
 from mousesim.components.plant import Plant, Wheel
 from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy
-from mousesim.components.sensor import GaussianSensor, LapsingSensor, Sensor
+from mousesim.components.sensor import DetectingSensor, GaussianSensor, LapsingSensor, Sensor
 from mousesim.components.torch_policy import TorchPolicy
 from mousesim.contract import check_component
 from mousesim.errors import CompileError, InputError, MousesimError, SimulationError
@@ -35,6 +36,7 @@ from mousesim.tasks.replay import Replay
 from mousesim.tasks.wheel import WheelTask
 
 if TYPE_CHECKING:
+    from mousesim.fitting import Fit, fit, rank, recover
     from mousesim.sweeping import sweep
 
 __all__ = [
@@ -46,9 +48,11 @@ __all__ = [
     "Cohort",
     "CompileError",
     "Component",
+    "DetectingSensor",
     "DrowsyAttention",
     "ExplicitBlocks",
     "FastSlowReinforce",
+    "Fit",
     "FixedBlocks",
     "GaussianSensor",
     "IBLBlocks",
@@ -83,8 +87,11 @@ __all__ = [
     "check_component",
     "describe_components",
     "export_alf",
+    "fit",
     "import_mice",
     "load_scenario",
+    "rank",
+    "recover",
     "run",
     "scenario_schema",
     "sweep",
@@ -92,9 +99,11 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name != "sweep":
-        raise AttributeError(f"module 'mousesim' has no attribute {name!r}")
-    from mousesim.sweeping import sweep  # it brings in the analyses, which are slow to import
+# These bring in the analyses, which are slow to import.
+_LAZY = {"sweep": "sweeping"} | dict.fromkeys(("Fit", "fit", "rank", "recover"), "fitting")
 
-    return sweep
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'mousesim' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"mousesim.{_LAZY[name]}"), name)

@@ -84,9 +84,8 @@ def _decode(saved: Any, current: Any, arrays: Any) -> Any:
     return dict(values) if kind == "dict" else _SEQUENCES[kind](values)
 
 
-def save(mouse: "Mouse", path: Path, overwrite: bool) -> None:
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists; pass overwrite=True to replace it")
+def capture(mouse: "Mouse") -> "Saved":
+    """The mouse as it is now. The result shares its arrays."""
     arrays: dict[str, Any] = {}
     scenario = mouse.spec.resolved()
     group = next(entry for entry in scenario["cohort"] if entry["name"] == mouse.group)
@@ -97,16 +96,9 @@ def save(mouse: "Mouse", path: Path, overwrite: bool) -> None:
         recipes = mouse.spec.group(mouse.group)
         if type(part) is not getattr(recipes if slot == "task" else recipes.mouse, slot).cls:
             holder[slot] = {"type": type(part).__name__, **plain(part)}
-    record = {
-        "format_version": FORMAT,
-        "scenario": scenario,
-        "group": mouse.group,
-        "number": mouse.number,
-        "position": [mouse.sessions_done, mouse.trials_done],
-        "components": {k: _encode(v, k, arrays) for k, v in _components(mouse).items()},
-    }
-    with replacing(path) as partial, partial.open("wb") as file:
-        np.savez(file, mouse=np.frombuffer(json.dumps(record).encode(), np.uint8), **arrays)
+    position = [mouse.sessions_done, mouse.trials_done]
+    components = {k: _encode(v, k, arrays) for k, v in _components(mouse).items()}
+    return Saved(scenario, mouse.group, mouse.number, position, components, arrays)
 
 
 @dataclass
@@ -117,6 +109,14 @@ class Saved:
     position: list[int]
     components: dict[str, Any]
     arrays: dict[str, np.ndarray]
+
+    def write(self, path: Path, overwrite: bool) -> None:
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists; pass overwrite=True to replace it")
+        record: dict[str, Any] = {"format_version": FORMAT, **vars(self)}
+        arrays = record.pop("arrays")
+        with replacing(path) as partial, partial.open("wb") as file:
+            np.savez(file, mouse=np.frombuffer(json.dumps(record).encode(), np.uint8), **arrays)
 
     def restore(self, mouse: "Mouse") -> None:
         for name, part in _components(mouse).items():

@@ -63,3 +63,12 @@ COPIES: dict[Path, Path] = {}
 def nearby(path: Path) -> Path:
     """The place to read a scenario's data file from, on this machine."""
     return COPIES.get(path, path)
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+
+    def as_text(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+    write(path, table.map(as_text).rename(columns=as_text).to_csv(index=False))

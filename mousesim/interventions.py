@@ -49,6 +49,11 @@ def _same(a: Any, b: Any) -> bool:
     return not isinstance(a, np.ndarray | float | int) or np.array_equal(a, b, equal_nan=True)
 
 
+def same_state(one: Declared, other: Declared) -> bool:
+    """Whether two components of one class hold the same numbers in their state."""
+    return all(map(_same, _state(one).values(), _state(other).values()))
+
+
 def _setting(name: str, text: str, value: Any, parts: Parts, birth: Birth) -> Change:
     path = tuple(text.removeprefix("mouse.").split("."))
     known = [".".join(map(str, k)) for k, _ in leaves({s: _nested(p) for s, p in parts.items()})]
@@ -64,7 +69,7 @@ def _setting(name: str, text: str, value: Any, parts: Parts, birth: Birth) -> Ch
     except ValidationError as error:
         raise ValueError(f"{text} {describe(error, type(parts[slot]))[0][1]}") from None
     birth(slot, twin)
-    if not all(map(_same, _state(twin).values(), _state(parts[slot]).values())):
+    if not same_state(twin, parts[slot]):
         raise ValueError(f"{text} shapes the mouse at birth; give it to a group instead")
     owner = _owner(path, parts)
     change = Change(name, path, getattr(_owner(path, {slot: twin}), path[-1]))

@@ -14,6 +14,18 @@ WHEEL, NETWORK = "sample.wheel", "sample.network"  # recordings that no scenario
 CONTENTS = (SUMMARIES, TRIALS, RECORDINGS, SAVED, SWEEP, REPORT, MICE, PLUGINS, SCENARIO, RECORD)
 """In the order of deletion, so that trials never outlive the scenario that made them."""
 
+PREDICTIONS, MODELS, SYNTHETIC = "predictions", "models", "synthetic"
+SCORES, PARAMETERS, TWINS = "scores.csv", "parameters.csv", "twins.csv"
+RANKING, RECOVERY, CONFUSION = "ranking.csv", "recovery.csv", "confusion.csv"
+FITTED, TRAINED = "fitted.yaml", "trained.npz"
+OTHER_KINDS = {
+    "sweep": (),
+    "fit": (PREDICTIONS, SCORES, PARAMETERS, TWINS, FITTED, TRAINED),
+    "ranking": (MODELS, SCORES, RANKING),
+    "recovery": (MODELS, SYNTHETIC, SCORES, RECOVERY, CONFUSION),
+}
+"""The folders that hold no run of mice, and what each has besides `CONTENTS`."""
+
 
 def file_name(position: int, suffix: str = ".parquet") -> str:
     """The file of the mouse in this row of `mice.parquet`. Users' names never become paths."""

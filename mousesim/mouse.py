@@ -233,7 +233,9 @@ class Mouse(mesa.Agent):
         first = np.ones(1, int)
         for phase in self.schedules:
             active = self.experimenter.schedule(phase, first, first, 0)
-            self.engine.prepare(stretches.build(self, phase, first, first, 0, active)[0])
+            self.engine.prepare(self._stretch(phase, first, first, 0, active)[0])
+
+    _stretch = stretches.build
 
     def meets(self, selection: Selection) -> bool:
         """Whether a recording or intervention selects any of this mouse's trials."""
@@ -252,9 +254,7 @@ class Mouse(mesa.Agent):
         active = {name: on[:count] for name, on in active.items()}
         self.streams.aim(self.spec.seed, self.group, self.number, phase)
         with experimenter.acting(active, self.parts()):
-            stretch, names = stretches.build(
-                self, phase, sessions[:count], trials[:count], earlier, active
-            )
+            stretch, names = self._stretch(phase, sessions[:count], trials[:count], earlier, active)
             try:
                 self.engines_used.add(self.engine.run(stretch, self.name))
             finally:
@@ -277,7 +277,7 @@ class Mouse(mesa.Agent):
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the mouse, as it is now, to a file that holds no code and no pickle."""
-        checkpoint.save(self, Path(path), overwrite)
+        checkpoint.capture(self).write(Path(path), overwrite)
 
     def restore(self, path: str | Path) -> None:
         """Take on the state and the place in the protocol of a mouse that was saved."""

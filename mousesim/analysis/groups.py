@@ -47,8 +47,23 @@ def compare_groups(table: pd.DataFrame, values: list[str], reference: str) -> pd
         for value in values
     ]
     result = pd.DataFrame(rows, columns=["group", "statistic", *COLUMNS])
-    ranked = result.p.dropna().sort_values()
-    return result.assign(p_adjusted=(ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1))
+    return result.assign(p_adjusted=holm(result.p))
+
+
+def holm(p: pd.Series) -> pd.Series:
+    """Holm's adjustment of several tests' p values."""
+    ranked = p.dropna().sort_values()
+    return (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1)
+
+
+def compare_paired(first: pd.Series, second: pd.Series) -> pd.Series:
+    """`first` minus `second`, both indexed by mouse: a paired t test with its 95% interval."""
+    differences = (first - second).dropna()
+    found = {"difference": differences.mean(), "low": np.nan, "high": np.nan, "p": np.nan}
+    if differences.nunique() > 1:
+        test = stats.ttest_1samp(differences, 0)
+        found |= dict(zip(("low", "high"), test.confidence_interval(), strict=True), p=test.pvalue)
+    return pd.Series(found | {"ahead": (differences > 0).sum(), "mice": len(differences)})
 
 
 def power(effect: float, mice: float) -> float:

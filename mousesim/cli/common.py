@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich import progress as bars
@@ -49,6 +49,10 @@ Plugins = Annotated[
 
 def mice(count: int) -> str:
     return f"{count:,} {'mouse' if count == 1 else 'mice'}"
+
+
+def show(written: Any) -> None:
+    print(f"{written.summary}\n\nReport: {written.page}")
 
 
 class _Notices(logging.Handler):

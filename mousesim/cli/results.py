@@ -58,7 +58,7 @@ def report(folder: Folder, against: Against = None) -> None:
     from mousesim.report import write_report
 
     written = write_report(folder, against)
-    print(f"{written.summary}\n\nReport: {written.page}")
+    common.show(written)
 
 
 @app.command()
@@ -83,4 +83,4 @@ def paper(
             overwrite=overwrite,
             progress=progress,
         )
-    print(f"{written.summary}\n\nReport: {written.page}")
+    common.show(written)

@@ -8,6 +8,10 @@ from pydantic import Field
 from mousesim.components.base import Component, Rng, State
 
 
+def _exponential(rng: Rng) -> float:
+    return -math.log(1 - rng.random())
+
+
 class Attention(Component):
     """Gates the belief, the plant and learning."""
 
@@ -58,6 +62,9 @@ class DrowsyAttention(MarkovAttention):
     A second Markov chain, which steps once a trial, makes the mouse alert or drowsy. Each state
     has its own probability that a trial opens with a doze: a disengaged spell whose length is
     exponential. After any doze the trial goes on as in `MarkovAttention`.
+
+    With `patience`, a mouse that has not answered by some time dozes too, once a trial. That time
+    has a Weibull distribution of shape 3.
     """
 
     alert_trials: float = Field(30.0, ge=1, description="Mean length of an alert spell (trials)")
@@ -65,9 +72,11 @@ class DrowsyAttention(MarkovAttention):
     alert_doze: float = Field(0.05, ge=0, le=1, description="Probability of a doze when alert")
     drowsy_doze: float = Field(0.6, ge=0, le=1, description="Probability of a doze when drowsy")
     doze_time: float = Field(5.0, gt=0, description="Mean length of a doze (s)")
+    patience: float | None = Field(None, gt=0, description="Scale of the time to that doze (s)")
 
     drowsy: bool = State(False, "Whether the mouse is drowsy on this trial")
     doze_left: float = State(0.0, "Time until this trial's doze ends (s)")
+    patience_left: float = State(0.0, "Time until the mouse loses patience; 0 if it will not (s)")
 
     def start_session(self, rng: Rng) -> None:
         self.drowsy = False
@@ -77,9 +86,15 @@ class DrowsyAttention(MarkovAttention):
         if rng.random() * (self.drowsy_trials if self.drowsy else self.alert_trials) < 1:
             self.drowsy = not self.drowsy
         dozes = rng.random() < (self.drowsy_doze if self.drowsy else self.alert_doze)
-        self.doze_left = -self.doze_time * math.log(1 - rng.random()) if dozes else 0.0
+        self.doze_left = self.doze_time * _exponential(rng) if dozes else 0.0
+        if self.patience is not None:
+            self.patience_left = self.patience * _exponential(rng) ** (1 / 3)
 
     def step(self, rng: Rng) -> bool:
+        if self.doze_left <= 0 and self.patience_left > 0:
+            self.patience_left = max(self.patience_left - self.tick, 0.0)
+            if self.patience_left == 0:
+                self.doze_left = self.doze_time * _exponential(rng)
         if self.doze_left <= 0:
             return super().step(rng)
         self.doze_left -= self.tick

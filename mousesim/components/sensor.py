@@ -1,5 +1,6 @@
 """Sensors turn the stimulus into evidence."""
 
+import math
 from abc import abstractmethod
 
 from pydantic import Field
@@ -36,3 +37,31 @@ class LapsingSensor(GaussianSensor):
 
     def sense(self, stimulus: float, rng: Rng) -> float:
         return super().sense(0.0 if self.missed else stimulus, rng)
+
+
+class DetectingSensor(LapsingSensor):
+    """A `LapsingSensor` that misses faint gratings more often, and responds less than linearly.
+
+    It misses a share `miss` + (1 - `miss`) exp(-|c| / `visibility`) of gratings. The evidence is
+    g (tanh(s c) / s + b) plus noise, with `gain` g, `saturation` s and `bias` b.
+    """
+
+    visibility: float = Field(0.0, ge=0, description="Contrast that is missed 37% of the time")
+    saturation: float = Field(0.0, ge=0, description="How far high contrasts are compressed")
+    gain: float = Field(1.0, ge=0, description="Scales the evidence, but not its noise")
+    bias: float = Field(0.0, description="Added to the contrast; right is positive")
+
+    faintest: float = State(0.0, "The lowest contrast that would be seen on this trial")
+
+    def start_trial(self, rng: Rng) -> None:
+        luck = rng.random()
+        self.missed = luck < self.miss
+        if not self.missed:
+            self.faintest = -self.visibility * math.log(1 - (1 - luck) / (1 - self.miss) + 1e-12)
+
+    def sense(self, stimulus: float, rng: Rng) -> float:
+        self.missed = self.missed or abs(stimulus) < self.faintest
+        seen = 0.0 if self.missed else stimulus
+        if self.saturation > 0:
+            seen = math.tanh(self.saturation * seen) / self.saturation
+        return self.gain * (seen + self.bias) + self.noise * rng.standard_normal()

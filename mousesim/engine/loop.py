@@ -111,17 +111,17 @@ class Rig(Declared):
         for value in self.watched_values:
             if value != value:
                 raise BadValue("", "state became NaN")
+        self.recorder.take(False)
 
-    def run_trial(self) -> None:
+    def play(self, recorded: bool) -> None:
+        """A trial, up to its last tick."""
         self.start_trial()
         while not self.task.done:
             if self.outcome.n_ticks == self.max_ticks:
                 raise BadValue("task", "step let the trial run past max_ticks")
             self.run_tick()
-            if self.recorder.ticking:
+            if recorded:
                 self.recorder.take(True)
-        self.end_trial()
-        self.recorder.take(False)
 
 
 class Stretch(Declared):
@@ -151,7 +151,12 @@ class Stretch(Declared):
             self.levers.pull(row)
             self.blocks.start_trial(rng.blocks)
             self.blocks.next_trial(rig.task, rng.blocks)
-            rig.run_trial()
+            ticks += self.run_trial(row)
             self.blocks.end_trial(rig.outcome, rng.blocks)
             self.levers.release(row)
-            ticks += rig.outcome.n_ticks
+
+    def run_trial(self, row: int) -> int:
+        """Returns the ticks that it took."""
+        self.rig.play(self.rig.recorder.ticking)
+        self.rig.end_trial()
+        return self.rig.outcome.n_ticks

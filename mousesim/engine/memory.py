@@ -25,7 +25,7 @@ import numpy as np
 from numba.core.runtime import _nrt_python
 
 from mousesim.components.base import Declared, is_fixed
-from mousesim.engine.transfer import TAP_DTYPES, Pokes, Taps
+from mousesim.engine.transfer import TAP_DTYPES, Pokes, Taps, Variables
 
 
 class Kind(NamedTuple):
@@ -96,14 +96,18 @@ class Image:
         self.arrays: dict[tuple[int, tuple[int, ...]], np.ndarray] = {}
         self._open: set[int] = set()
         self._taps: list[tuple[Taps, np.ndarray]] = []
+        self._variables: list[tuple[Variables, np.ndarray]] = []
         self._poked: set[tuple[int, str]] = set()
         self.shape, self.address = self._add(root)
         pokes = [taps for taps, _ in self._taps if isinstance(taps, Pokes)]
         if poked := {(id(owner), name) for taps in pokes for owner, name, _ in taps}:
-            self.objects, self._taps, self._poked = {}, [], poked  # they change the shapes
+            self.objects, self._taps, self._variables = {}, [], []
+            self._poked = poked  # they change the shapes
             self.shape, self.address = self._add(root)
         for taps, table in self._taps:
             table[:] = np.reshape([self._tap(*tap) for tap in taps], table.shape)
+        for variables, table in self._variables:
+            table[:] = np.reshape([self._whole(*variable) for variable in variables], table.shape)
 
     def _add(self, owner: Declared) -> tuple[Shape, int]:
         if id(owner) not in self.objects:
@@ -155,6 +159,9 @@ class Image:
         if isinstance(value, Taps):
             self._taps.append((value, np.empty((len(value), 4), np.int64)))
             return self._array(self._taps[-1][1], writable=False)
+        if isinstance(value, Variables):
+            self._variables.append((value, np.empty((len(value), 3), np.int64)))
+            return self._array(self._variables[-1][1], writable=False)
         if isinstance(value, list | tuple) and all(isinstance(v, int | float) for v in value):
             return self._array(np.array(value), writable=False)
         return Kind("other", "", f"a value of type {type(value).__name__}"), []
@@ -165,11 +172,20 @@ class Image:
         kind = Kind("array", "Qqq" + "q" * array.ndim, array.dtype, array.ndim, writable)
         return kind, [address, array.size, 0, *array.shape]
 
-    def _tap(self, owner: Declared, name: str, count: int) -> tuple[int, int, int, bool]:
+    def _find(self, owner: Declared, name: str) -> tuple[Kind, int]:
         _, shape, memory = self.objects[id(owner)]
         kind, word = next((kind, word) for n, kind, word in shape.offsets() if n == name)
-        address = ctypes.addressof(memory) + 8 * word
+        return kind, ctypes.addressof(memory) + 8 * word
+
+    def _tap(self, owner: Declared, name: str, count: int) -> tuple[int, int, int, bool]:
+        kind, address = self._find(owner, name)
         return address, TAP_DTYPES.index(kind.detail), count, kind.form == "array"
+
+    def _whole(self, owner: Declared, name: str) -> tuple[int, int, int]:
+        kind, address = self._find(owner, name)
+        if not can_assign(kind):
+            return address, 0, 0
+        return address, len(kind.codes), kind.detail.itemsize if kind.form == "array" else 0
 
     def read_back(self, assigned: Collection[str]) -> None:
         """Give each object the values that compiled code left in the `assigned` attributes."""

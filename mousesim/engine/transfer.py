@@ -149,3 +149,13 @@ def paste_taps(taps: Pokes, tap: int, buffer: np.ndarray, at: int) -> None:
     else:
         kind: Any = type(owner).model_fields[name].annotation
         setattr(owner, name, kind(buffer[at]))
+
+
+class Variables(list[tuple[Declared, str]]):
+    """Variables to save and put back whole, each as (owner, name).
+
+    Compiled code sees a table with a row for each that it could change: the address of the
+    variable's words, their number, and for an array the bytes in an item.
+    """
+
+    saved: list[Any]  # by the Python engine

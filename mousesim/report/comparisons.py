@@ -32,17 +32,18 @@ def _cells(found: Any, statistic: str) -> list[str]:
     return [tables.estimate(difference, scale, digits), tables.estimate(effect, 1, 1)]
 
 
-def _p(value: float) -> str:
-    return "–" if np.isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
-
-
 def against_first(mice: pd.DataFrame, order: list[str]) -> list[Table]:
     """Each group against the first, on the opening statistics."""
     found = inference.compare_groups(
         mice[mice.group.isin(order)], [s for s in _COMPARED if s in mice], order[0]
     ).dropna()
     rows = [
-        [r.group, tables.label(r.statistic)[0], *_cells(r, r.statistic), _p(r.p_adjusted)]
+        [
+            r.group,
+            tables.label(r.statistic)[0],
+            *_cells(r, r.statistic),
+            tables.p_value(r.p_adjusted),
+        ]
         for r in found.itertuples()
     ]
     note = (
@@ -107,7 +108,9 @@ def planned(
             else "no difference found"
         )
         size += f", at {length:,} trials" if lengths and found.low * found.high > 0 else ""
-        rows.append([name, f"{label}: {means}", *_cells(found, statistic), _p(found.p), size])
+        rows.append(
+            [name, f"{label}: {means}", *_cells(found, statistic), tables.p_value(found.p), size]
+        )
     note = (
         "Differences are the first group minus the second, with 95% intervals; p is Welch's, for "
         "each row on its own. The mice are for a two-sided test at 5%, from g and from the "

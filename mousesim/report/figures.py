@@ -14,7 +14,7 @@ INK = "#222222"
 SERIES = (*PAIR, INK, "#E69F00", "#56B4E9")  # for anything but blocks
 
 
-def _axes(ax: Axes | None, x: str, y: str) -> Axes:
+def labelled(ax: Axes | None, x: str, y: str) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
@@ -50,11 +50,11 @@ def _common(table: pd.DataFrame) -> pd.DataFrame:
     return table[table.mice >= table.mice.max() / 2]
 
 
-def _reference(ax: Axes, level: float) -> None:
+def reference(ax: Axes, level: float) -> None:
     ax.axhline(level, color="#BBBBBB", linewidth=0.7, zorder=0)
 
 
-def _contrast_axis(ax: Axes, signed: bool = True) -> None:
+def contrast_axis(ax: Axes, signed: bool = True) -> None:
     """Linear to 25%, and squeezed beyond, where little changes."""
     knots, places = [-1000, -25, 25, 1000], [-220, -25, 25, 220]
     ax.set_xscale(
@@ -70,27 +70,27 @@ def _by_block(table: pd.DataFrame, ax: Axes, scale: float) -> Axes:
     for block, own in table.groupby("block"):
         label, colour = BLOCKS[block]
         _band(ax, 100 * _common(own).contrast, _common(own), colour, label, scale)
-    _contrast_axis(ax)
+    contrast_axis(ax)
     return ax
 
 
 def psychometric(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    ax = _axes(ax, "Signed contrast (%)", "Rightward choices (%)")
-    _reference(ax, 50)
+    ax = labelled(ax, "Signed contrast (%)", "Rightward choices (%)")
+    reference(ax, 50)
     ax.set_ylim(-2, 102)
     return _by_block(table, ax, 100)
 
 
 def times(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    return _by_block(table, _axes(ax, "Signed contrast (%)", "Median response time (s)"), 1)
+    return _by_block(table, labelled(ax, "Signed contrast (%)", "Median response time (s)"), 1)
 
 
 def mean_times(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    return _by_block(table, _axes(ax, "Signed contrast (%)", "Mean response time (s)"), 1)
+    return _by_block(table, labelled(ax, "Signed contrast (%)", "Mean response time (s)"), 1)
 
 
 def distribution(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    ax = _axes(ax, "Response time (s)", "Trials in bin (%)")
+    ax = labelled(ax, "Response time (s)", "Trials in bin (%)")
     _band(ax, table.time, table, INK, scale=100, marker="")
     ax.set_xscale("log")
     ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
@@ -99,8 +99,8 @@ def distribution(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def switch(table: pd.DataFrame, ax: Axes | None = None, tau: pd.DataFrame | None = None) -> Axes:
     """With `tau`, from `switch_tau`, the fitted curve too."""
-    ax = _axes(ax, "Trials since the switch", "Guesses toward new block (%)")
-    _reference(ax, 50)
+    ax = labelled(ax, "Trials since the switch", "Guesses toward new block (%)")
+    reference(ax, 50)
     ax.axvline(-0.5, color="#BBBBBB", linewidth=0.7, zorder=0)
     _band(ax, table.lag, table, INK, scale=100, linewidth=0)
     for fit in () if tau is None else tau.dropna(subset="tau").itertuples():
@@ -112,8 +112,8 @@ def switch(table: pd.DataFrame, ax: Axes | None = None, tau: pd.DataFrame | None
 
 
 def history(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    ax = _axes(ax, "Trials ago", "Weight of that choice (log odds)")
-    _reference(ax, 0)
+    ax = labelled(ax, "Trials ago", "Weight of that choice (log odds)")
+    reference(ax, 0)
     for colour, marker, (outcome, own) in zip(PAIR, "os", table.groupby("outcome"), strict=False):
         _band(ax, own.lag, own, colour, str(outcome).capitalize(), marker=marker)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
@@ -121,8 +121,8 @@ def history(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def learning(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    ax = _axes(ax, "Trial", "Correct at contrasts ≥ 50% (%)")
-    _reference(ax, 50)
+    ax = labelled(ax, "Trial", "Correct at contrasts ≥ 50% (%)")
+    reference(ax, 50)
     _band(ax, _common(table).trial, _common(table), INK, scale=100, markersize=2)
     ax.set_ylim(0, 102)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(5))
@@ -133,8 +133,8 @@ def traces(table: pd.DataFrame, ax: Axes | None = None, level: float = 1) -> Axe
     """From `trajectories`, at one contrast: `level` 0 is the lowest, and 1 the highest."""
     levels = np.sort(table.strength.unique())
     strength = levels[round(level * (len(levels) - 1))]
-    ax = _axes(ax, "Time from the stimulus (s)", f"Wheel at {100 * strength:g}% contrast")
-    _reference(ax, 0)
+    ax = labelled(ax, "Time from the stimulus (s)", f"Wheel at {100 * strength:g}% contrast")
+    reference(ax, 0)
     for _, trial in table[table.strength == strength].groupby(["session", "trial"]):
         colour = {1: PAIR[0], -1: PAIR[1], 0: INK}[trial.choice.iloc[0]]
         ax.plot(trial.time, trial.position, color=colour, linewidth=0.7, alpha=0.8)
@@ -152,15 +152,15 @@ MOVES = {
 
 def moves(table: pd.DataFrame, ax: Axes | None = None, measure: str = "first_movement") -> Axes:
     label, scale = MOVES[measure]
-    ax, own = _axes(ax, "Contrast (%)", label), _common(table[table.measure == measure])
+    ax, own = labelled(ax, "Contrast (%)", label), _common(table[table.measure == measure])
     _band(ax, 100 * own.strength, own, INK, scale=scale)
-    _contrast_axis(ax, signed=False)
+    contrast_axis(ax, signed=False)
     return ax
 
 
 def units(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """From `block_activity`."""
-    ax = _axes(ax, "Hidden unit", "Activity before the stimulus")
+    ax = labelled(ax, "Hidden unit", "Activity before the stimulus")
     for block, column, style in [(-1, "left", "-"), (1, "right", "--")]:
         label, colour = BLOCKS[block]
         ax.plot(table.unit, table[column], style, color=colour, label=label, linewidth=1)
@@ -170,7 +170,7 @@ def units(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def differences(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """From `block_activity`."""
-    ax = _axes(ax, "Hidden unit", "Right − left block (% of mean)")
+    ax = labelled(ax, "Hidden unit", "Right − left block (% of mean)")
     ax.axhspan(-2, 2, color="#DDDDDD", linewidth=0, label="±2%")
     ax.plot(table.unit, 100 * table.difference, "o", color=INK, markersize=2.5)
     ax.set_yscale("symlog", linthresh=2)
@@ -181,7 +181,7 @@ def differences(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def decoding(table: pd.DataFrame, ax: Axes | None = None, null: pd.DataFrame | None = None) -> Axes:
-    ax = _axes(ax, "Added noise (%)", "Block decoded correctly (%)")
+    ax = labelled(ax, "Added noise (%)", "Block decoded correctly (%)")
     for colour, marker, (source, own) in zip(PAIR, "os", table.groupby("source"), strict=False):
         _band(ax, 100 * own.noise, own, colour, str(source).capitalize(), 100, marker=marker)
         if null is not None:

@@ -7,7 +7,7 @@ import pandas as pd
 from mousesim import files, layout
 from mousesim.report import comparisons, panels, tables
 from mousesim.report.measures import MAX_DETAILED, comparison, measure
-from mousesim.report.page import CREDIT, Written, write_page
+from mousesim.report.page import CREDIT, Written, write_report_page
 from mousesim.runs.folder import Run
 
 BANDS = "Bands are 95% intervals across mice."
@@ -104,8 +104,8 @@ def write_report(run: str | Path | Run, against: str | Path | None = None) -> Wr
         mice, [group.name for group in own[: panels.MAX_PANELS]]
     )
     opening = [tables.headline(groups), *verdicts]
-    page = write_page(
-        out / "report.html",
+    return write_report_page(
+        out,
         title=run.info["name"],
         lead=lead,
         opening=opening,
@@ -113,4 +113,3 @@ def write_report(run: str | Path | Run, against: str | Path | None = None) -> Wr
         tables=[*differences, tables.everything(groups, own), tables.fits(groups)],
         listings=listings(run),
     )
-    return Written(page, "\n\n".join(table.as_text() for table in opening))

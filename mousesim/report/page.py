@@ -1,6 +1,7 @@
 """One self-contained HTML page."""
 
 import base64
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,9 +22,19 @@ class Written(NamedTuple):
     summary: str
 
 
-def write_page(path: Path, **content: Any) -> Path:
+def write_report_page(
+    folder: Path,
+    title: str,
+    lead: Sequence[str],
+    opening: Sequence[Any],
+    pictures: Sequence[Any],
+    tables: Sequence[Any],
+    listings: Mapping[str, str],
+) -> Written:
+    """`report.html`, whose `opening` tables are also its summary."""
+    content = dict(locals())
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
-    files.write(path, template.render(**content))
-    return path
+    files.write(path := folder / "report.html", template.render(**content))
+    return Written(path, "\n\n".join(table.as_text() for table in opening))

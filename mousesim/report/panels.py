@@ -109,6 +109,14 @@ def draw(rows: list[str], groups: list[Measures]) -> Figure | None:
     return figure
 
 
+def grid(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` panels, each of this size in inches."""
+    across = max(min(count, across), 1)
+    down = max(-(-count // across), 1)
+    figure = Figure(figsize=(size[0] * across + 0.2, size[1] * down + 0.2), layout="constrained")
+    return figure, [figure.add_subplot(down, across, i + 1) for i in range(count)]
+
+
 def save(
     folder: Path, name: str, title: str, caption: str, rows: list[str], groups: list[Measures]
 ) -> list[Picture]:

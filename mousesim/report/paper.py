@@ -8,7 +8,7 @@ from mousesim.errors import InputError
 from mousesim.report import claims, panels, tables
 from mousesim.report.measures import comparison, measure
 from mousesim.report.overview import BANDS, SQUEEZED, listings
-from mousesim.report.page import CREDIT, Written, write_page
+from mousesim.report.page import CREDIT, Written, write_report_page
 from mousesim.runs.running import Progress, run
 
 SCENARIOS = ("paper", "ibl")
@@ -108,8 +108,8 @@ def reproduce_paper(
         ),
     ]
     verdicts = claims.judge(models)
-    page = write_page(
-        target / "report.html",
+    written = write_report_page(
+        target,
         title="Encoding priors in the brain, measured",
         lead=[
             "Krishnagopal and Latham (2021), under their own learning rule (paper) and with fast "
@@ -125,4 +125,4 @@ def reproduce_paper(
         header=verdicts.header[:1] + verdicts.header[3:],
         rows=[row[:1] + row[3:] for row in verdicts.rows],
     )
-    return Written(page, brief.as_text())
+    return Written(written.page, brief.as_text())

@@ -34,6 +34,10 @@ def estimate(row: pd.Series | None, scale: float = 1, digits: int = 2) -> str:
     return f"{mean} [{low}, {high}]" if np.isfinite(row["low"]) else mean
 
 
+def p_value(p: float) -> str:
+    return "–" if np.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
 # Each statistic's label, scale and digits.
 _LABELS = {
     "shift": ("Block shift", 1, 2),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mousesim.errors import InputError, suggest
 from mousesim.files import read_parquet
-from mousesim.layout import MICE, RECORD, RECORDINGS, REPORT, SCENARIO, SWEEP, TRIALS
+from mousesim.layout import MICE, OTHER_KINDS, RECORD, RECORDINGS, REPORT, SCENARIO, TRIALS
 from mousesim.scenario import document
 
 FORMAT = 1
@@ -30,8 +30,8 @@ class Run:
             raise InputError(f"{path} is not a run folder: it has no readable {RECORD}") from None
         if version > FORMAT:
             raise InputError(f"{path} was written by a newer mousesim (format {version})")
-        if not partial and self.info.get("kind") == "sweep":
-            raise InputError(f"{path} is a sweep; its results are in {SWEEP} and {REPORT}/")
+        if not partial and (kind := self.info.get("kind")) in OTHER_KINDS:
+            raise InputError(f"{path} is a {kind}, not a run; its figures are in {REPORT}/")
         if not partial and not self.complete:
             raise InputError(
                 f"{path} is unfinished: it has {len(self.files())} of {self.size} mice. Run the "

@@ -111,7 +111,7 @@ def require_unchanged(run: folder.Run, text: str, record: dict[str, Any]) -> Non
             for name in before | now
             if before.get(name) != now.get(name)
         ]
-    for key in ("kind", "sweep"):
+    for key in ("kind", "sweep", "fit"):
         changes += _differences(run.info.get(key), record.get(key), key)
     for package in ("mousesim-neuro", "numpy", "numba"):
         old, new = (r.get("versions", {}).get(package) for r in (run.info, record))

@@ -55,7 +55,8 @@ def claim(out: Path, overwrite: bool = False, resume: bool = False) -> Iterator[
     try:
         existing = holds_run(out, overwrite, resume)
         if existing and overwrite:
-            for path in (out / name for name in layout.CONTENTS):
+            own = layout.OTHER_KINDS.get(folder.Run(out, partial=True).info.get("kind", ""), ())
+            for path in (out / name for name in (*own, *layout.CONTENTS)):
                 if path.is_dir() and not path.is_symlink():
                     shutil.rmtree(path)
                 else:

@@ -62,7 +62,8 @@ class Distribution:
     def written(self) -> dict[str, Any]:
         return {self.kind: list(self.arguments)}
 
-    def _limits(self) -> tuple[float, float]:
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest value that could be drawn."""
         low, high, low_open, high_open = self.allowed
         low = math.nextafter(low, math.inf) if low_open else low
         high = math.nextafter(high, -math.inf) if high_open else high
@@ -77,7 +78,7 @@ class Distribution:
         """The value that a share `u` of the mice fall below."""
         if self.kind == "choice":
             return self.arguments[int(u * len(self.arguments))]
-        low, high = self._limits()
+        low, high = self.limits()
         margin = 0.5 if self.whole else 0  # so that rounding gives the end values their full share
         value = self._between(low - margin, high + margin, u) if low <= high else None
         if value is None:

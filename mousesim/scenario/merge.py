@@ -8,8 +8,13 @@ from mousesim.components.base import Component
 from mousesim.errors import InputError, suggest
 from mousesim.scenario.distributions import is_distribution
 from mousesim.scenario.document import Items, Place, Table, adopt
+from mousesim.scenario.free import is_marked
 
 _HOLD_COMPONENTS = {*SLOTS, "task", "blocks"}
+
+
+def _is_one_value(value: Any) -> bool:
+    return is_distribution(value) or is_marked(value)
 
 
 def spell_out(value: Any, place: Place, key: str = "") -> Any:
@@ -30,7 +35,11 @@ def spell_out(value: Any, place: Place, key: str = "") -> Any:
 
 def merge(base: Any, over: Any, classes: Mapping[str, type[Component]]) -> Any:
     """`over` laid on `base`. A new `type` keeps the inherited values that it also declares."""
-    if not (isinstance(base, Table) and isinstance(over, Table)) or is_distribution(base):
+    if is_marked(base) and isinstance(over, Table) and (is_marked(over) or "value" in over):
+        return Table(base | over, base.places | over.places)
+    if is_marked(over) and base is not None:  # marking a parameter keeps its value
+        return Table({"value": base} | over, over.places)
+    if not (isinstance(base, Table) and isinstance(over, Table)) or _is_one_value(base):
         return over
     merged = Table(base, base.places)
     if "type" in base and over.get("type", base["type"]) != base["type"]:
@@ -91,12 +100,12 @@ def _require_effect(document: Table, keys: list[str], place: Place) -> None:
 
     def replaces(value: Any) -> bool:
         for key in keys:
-            if not isinstance(value, dict) or is_distribution(value):
+            if not isinstance(value, dict) or _is_one_value(value):
                 break
             if key not in value:
                 return False
             value = value[key]
-        return not isinstance(value, dict) or is_distribution(value)
+        return not isinstance(value, dict) or _is_one_value(value)
 
     if all(map(replaces, groups)):
         raise InputError(

@@ -95,6 +95,17 @@ class Comparison(Section):
     phases: Names | None = Field(None, max_length=1, description="By default, the test phase")
 
 
+class Fitting(Section):
+    """How `mousesim fit` trains a twin before it meets the real mouse's stimuli."""
+
+    shared_training: int | None = Field(
+        None,
+        ge=1,
+        le=1000,
+        description="Train one mouse, for this many times the sessions, and start all from it",
+    )
+
+
 class Scenario(Section):
     """An experiment: who runs, on what, and what is recorded. `load_scenario` makes one."""
 
@@ -112,6 +123,7 @@ class Scenario(Section):
     record: dict[Key, Recording] = Field({})
     interventions: dict[Key, Intervention] = Field({})
     compare: dict[Name, Comparison] = Field({})
+    fit: Fitting = Fitting()
     save_mice: bool = Field(False, description="Whether each mouse is saved when it finishes")
 
     _document: Table = PrivateAttr()  # as merged, before groups inherit

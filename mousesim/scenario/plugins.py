@@ -159,4 +159,5 @@ def usable(classes: dict[str, type[Component]], base: type[Component]) -> list[s
         name
         for name, cls in classes.items()
         if issubclass(cls, base) and not inspect.isabstract(cls) and cls.__base__ is not Component
+        if not name.startswith("_")
     ]

@@ -1,8 +1,10 @@
 """A component as a scenario gives it: a class, and values of which some may be distributions."""
 
 import copy
+import functools
 import inspect
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ from mousesim.scenario.fields import (
     model_in,
     unknown_key,
 )
+from mousesim.scenario.free import MARKS, Mark, is_marked
 from mousesim.scenario.plugins import usable
 
 Pick = Callable[[Keys, Distribution], Any]
@@ -33,6 +36,7 @@ class Recipe:
 
     cls: type[Component]
     values: dict[str, Any]
+    marks: dict[Keys, Mark]
 
     @classmethod
     def parse(cls, written: Any, base: type[Component], classes: dict[str, Any]) -> "Recipe":
@@ -42,15 +46,19 @@ class Recipe:
             raise Problems([((), f"needs a type, as in {{type: ...}}; the choices are {options}")])
         component = _find_class(written["type"], base, classes)
         problems: list[Problem] = []
-        given = _read(component, written, (), problems)
+        marks: dict[Keys, Mark] = {}
+        given = _read(component, written, (), problems, marks)
         if problems:
             raise Problems(problems)
-        recipe = cls(component, given)
+        recipe = cls(component, given, marks)
         typical = recipe.make(lambda keys, distribution: distribution.quantile(0.5))
         for keys, distribution in recipe.distributions():
             for option in distribution.arguments if distribution.kind == "choice" else ():
                 recipe.make(lambda k, d, at=keys, x=option: x if k == at else d.quantile(0.5))  # type: ignore[misc]
-        return cls(component, _complete(typical, given))
+        recipe = cls(component, _complete(typical, given), marks)
+        if any(mark.twin is not None for mark in marks.values()):
+            recipe.as_twin({}).make(lambda keys, distribution: None)
+        return recipe
 
     def make(self, pick: Pick) -> Component:
         """A new component, with `pick` choosing from each distribution. Raises `Problems`."""
@@ -64,7 +72,23 @@ class Recipe:
 
     def written(self) -> dict[str, Any]:
         """The recipe as it would be typed."""
-        return {"type": self.cls.__name__, **plain(self.values)}
+        values = plain(self.values)
+        for keys, mark in self.marks.items():
+            holder = _holder(values, keys)
+            holder[keys[-1]] = plain(mark.written(holder[keys[-1]]))
+        return {"type": self.cls.__name__, **values}
+
+    def as_twin(self, chosen: Mapping[Keys, Any]) -> "Recipe":
+        """With the `chosen` values, or else those marked `twin`, or else the medians."""
+        values = _fill(self.values, (), lambda keys, law: law.quantile(0.5), lambda path: path)
+        twin = {keys: mark.twin for keys, mark in self.marks.items() if mark.twin is not None}
+        for keys, value in {**twin, **chosen}.items():
+            _holder(values, keys)[keys[-1]] = value
+        return Recipe(self.cls, values, {})
+
+
+def _holder(values: Any, keys: Keys) -> Any:
+    return functools.reduce(operator.getitem, keys[:-1], values)
 
 
 def leaves(values: dict[str, Any], keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
@@ -110,7 +134,9 @@ def _find_class(name: Any, base: type[Component], classes: dict[str, Any]) -> ty
     raise Problems([(("type",), problem)])
 
 
-def _read(model: Any, written: Any, keys: Keys, problems: list[Problem]) -> dict[str, Any]:
+def _read(
+    model: Any, written: Any, keys: Keys, problems: list[Problem], marks: dict[Keys, Mark]
+) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, value in written.items():
         field = model.model_fields.get(name)
@@ -118,16 +144,27 @@ def _read(model: Any, written: Any, keys: Keys, problems: list[Problem]) -> dict
             continue
         if field is None or role(field) != "parameter":
             problems.append(((*keys, name), unknown_key(name, model)))
-        elif is_distribution(value):
+            continue
+        if is_marked(value) and not model_in(field):
+            try:
+                mark = marks[*keys, name] = Mark.parse(value, field)
+            except ValueError as error:
+                problems.append(((*keys, name), str(error)))
+                continue
+            stand_in = mark.bounds.value(0.5) if mark.bounds else mark.twin
+            value = value.get("value", stand_in if field.is_required() else field.default)
+        if is_distribution(value):
             try:
                 values[name] = Distribution.parse(value, field)
             except ValueError as error:
                 problems.append(((*keys, name), str(error)))
         elif isinstance(value, dict) and field.annotation is model_in(field):
-            values[name] = _read(field.annotation, value, (*keys, name), problems)
+            values[name] = _read(field.annotation, value, (*keys, name), problems, marks)
         elif isinstance(value, dict) and value and field.annotation in (float, int):
             first = next(iter(value))
-            problem = f"expected a number or one distribution; {suggest(first, ARGUMENTS)}"
+            problem = (
+                f"expected a number or one distribution; {suggest(first, [*ARGUMENTS, *MARKS])}"
+            )
             problems.append(((*keys, name), problem))
         elif isinstance(value, str | Path) and Path in annotations_in(field.annotation):
             place = locate(written, [name])
@@ -137,13 +174,13 @@ def _read(model: Any, written: Any, keys: Keys, problems: list[Problem]) -> dict
     return values
 
 
-def _fill(value: Any, keys: Keys, pick: Pick) -> Any:
+def _fill(value: Any, keys: Keys, pick: Pick, find: Callable[[Path], Path] = nearby) -> Any:
     if isinstance(value, dict):
-        return {name: _fill(item, (*keys, name), pick) for name, item in value.items()}
+        return {name: _fill(item, (*keys, name), pick, find) for name, item in value.items()}
     if isinstance(value, Distribution):
         return pick(keys, value)
     if isinstance(value, Path):
-        return nearby(value)
+        return find(value)
     return copy.deepcopy(value)  # no two mice share a list or an array
 
 

@@ -76,7 +76,14 @@ def _parameter(field: FieldInfo, definitions: dict[str, Any]) -> dict[str, Any]:
     except (TypeError, RuntimeError):  # a type that only Python can give
         value = {}
     definitions |= value.pop("$defs", {})
-    schema: dict[str, Any] = {"anyOf": [value, {"$ref": "#/$defs/distribution"}]}
+    options = [value, {"$ref": "#/$defs/distribution"}]
+    bounds = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
+    marked = {
+        "type": "object",
+        "properties": {"free": bounds, "twin": value, "value": {"anyOf": options}},
+        "additionalProperties": False,
+    }
+    schema: dict[str, Any] = {"anyOf": [*options, marked]}
     if field.default is not PydanticUndefined:
         schema["default"] = plain(field.default)
     return schema | ({"description": field.description} if field.description else {})

@@ -47,6 +47,9 @@ class Replay(BlockSchedule):
     mouse: str | None = Field(
         None, coerce_numbers_to_str=True, description="Which mouse, if it holds several"
     )
+    phase: str | None = Field(
+        None, coerce_numbers_to_str=True, description="Which of its phases; all by default"
+    )
 
     session: int = State(0, "Sessions started")
     row: int = State(0, "Position of the next trial in the file")
@@ -55,8 +58,19 @@ class Replay(BlockSchedule):
     sides: np.ndarray = Scratch()
     strengths: np.ndarray = Scratch()
 
-    def setup(self, rng: Rng) -> None:
+    def table(self) -> pd.DataFrame:
+        """The trials to replay, in order."""
         trials = _trials(self.file, self.mouse, fingerprint(self.file))
+        if self.phase is None:
+            return trials
+        if self.phase not in (phases := list(trials.phase.unique())):
+            raise InputError(
+                f"{self.file} has no phase {self.phase!r}; {suggest(self.phase, phases)}"
+            )
+        return trials[trials.phase == self.phase]
+
+    def setup(self, rng: Rng) -> None:
+        trials = self.table()
         self.starts = np.append(np.flatnonzero(trials.session.diff() != 0), len(trials))
         self.p_rights = np.array(trials.p_right, float)
         self.sides = np.array(trials.side, np.int64)

@@ -98,6 +98,11 @@ class WheelTask(Task):
             reward += self.rewards.timeout
         return reward
 
+    def overrule(self, choice: int) -> None:
+        """Make a finished trial end in a real mouse's choice."""
+        self.choice = choice
+        self.correct = choice == self.side
+
     def conclude(self, outcome: Outcome) -> None:
         elapsed = self.plant.non_decision_time + outcome.n_ticks * self.tick
         self.response_time = elapsed if self.choice != 0 else self.timeout

@@ -1,0 +1,151 @@
+"""Saves components' variables inside the trial loop, and puts them back."""
+
+import collections
+import copy
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+
+from mousesim.components.base import Declared, Scratch
+from mousesim.engine.streams import pointer
+from mousesim.engine.transfer import Variables, compiled_as
+from mousesim.numerics.cache import inlined
+
+
+def _variables(owner: Declared) -> Iterator[tuple[Declared, str]]:
+    for name in (*owner.declared("parameter", "state"), *(owner.__pydantic_private__ or ())):
+        value = getattr(owner, name)
+        yield from _variables(value) if isinstance(value, Declared) else [(owner, name)]
+
+
+def _duplicate(value: Any) -> Any:
+    is_plain = isinstance(value, list | dict | set | collections.deque)
+    return copy.deepcopy(value) if is_plain else value
+
+
+@intrinsic
+def _count(typing: Any, allocation: Any, up: Any) -> Any:
+    """Add or drop a reference to the memory of an array that compiled code made."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = numba.types.MemInfoPointer(numba.types.voidptr)
+        owner = builder.inttoptr(values[0], context.get_value_type(kind))
+        with builder.if_else(values[1]) as (adding, dropping):
+            with adding:
+                context.nrt.incref(builder, kind, owner)
+            with dropping:
+                context.nrt.decref(builder, kind, owner)
+
+    return numba.types.none(numba.types.int64, numba.types.boolean), build
+
+
+@intrinsic
+def _move(typing: Any, target: Any, source: Any, size: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        ends = [builder.inttoptr(end, numba.core.cgutils.voidptr_t) for end in values[:2]]
+        numba.core.cgutils.raw_memcpy(builder, *ends, values[2], 1)
+
+    return numba.types.none(*[numba.types.int64] * 3), build
+
+
+@inlined
+def _words(table: Any, row: int) -> Any:
+    return numba.carray(pointer(table[row, 0]), table[row, 1], np.int64)
+
+
+@inlined
+def _room(words: Any, itemsize: int) -> int:
+    """The words that an array's values take up; see `memory` for what its own words mean."""
+    return int((words[1] * itemsize + 7) // 8) if itemsize else 0
+
+
+def _compiled_needed(variables: Any) -> Any:
+    def needed(variables: Any) -> int:
+        total = 0
+        for row in range(len(variables)):
+            total += variables[row, 1] + _room(_words(variables, row), variables[row, 2])
+        return total
+
+    return needed
+
+
+@compiled_as(_compiled_needed)
+def _needed(variables: Variables) -> int:
+    return 0
+
+
+def _compiled_save(variables: Any, buffer: Any) -> Any:
+    def save(variables: Any, buffer: Any) -> None:
+        at = 0
+        for row in range(len(variables)):
+            words, itemsize = _words(variables, row), variables[row, 2]
+            for i in range(len(words)):
+                buffer[at + i] = words[i]
+            at += len(words)
+            if itemsize:
+                _count(words[2], True)
+                _move(buffer.ctypes.data + 8 * at, words[0], words[1] * itemsize)
+                at += _room(words, itemsize)
+
+    return save
+
+
+@compiled_as(_compiled_save)
+def _save(variables: Variables, buffer: np.ndarray) -> None:
+    values = [getattr(owner, name) for owner, name in variables]
+    variables.saved = [
+        (_duplicate(value), value.copy() if isinstance(value, np.ndarray) else None)
+        for value in values
+    ]
+
+
+def _compiled_restore(variables: Any, buffer: Any, again: Any) -> Any:
+    def restore(variables: Any, buffer: Any, again: bool) -> None:
+        at = 0
+        for row in range(len(variables)):
+            words, itemsize = _words(variables, row), variables[row, 2]
+            if itemsize:
+                if again:
+                    _count(buffer[at + 2], True)
+                _count(words[2], False)
+            for i in range(len(words)):
+                words[i] = buffer[at + i]
+            at += len(words)
+            if itemsize:
+                _move(words[0], buffer.ctypes.data + 8 * at, words[1] * itemsize)
+                at += _room(words, itemsize)
+
+    return restore
+
+
+@compiled_as(_compiled_restore)
+def _restore(variables: Variables, buffer: np.ndarray, again: bool) -> None:
+    for (owner, name), (value, contents) in zip(variables, variables.saved, strict=True):
+        if contents is not None and value.flags.writeable:
+            value[...] = contents  # in place, since others may share the array
+        setattr(owner, name, _duplicate(value))
+
+
+class Snapshot(Declared):
+    """The parameters and state of some components, at one moment."""
+
+    variables: Variables
+    buffer: np.ndarray = Scratch()
+
+    @classmethod
+    def of(cls, parts: Iterable[Declared]) -> "Snapshot":
+        variables = Variables(found for part in parts for found in _variables(part))
+        return cls(variables=variables, buffer=np.zeros(0, np.int64))
+
+    def save(self) -> None:
+        needed = _needed(self.variables)
+        if needed > self.buffer.size:
+            self.buffer = np.zeros(needed, np.int64)
+        _save(self.variables, self.buffer)
+
+    def restore(self, again: bool) -> None:
+        """Go back to the moment of `save`. After the last time, `again` is false, it is spent."""
+        _restore(self.variables, self.buffer, again)

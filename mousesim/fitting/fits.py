@@ -1,0 +1,167 @@
+"""Fits a scenario to each mouse of a run folder, into a folder of its own."""
+
+import functools
+import os
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
+
+from mousesim import files, layout
+from mousesim.engine.driver import Engine, EngineName
+from mousesim.errors import InputError
+from mousesim.fitting import baselines, prediction
+from mousesim.fitting.folder import Fit
+from mousesim.fitting.model import Model
+from mousesim.fitting.one_fit import TWINS_SHOWN, Fitter, fit_one
+from mousesim.fitting.subjects import Subject
+from mousesim.runs import provenance, running, writing
+from mousesim.runs.folder import Run
+from mousesim.runs.running import Finished, Progress
+from mousesim.scenario import Overrides, Scenario, Source, load_scenario
+from mousesim.scenario.model import Fitting, Phase
+from mousesim.scenario.recipe import Recipe
+from mousesim.tasks.replay import Replay
+
+MAX_MICE = 10_000
+MAX_EFFORT = 100
+
+
+@dataclass
+class _Job:
+    scenario: Scenario
+    engine: Engine
+    out: Path
+    model: Model
+    effort: float
+    on_progress: Callable[[float], None] | None = None
+
+    @threadpool_limits.wrap(1)  # the matrices are small, and threads only slow them
+    def __call__(self, item: tuple[int, Subject, bool]) -> Finished:
+        position, subject, refit = item
+        fitter = Fitter(self.model, subject, self.engine, self.effort, self.on_progress)
+        result, predictions = fit_one(fitter, refit)
+        name = layout.file_name(position)
+        if predictions is not None:
+            files.write(self.out / layout.PREDICTIONS / name, predictions.to_parquet(index=False))
+        with files.replacing(self.out / layout.SUMMARIES / name) as partial:
+            pq.write_table(pa.Table.from_pylist([result]), partial)
+        slow = self.engine.name == "python" or self.engine.fallbacks
+        return Finished({"python" if slow else "compiled"}, self.engine.fallbacks)
+
+
+@dataclass
+class Settings:
+    """The keywords that `fit`, `rank` and `recover` share."""
+
+    sessions: int | None = None
+    effort: float = 1.0
+    workers: int = 1
+    scheduler: str | None = None
+    engine: EngineName = "auto"
+    overwrite: bool = False
+    resume: bool = False
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        if self.sessions is not None and self.sessions < 1:
+            raise InputError(f"--sessions must be at least 1, not {self.sessions}")
+        if not 0 < self.effort <= MAX_EFFORT:
+            raise InputError(f"--effort must be above 0 and at most {MAX_EFFORT}")
+
+    def trials_used(self, data: Run) -> dict[str, Any]:
+        """What two fits must share for their scores to be comparable."""
+        return {"data": files.fingerprint(data.path), "sessions": self.sessions}
+
+
+def open_data(data: str | Path | Run, out: Path) -> Run:
+    path = data.path if isinstance(data, Run) else Path(data)
+    if not (path / layout.RECORD).exists():
+        raise InputError(
+            f"{path} is not a run folder. Make one first: mousesim import {path} --out DIR"
+        )
+    if path.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"the data are inside {out}; choose another folder to write")
+    run = Run(path)
+    if run.size > MAX_MICE:
+        raise InputError(f"{path} has {run.size:,} mice, and a fit takes at most {MAX_MICE:,}")
+    return run
+
+
+def _fitted_scenario(model: Model, fit: Fit, data: Path, ancestor: bool) -> str:
+    file, groups = Path(os.path.relpath(data.resolve(), fit.path.resolve())), []
+    for result in fit.fitted:
+        replay = {"file": file, "mouse": result["mouse"], "phase": result["phase"]}
+        last = Phase.model_construct(
+            name=model.phase, sessions=result["sessions"], blocks=Recipe(Replay, replay, {})
+        )
+        twin = model.twin(result["mouse"], [row["value"] for row in result["parameters"]], last)
+        start = Path(layout.TRAINED) if ancestor else None
+        groups.append(twin.model_copy(update={"size": TWINS_SHOWN, "start_from": start}))
+    shared = model.twin("", [], None)
+    changes: dict[str, Any] = {"name": f"{model.spec.name[:190]}-fitted", "fit": Fitting()}
+    changes |= {"description": "A group of twins for each fitted mouse", "sample": 0}
+    changes |= {"mouse": shared.mouse, "task": shared.task, "protocol": None}
+    spec = model.with_twins(groups).model_copy(update=changes)
+    return spec.to_yaml(provenance.plugin_copies(model.spec)[0])
+
+
+def fit_model(
+    model: Model, data: Run, out: Path, settings: Settings, refitted: Collection[str] | None
+) -> Fit:
+    """The mice of the `refitted` groups, or else all, get parameters from all their sessions."""
+    writing.holds_run(out, settings.overwrite, settings.resume)
+    if model.name in baselines.NAMES:
+        raise InputError(f"{model.name!r} is a baseline's name; give the scenario another")
+    items = [
+        (i, Subject.of(own, settings.sessions), refitted is None or own.group.iloc[0] in refitted)
+        for i, own in enumerate(data.by_mouse())
+    ]
+    subjects = [subject for _, subject, _ in items]
+    if all(subject.obstacle() for subject in subjects):
+        reasons = [f"{subject.name}: {subject.obstacle()}" for subject in subjects[:20]]
+        raise InputError("\n  ".join(["no mouse can be fitted:", *reasons]))
+    job = _Job(model.spec, Engine(settings.engine), out.absolute(), model, settings.effort)
+    trials, values = subjects[0].trials, model.values(model.start())
+    model.check(trials)
+    model.newborn("", values, model.replaying(trials), job.engine).compile()
+    prediction.shadow(model, "", values, trials, trials.held_out, job.engine).compile()
+    record = settings.trials_used(data) | {"effort": settings.effort, "model": model.name}
+    record |= {"mice": data.size, "refit": refitted is None or sorted(refitted)}
+    working = functools.partial(running.working, job, {"kind": "fit", "fit": record}, {})
+    workers = min(settings.workers, data.size)
+    with working(workers, settings.scheduler, settings.overwrite, settings.resume) as work:
+        work(items, layout.SUMMARIES, settings.progress)
+        fit = Fit(out, partial=True)
+        if not fit.fitted:
+            raise InputError("\n  ".join(["no mouse could be fitted:", *fit.notes[:20]]))
+        if ancestor := model.ancestor(job.engine):
+            ancestor.write(out / layout.TRAINED, overwrite=True)
+        files.write(out / layout.FITTED, _fitted_scenario(model, fit, data.path, bool(ancestor)))
+        files.write_csv(out / layout.SCORES, fit.scores)
+        files.write_csv(out / layout.PARAMETERS, fit.parameters)
+        files.write_csv(out / layout.TWINS, fit.twins)
+    return Fit(out)
+
+
+def fit(
+    scenario: Source,
+    data: str | Path | Run,
+    out: str | Path,
+    *,
+    group: str | None = None,
+    overrides: Overrides | None = None,
+    seed: int | None = None,
+    **settings: Any,
+) -> Fit:
+    """Fit a scenario's free parameters to each mouse of the run folder `data`.
+
+    The other keywords are `sessions`, `effort`, and those that `run` has for workers, the engine,
+    overwriting, resuming and progress.
+    """
+    model = Model.of(load_scenario(scenario, overrides, seed=seed), group)
+    return fit_model(model, open_data(data, Path(out)), Path(out), Settings(**settings), None)

@@ -1,0 +1,74 @@
+"""Reads the folder that a fit wrote."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from mousesim import files, layout
+from mousesim.errors import InputError
+from mousesim.runs.folder import Run
+
+
+def is_fit(path: Path) -> bool:
+    return (path / layout.RECORD).is_file() and Run(path, partial=True).info.get("kind") == "fit"
+
+
+class Fit:
+    """A fit's results. Opening them runs no code."""
+
+    def __init__(self, path: str | Path, partial: bool = False) -> None:
+        self.path, self.run = Path(path), Run(path, partial=True)
+        if not is_fit(self.path):
+            raise InputError(f"{path} is not a fit")
+        self.settings: dict[str, Any] = self.run.info["fit"]
+        self.model: str = self.settings["model"]
+        found = sorted((self.path / layout.SUMMARIES).glob("[0-9]*.parquet"))
+        if not (partial or (self.run.info["complete"] and len(found) == self.settings["mice"])):
+            raise InputError(f"{path} is unfinished. Run the same command with --resume")
+        self.results: list[dict[str, Any]] = [
+            pq.ParquetFile(f).read().to_pylist()[0] for f in found
+        ]
+        self.fitted = [result for result in self.results if "parameters" in result]
+
+    def _table(self, key: str, columns: list[str]) -> pd.DataFrame:
+        rows = [{"mouse": r["mouse"], **row} for r in self.results for row in r.get(key, ())]
+        return pd.DataFrame(rows, columns=["mouse", *columns])
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Bits a trial above a coin, for the model and each baseline."""
+        return self._table("scores", ["model", "held_out_bits", "trials"])
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """Each value with its 95% interval and its flags."""
+        flags = ["at_bound", "unconstrained"]
+        return self._table("parameters", ["parameter", "value", "low", "high", *flags])
+
+    @property
+    def twins(self) -> pd.DataFrame:
+        """Each statistic of each mouse, and its mean in that mouse's twins."""
+        return self._table("statistics", ["statistic", "real", "twin"])
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """The same for the share of rightward choices, by `block` and `contrast`."""
+        table = self._table("curves", ["statistic", "real", "twin"])
+        keys = [tuple(map(float, key.split())) for key in table.pop("statistic")]
+        return table.join(pd.DataFrame(keys, columns=["block", "contrast"]))
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Each model's `p_right` on each held-out trial."""
+        if not (self.path / layout.PREDICTIONS).exists():
+            raise InputError(f"{self.path} has no predictions, as no session was held out")
+        return files.read_parquet(self.path / layout.PREDICTIONS)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{result['mouse']}: {note}" for result in self.results for note in result["notes"]]
+
+    def __repr__(self) -> str:
+        return f"<Fit {self.path}: {self.model}, {len(self.fitted)} of {len(self.results)} mice>"

@@ -1,0 +1,137 @@
+"""Ranks models by how well they predict held-out sessions."""
+
+import contextlib
+import dataclasses
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mousesim import files, layout
+from mousesim.analysis.groups import compare_paired, holm
+from mousesim.errors import InputError
+from mousesim.fitting.fits import Settings, fit_model, open_data
+from mousesim.fitting.folder import Fit, is_fit
+from mousesim.fitting.model import Model
+from mousesim.fitting.subjects import Subject
+from mousesim.runs import writing
+from mousesim.runs.folder import Run
+from mousesim.scenario import Overrides, Source, load_scenario
+
+MAX_MODELS = 20
+
+
+def ranking(scores: pd.DataFrame) -> pd.DataFrame:
+    """A row a model, best first, over the mice that every model scored.
+
+    `difference` is from the best, with a paired 95% interval. `p_adjusted` is Holm's over all
+    pairs of models, since the best was picked by the same data. `ahead` counts the mice in which
+    a model beats the best.
+    """
+    wide = scores.pivot(index="mouse", columns="model", values="held_out_bits").dropna()
+    order = list(wide.mean().sort_values(ascending=False).index)
+    pairs = [(a, b) for i, a in enumerate(order) for b in order[i + 1 :]]
+    adjusted = holm(pd.Series({(a, b): compare_paired(wide[b], wide[a]).p for a, b in pairs}))
+    rows = [
+        {"model": name, "held_out_bits": wide[name].mean()}
+        | dict(compare_paired(wide[name], wide[order[0]]).drop("p"))
+        | {"p_adjusted": adjusted.get((order[0], name), float("nan"))}
+        for name in order
+    ]
+    return pd.DataFrame(rows).astype({"ahead": int, "mice": int})
+
+
+def require_distinct(names: list[str]) -> None:
+    if not 1 <= len(names) <= MAX_MODELS:
+        raise InputError(f"give 1 to {MAX_MODELS} scenarios, not {len(names)}")
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} scenarios are called {name!r}; give each its own 'name'")
+
+
+@contextlib.contextmanager
+def study(out: Path, record: dict[str, Any], settings: Settings) -> Iterator[None]:
+    """Hold a folder of several fits, and mark it complete if the block succeeds."""
+    with writing.claim(out, settings.overwrite, settings.resume) as resuming:
+        before = Run(out, partial=True).info if resuming else record
+        if changed := [key for key in record if before.get(key) != record[key]]:
+            raise InputError(f"{out} cannot be resumed: it was started with other {changed[0]}")
+        record = record | {"versions": writing.versions()}
+        writing.write_record(out, record | {"complete": False})
+        yield
+        writing.write_record(out, record | {"complete": True})
+
+
+def fit_each(
+    models: Sequence[Model | Fit], data: Run, out: Path, settings: Settings, refit_own: bool
+) -> list[Fit]:
+    """Into `out/models/1` and so on. With `refit_own`, each refits the group of its name."""
+    fits, left = [], sum(isinstance(model, Model) for model in models)
+    total, report = left * data.size, settings.progress or (lambda done, total: None)
+    for number, model in enumerate(models, 1):
+        if isinstance(model, Model):
+            own = dataclasses.replace(
+                settings,
+                overwrite=False,
+                resume=True,
+                progress=lambda done, size, left=left: report(total - left * size + done, total),  # type: ignore[misc]
+            )
+            refitted: Collection[str] = [model.name] * refit_own
+            model = fit_model(model, data, out / layout.MODELS / str(number), own, refitted)
+            left -= 1
+        fits.append(model)
+    return fits
+
+
+def pooled_scores(fits: Sequence[Fit]) -> pd.DataFrame:
+    scores = pd.concat([fit.scores for fit in fits], ignore_index=True)
+    return scores.drop_duplicates(["mouse", "model"], ignore_index=True)
+
+
+@dataclasses.dataclass
+class Ranking:
+    path: Path
+    fits: list[Fit]
+    scores: pd.DataFrame
+    table: pd.DataFrame
+
+
+def rank(
+    scenarios: Sequence[Source],
+    data: str | Path | Run,
+    out: str | Path,
+    *,
+    overrides: Overrides | None = None,
+    seed: int | None = None,
+    **settings: Any,
+) -> Ranking:
+    """Fit each scenario to odd sessions, and rank them on even ones. A finished fit will do too."""
+    path, chosen = Path(out), Settings(**settings)
+    run = open_data(data, path)
+    used = chosen.trials_used(run)
+    models: list[Model | Fit] = []
+    for source in [scenarios] if isinstance(scenarios, str | Path) else scenarios:
+        if not (isinstance(source, str | Path) and is_fit(Path(source))):
+            models.append(Model.of(load_scenario(source, overrides, seed=seed)))
+            continue
+        models.append(fit := Fit(source))
+        if any(fit.settings[key] != value for key, value in used.items()):
+            raise InputError(f"{source} was fitted to other data, or with other --sessions")
+        if fit.path.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{source} is inside {out}; choose another folder to write")
+    names = [model.name if isinstance(model, Model) else model.model for model in models]
+    require_distinct(names)
+    subjects = (Subject.of(trials, chosen.sessions) for trials in run.by_mouse())
+    if not any(subject.scored.any() for subject in subjects):
+        raise InputError("no mouse has a second session to hold out, so nothing can be ranked")
+    with study(path, {"kind": "ranking", "mice": run.size, "models": names, **used}, chosen):
+        fits = fit_each(models, run, path, chosen, refit_own=False)
+        scores = pooled_scores(fits)
+        if scores.empty:
+            raise InputError("\n  ".join(["no mouse could be scored:", *fits[0].notes[:20]]))
+        result = Ranking(path, fits, scores, ranking(scores))
+        files.write_csv(path / layout.SCORES, scores)
+        files.write_csv(path / layout.RANKING, result.table)
+    return result

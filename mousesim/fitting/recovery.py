@@ -1,0 +1,126 @@
+"""Simulates mice with known models and parameters, and fits them back."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import qmc
+
+from mousesim import assembly, files, layout
+from mousesim.engine.driver import Engine
+from mousesim.engine.streams import stream
+from mousesim.errors import InputError
+from mousesim.fitting.fits import MAX_MICE, Settings
+from mousesim.fitting.folder import Fit
+from mousesim.fitting.model import Model
+from mousesim.fitting.ranking import fit_each, pooled_scores, require_distinct, study
+from mousesim.fitting.subjects import MAX_TRIALS, MIN_TRIALS
+from mousesim.numerics.cache import digest
+from mousesim.runs import writing
+from mousesim.runs.folder import Run
+from mousesim.scenario import Overrides, Source, load_scenario
+
+MARGIN = 0.1
+"""True values leave out this share of a parameter's range at each end."""
+
+_SESSION = 750  # trials, at most
+UNSCORED = "(not scored)"
+
+
+@dataclasses.dataclass
+class Recovery:
+    """`parameters` has a row for each mouse and parameter, and `confusion` for each true model."""
+
+    path: Path
+    fits: list[Fit]
+    parameters: pd.DataFrame
+    confusion: pd.DataFrame
+    scores: pd.DataFrame
+
+    def correlations(self) -> pd.DataFrame:
+        """Pearson's `r` on each parameter's own scale, and how often the interval held."""
+        rows = []
+        for (model, name), own in self.parameters.groupby(["model", "parameter"], sort=False):
+            own = own.dropna(subset="value")
+            pair = np.log(own[["true", "value"]]) if own.log_scale.any() else own[["true", "value"]]
+            covered = own["true"].between(own.low, own.high).mean()
+            found = {"r": pair.corr().iloc[0, 1], "covered": covered, "mice": len(own)}
+            rows.append({"model": model, "parameter": name, **found})
+        return pd.DataFrame(rows)
+
+
+def _simulate(models: list[Model], mice: int, trials: int, out: Path, engine: Engine) -> Any:
+    """Write a run folder of mice, a group for each model, and return their true values."""
+    sessions = 2 * -(-trials // (2 * _SESSION))
+    who: list[dict[str, str]] = []
+    truths: list[dict[str, Any]] = []
+    for model in models:
+        phase = next(phase for phase in model.group.protocol if phase.name == model.phase)
+        length = {"sessions": sessions, "trials": -(-trials // sessions)}
+        last = phase.model_copy(update=length | {"blocks": phase.blocks.as_twin({})})
+        rng = stream(model.spec.seed, model.name, "recovery")
+        shares = qmc.LatinHypercube(len(model.free), seed=rng).random(mice)
+        for number, point in enumerate(MARGIN + (1 - 2 * MARGIN) * shares, 1):
+            values, name = model.values(point), assembly.mouse_name(model.name, number)
+            table = model.newborn(model.name, values, last, engine, number).run().trials
+            files.write(out / layout.TRIALS / layout.file_name(len(who)), table.to_parquet())
+            who.append({"mouse": name, "group": model.name})
+            truths += [
+                {"model": model.name, "mouse": name, "parameter": parameter, "true": value}
+                | {"log_scale": bounds.logarithmic}
+                for parameter, value, bounds in zip(
+                    model.names, values, model.free.values(), strict=True
+                )
+            ]
+    files.write(out / layout.MICE, pd.DataFrame(who).to_parquet())
+    record = {"complete": True, "kind": "simulated", "name": "synthetic", "mice": len(who)}
+    writing.write_record(out, record | {"versions": writing.versions()})
+    return pd.DataFrame(truths)
+
+
+def _confusion(scores: pd.DataFrame, mice: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    wide = scores.pivot(index="mouse", columns="model", values="held_out_bits")
+    winners = wide.reindex(columns=names).dropna().idxmax(axis=1)
+    counts = pd.crosstab(mice.group, mice.mouse.map(winners).fillna(UNSCORED))
+    columns = names + [UNSCORED] * (UNSCORED in counts)
+    return counts.reindex(index=names, columns=columns, fill_value=0).rename_axis(
+        index="true_model", columns=None
+    )
+
+
+def recover(
+    scenarios: Sequence[Source],
+    out: str | Path,
+    *,
+    mice: int = 20,
+    trials: int = 10_000,
+    overrides: Overrides | None = None,
+    seed: int | None = None,
+    **settings: Any,
+) -> Recovery:
+    """Simulate `mice` from each scenario, and fit every scenario to all of them."""
+    path, chosen = Path(out), Settings(**settings)
+    sources = [scenarios] if isinstance(scenarios, str | Path) else scenarios
+    models = [Model.of(load_scenario(source, overrides, seed=seed)) for source in sources]
+    require_distinct(names := [model.name for model in models])
+    if not 3 <= mice <= MAX_MICE // len(models):
+        raise InputError(f"--mice must be from 3 to {MAX_MICE // len(models):,}, not {mice}")
+    if not 2 * MIN_TRIALS <= trials <= MAX_TRIALS // 2:
+        raise InputError(f"--trials must be from {2 * MIN_TRIALS} to {MAX_TRIALS // 2:,}")
+    record = {"kind": "recovery", "mice": mice * len(models), "models": names, "trials": trials}
+    record["scenarios"] = [digest(model.spec.to_yaml()) for model in models]
+    with study(path, record, chosen):
+        truths = _simulate(models, mice, trials, path / layout.SYNTHETIC, Engine(chosen.engine))
+        data = Run(path / layout.SYNTHETIC)
+        fits = fit_each(models, data, path, chosen, refit_own=True)
+        found = pd.concat([fit.parameters.assign(model=fit.model) for fit in fits])
+        parameters = truths.merge(found, how="left", on=["model", "mouse", "parameter"])
+        scores = pooled_scores(fits)
+        result = Recovery(path, fits, parameters, _confusion(scores, data.mice, names), scores)
+        files.write_csv(path / layout.RECOVERY, parameters)
+        files.write_csv(path / layout.CONFUSION, result.confusion.reset_index())
+        files.write_csv(path / layout.SCORES, scores)
+    return result

@@ -1,0 +1,165 @@
+"""The figures of fits, rankings and recoveries."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mousesim.analysis.groups import compare_paired
+from mousesim.report.figures import BLOCKS, INK, PAIR, contrast_axis, labelled, reference
+from mousesim.report.panels import grid
+
+YARDSTICK = "action-kernel"
+
+
+def short(parameter: str) -> str:
+    return parameter.removeprefix("mouse.")
+
+
+def _name(text: str, width: int = 24) -> str:
+    return textwrap.fill(text, width, max_lines=2, placeholder="…")
+
+
+def _log(*axes: Any) -> None:
+    for axis in axes:
+        axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+        axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def _diagonal(ax: Axes) -> None:
+    ends = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
+    ax.plot(ends, ends, color="#BBBBBB", linewidth=0.7, zorder=0)
+    ax.set(xlim=ends, ylim=ends)
+
+
+def scores(table: pd.DataFrame, order: Sequence[str]) -> Figure:
+    """Each mouse's held-out score under each model, less its score under the action kernel."""
+    wide = table.pivot(index="mouse", columns="model", values="held_out_bits").dropna()
+    figure = Figure(figsize=(6, 0.36 * len(order) + 0.8), layout="constrained")
+    ax = labelled(figure.subplots(), "Held-out bits a trial, above the action kernel", "")
+    ax.axvline(0, color="#BBBBBB", linewidth=0.7, zorder=0)
+    for row, name in enumerate(order):
+        jitter = np.linspace(-0.25, 0.25, len(wide) + 2)[1:-1]
+        ax.plot(wide[name] - wide[YARDSTICK], row + jitter, "o", color=PAIR[0], markersize=2)
+        mean = compare_paired(wide[name], wide[YARDSTICK])
+        half = np.nan_to_num(mean.high - mean.difference)
+        ax.errorbar(mean.difference, row, xerr=half, fmt="o", color=INK, markersize=4)
+    ax.set_yticks(range(len(order)), map(_name, order))
+    ax.invert_yaxis()
+    return figure
+
+
+def _levels(twins: pd.DataFrame, kind: str) -> pd.DataFrame:
+    own = twins[twins.statistic.str.startswith(kind)]
+    strength = own.statistic.str.removeprefix(kind).astype(float)
+    return own.assign(strength=strength).sort_values("strength")
+
+
+def agreement(twins: pd.DataFrame) -> Figure:
+    """Twins against mice: the shift, accuracies and median times."""
+    panels = {
+        "Block shift": twins[twins.statistic == "shift"],
+        "Accuracy at each contrast": _levels(twins, "accuracy_"),
+        "Median time at each contrast (s)": _levels(twins, "time_"),
+    }
+    panels = {title: own.dropna() for title, own in panels.items() if len(own.dropna())}
+    figure, axes = grid(len(panels), 3, (2.6, 2.6))
+    for ax, (title, own) in zip(axes, panels.items(), strict=True):
+        labelled(ax, "Mouse", "Its twins").plot(own.real, own.twin, "o", color=INK, markersize=2.5)
+        ax.set_title(title)
+        if title.endswith("(s)"):
+            _log(ax.xaxis, ax.yaxis)
+        _diagonal(ax)
+    return figure
+
+
+def _each_mouse(table: pd.DataFrame, x: str, y: str) -> tuple[Figure, Iterator[Any]]:
+    mice = list(table.groupby("mouse", sort=False))
+    figure, axes = grid(len(mice), 6, (1.45, 1.4) if len(mice) > 3 else (2.6, 2.3))
+    figure.supxlabel(x, fontsize=8)
+    figure.supylabel(y, fontsize=8)
+    for ax, (mouse, _) in zip(axes, mice, strict=True):
+        labelled(ax, "", "").set_title(_name(mouse, 20))
+        ax.tick_params(labelsize=6)
+    return figure, zip(axes, (own for _, own in mice), strict=True)
+
+
+def choices(curves: pd.DataFrame) -> Figure:
+    """Each mouse's psychometric curves as dots, and its twins' as lines."""
+    figure, panels = _each_mouse(curves, "Signed contrast (%)", "Rightward choices (%)")
+    for ax, own in panels:
+        reference(ax, 50)
+        for block, part in (own[own.block != 0] if own.block.any() else own).groupby("block"):
+            colour = BLOCKS[int(block)][1]
+            ax.plot(100 * part.contrast, 100 * part.twin, color=colour, linewidth=0.9)
+            ax.plot(100 * part.contrast, 100 * part.real, "o", color=colour, markersize=2.2)
+        contrast_axis(ax)
+        ax.set_ylim(-4, 104)
+    return figure
+
+
+def times(twins: pd.DataFrame) -> Figure | None:
+    """Each mouse's median times as dots, and its twins' as a line."""
+    if (table := twins.loc[_levels(twins, "time_").index.sort_values()]).empty:
+        return None
+    figure, panels = _each_mouse(table, "Contrast (%)", "Median response time (s)")
+    for ax, own in panels:
+        own = _levels(own, "time_")
+        ax.plot(100 * own.strength, own.twin, color=PAIR[0], linewidth=0.9)
+        ax.plot(100 * own.strength, own.real, "o", color=INK, markersize=2.2)
+        contrast_axis(ax, signed=False)
+        ax.set(xlim=(-8, 125), ylim=(0, 1.15 * own[["real", "twin"]].max(axis=None)))
+    return figure
+
+
+def _intervals(ax: Axes, x: Any, own: pd.DataFrame) -> None:
+    colours = np.where(own.at_bound | own.unconstrained, PAIR[1], INK)
+    ax.vlines(x, own.low, own.high, colors=list(colours), linewidth=0.6, alpha=0.6)
+    ax.scatter(x, own.value, c=colours, s=7, zorder=3)
+
+
+def parameters(table: pd.DataFrame) -> Figure:
+    """Each parameter in each mouse, with its interval."""
+    groups = list(table.groupby("parameter", sort=False))
+    figure, axes = grid(len(groups), 3, (2.7, 1.8))
+    for ax, (name, own) in zip(axes, groups, strict=True):
+        labelled(ax, "Mice, in order of value", "").set(title=_name(short(name), 36), xticks=[])
+        _intervals(ax, np.arange(len(own)), own.sort_values("value"))
+    return figure
+
+
+def recovered(table: pd.DataFrame, correlations: pd.Series) -> Figure:
+    """One model's fitted values against the true ones."""
+    groups = list(table.dropna(subset="value").groupby("parameter", sort=False))
+    figure, axes = grid(len(groups), 3, (2.5, 2.4))
+    for ax, (name, own) in zip(axes, groups, strict=True):
+        labelled(ax, "True", "Fitted")
+        ax.set_title(f"{_name(short(name), 36)}\nr = {correlations[name]:.2f}")
+        _intervals(ax, own["true"], own.astype({"at_bound": bool, "unconstrained": bool}))
+        if own.log_scale.any():
+            _log(ax.xaxis, ax.yaxis)
+        _diagonal(ax)
+    return figure
+
+
+def confusion(counts: pd.DataFrame) -> Figure:
+    shares = counts.div(counts.sum(axis=1), axis=0).to_numpy()
+    figure = Figure(
+        figsize=(0.9 * shares.shape[1] + 2, 0.7 * len(shares) + 1), layout="constrained"
+    )
+    ax = figure.subplots()
+    ax.imshow(shares, cmap="Greys", vmin=0, vmax=1, aspect="auto")
+    for (row, column), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.55 else INK
+        ax.text(column, row, str(counts.iat[row, column]), ha="center", va="center", color=colour)
+    ax.set_xticks(range(shares.shape[1]), [_name(name, 12) for name in counts.columns])
+    ax.set_yticks(range(len(shares)), map(_name, counts.index))
+    ax.set(xlabel="Best on held-out sessions", ylabel="True model")
+    return figure

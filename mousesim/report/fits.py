@@ -1,0 +1,181 @@
+"""The reports on a fit, a ranking and a recovery."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mousesim import layout
+from mousesim.analysis.groups import compare_paired
+from mousesim.fitting import Fit, Ranking, Recovery
+from mousesim.fitting.ranking import ranking
+from mousesim.report import fit_figures
+from mousesim.report.fit_figures import YARDSTICK, short
+from mousesim.report.overview import listings
+from mousesim.report.page import Written, write_report_page
+from mousesim.report.panels import Picture, picture
+from mousesim.report.saving import styled
+from mousesim.report.tables import Table, estimate, p_value
+
+MAX_SHOWN = 60
+"""Mice that get a panel and a row of their own."""
+
+TOLERANCES = {"shift": 0.06, "accuracy": 0.04, "time": 0.25}
+
+
+def _difference(row: pd.Series) -> str:
+    return estimate(row.rename({"difference": "mean"}), digits=3)
+
+
+def _scores(scores: pd.DataFrame, out: Path) -> tuple[list[Table], list[Picture]]:
+    if scores.empty:
+        return [], []
+    ranked = ranking(scores)
+    wide = scores.pivot(index="mouse", columns="model", values="held_out_bits").dropna()
+    rows = []
+    for place, row in ranked.iterrows():
+        gain = _difference(compare_paired(wide[row.model], wide[YARDSTICK]))
+        against = [_difference(row), p_value(row.p_adjusted), f"{row.ahead} of {row.mice}"]
+        own = [row.model, f"{row.held_out_bits:.3f}", "" if row.model == YARDSTICK else gain]
+        rows.append(own + (against if place else ["", "", ""]))
+    note = (
+        "Fitted to odd sessions, and scored on the answered trials of even ones, in bits a trial "
+        "above a coin. Means across mice, with paired 95% intervals; p is adjusted for all pairs."
+    )
+    header = ["Model", "Bits", "Less action kernel", "Less the best", "p", "Beats the best in"]
+    caption = "A dot for each mouse, and the mean with its 95% interval."
+    figure = fit_figures.scores(scores, list(ranked.model))
+    drawn = picture(figure, out, "scores", "Prediction, mouse by mouse", caption)
+    return [Table("Prediction of held-out choices", note, header, rows)], [drawn]
+
+
+def _closeness(twins: pd.DataFrame) -> Table:
+    kinds = twins.statistic.str.partition("_")[0]
+    gap = (twins.twin - twins.real).abs() / np.where(kinds == "time", twins.real, 1)
+    near = (gap <= kinds.map(TOLERANCES))[kinds.isin(TOLERANCES) & twins.real.notna()]
+    labels = {
+        "shift": f"Shift within {TOLERANCES['shift']}",
+        "accuracy": f"Accuracy within {TOLERANCES['accuracy']} at each contrast",
+        "time": f"Median time within {TOLERANCES['time']:.0%} at each contrast",
+    }
+    tests = {label: near[kinds == kind] for kind, label in labels.items()} | {"All of these": near}
+    passed = {label: own.groupby(twins.mouse).all() for label, own in tests.items() if len(own)}
+    rows = [[label, f"{own.sum()} of {len(own)}"] for label, own in passed.items()]
+    note = "Each mouse against the mean of its twins, on the trials that they were fitted to."
+    return Table("How close the twins are", note, ["", "Mice"], rows)
+
+
+def _overall(parameters: pd.DataFrame) -> Table:
+    rows = [
+        [
+            short(name),
+            f"{own.value.median():.3g}",
+            f"{own.value.min():.3g} to {own.value.max():.3g}",
+        ]
+        + [str(own[flag].sum()) for flag in ("at_bound", "unconstrained")]
+        for name, own in parameters.groupby("parameter", sort=False)
+    ]
+    note = "Unconstrained: the 95% interval covers over 60% of the range between the bounds."
+    return Table("Parameters", note, ["", "Median", "Range", "At a bound", "Unconstrained"], rows)
+
+
+def _by_mouse(fit: Fit) -> Table:
+    results = fit.fitted[:MAX_SHOWN]
+    rows = [
+        [result["mouse"], f"{result['misfit']:.1f}"]
+        + [
+            f"{p['value']:.3g}{'†' * p['at_bound']}{'?' * p['unconstrained']}"
+            for p in result["parameters"]
+        ]
+        for result in results
+    ]
+    names = [p["parameter"].split(".")[-1].replace("_", " ") for p in results[0]["parameters"]]
+    note = (
+        "† at a bound; ? unconstrained. Misfit is the mean squared gap between the mouse's "
+        "statistics and its twins', in units of their errors: about 1 or less for a true model."
+    )
+    return Table("Each mouse", note, ["Mouse", "Misfit", *names], rows)
+
+
+def _notes(fits: Sequence[Fit]) -> dict[str, str]:
+    notes = dict.fromkeys(note for fit in fits for note in fit.notes)
+    return {"Notes on mice": "\n".join(notes)} if notes else {}
+
+
+def _sources(fits: Sequence[Fit]) -> dict[str, str]:
+    found = _notes(fits)
+    for fit in fits:
+        found |= listings(fit.run, f": {fit.model}")
+    return found
+
+
+@styled()
+def report_fit(fit: Fit) -> Written:
+    """Write `report/report.html` and its figures into a fit's folder."""
+    out, shown = fit.path / layout.REPORT, [result["mouse"] for result in fit.fitted[:MAX_SHOWN]]
+    opening, pictures = _scores(fit.scores, out)
+    twins, curves, parameters = fit.twins, fit.curves, fit.parameters
+    beside = "Dots are the mouse, and lines the mean of its twins."
+    for figure, name, title, caption in [
+        (fit_figures.agreement(twins), "agreement", "Mice and twins", "A dot for each mouse."),
+        (
+            fit_figures.choices(curves[curves.mouse.isin(shown)]) if len(curves) else None,
+            "choices",
+            "Each mouse's choices",
+            f"{beside} Orange: left blocks; blue: right blocks.",
+        ),
+        (fit_figures.times(twins[twins.mouse.isin(shown)]), "times", "Each mouse's times", beside),
+        (
+            fit_figures.parameters(parameters),
+            "parameters",
+            "Fitted values",
+            "With 95% intervals. Pink: at a bound, or unconstrained.",
+        ),
+    ]:
+        pictures += [picture(figure, out, name, title, caption)] if figure else []
+    lead = [f"{len(fit.fitted)} of {len(fit.results)} mice were fitted."]
+    lead += [f"The first {MAX_SHOWN} are shown one by one."] * (len(fit.fitted) > MAX_SHOWN)
+    opening += [_closeness(twins), _overall(parameters)]
+    title = f"Fit of {fit.model}"
+    return write_report_page(out, title, lead, opening, pictures, [_by_mouse(fit)], _sources([fit]))
+
+
+@styled()
+def report_ranking(result: Ranking) -> Written:
+    """Write `report/report.html` and its figure into a ranking's folder."""
+    out = result.path / layout.REPORT
+    opening, pictures = _scores(result.scores, out)
+    lead = [f"Over the {result.table.mice.iloc[0]} mice that every model scored."]
+    return write_report_page(out, "Ranking", lead, opening, pictures, [], _sources(result.fits))
+
+
+@styled()
+def report_recovery(result: Recovery) -> Written:
+    """Write `report/report.html` and its figures into a recovery's folder."""
+    out, found, counts = result.path / layout.REPORT, result.correlations(), result.confusion
+    opening, pictures = [], []
+    if len(counts) > 1:
+        rows = [
+            [name, *map(str, row), f"{row[name] / row.sum():.0%}"]
+            for name, row in counts.iterrows()
+        ]
+        note = "The number of each model's mice that each model predicts best."
+        opening.append(Table("Models", note, ["True model", *counts, "True one wins"], rows))
+        pictures.append(picture(fit_figures.confusion(counts), out, "confusion", "Confusion", note))
+    rows = [
+        [row.model, short(row.parameter), f"{row.r:.2f}", f"{row.covered:.0%}", str(row.mice)]
+        for row in found.itertuples()
+    ]
+    note = "Pearson's r of fitted with true values; of their logarithms, if sought on that scale."
+    header = ["Model", "Parameter", "r", "95% interval held", "Mice fitted"]
+    opening.append(Table("Parameters", note, header, rows))
+    for number, (model, own) in enumerate(result.parameters.groupby("model", sort=False), 1):
+        if own.value.notna().any():
+            figure = fit_figures.recovered(
+                own, found[found.model == model].set_index("parameter").r
+            )
+            caption = "With 95% intervals. Pink: at a bound, or unconstrained."
+            pictures.append(picture(figure, out, f"recovery-{number}", model, caption))
+    lead = ["All these mice are simulated."]
+    return write_report_page(out, "Recovery", lead, opening, pictures, [], _sources(result.fits))

@@ -1,0 +1,76 @@
+"""What a parameter says to `mousesim fit`: `{value: ..., twin: ..., free: [low, high]}`."""
+
+import math
+from typing import Any, NamedTuple
+
+from pydantic.fields import FieldInfo
+
+from mousesim.scenario.distributions import Distribution
+
+MARKS = ("free", "twin")
+
+
+def is_marked(value: Any) -> bool:
+    return isinstance(value, dict) and any(mark in value for mark in MARKS)
+
+
+class Bounds(NamedTuple):
+    """Where a free parameter is sought: on a log scale if that is possible, and else a linear."""
+
+    low: float
+    high: float
+    whole: bool
+
+    @classmethod
+    def parse(cls, written: Any, field: FieldInfo) -> "Bounds":
+        """Cut to the parameter's range, as a distribution is. Raises `ValueError`."""
+        try:
+            span = Distribution.parse({"uniform": written}, field)
+        except ValueError as error:
+            text = str(error).replace("uniform", "free").removesuffix("; use choice")
+            raise ValueError(text) from None
+        low, high = span.limits()
+        if low == high:
+            raise ValueError(f"free leaves only the value {low:g}")
+        return cls(0.0 if abs(low) < 1e-300 else low, high, span.whole)
+
+    @property
+    def logarithmic(self) -> bool:
+        return self.low > 0
+
+    def value(self, share: float) -> float:
+        """The value that lies this share of the way from `low` to `high`."""
+        share = min(max(float(share), 1e-9), 1.0)  # a parameter may have to be above 0
+        if self.logarithmic:
+            value = self.low * (self.high / self.low) ** share
+        else:
+            value = self.low + (self.high - self.low) * share
+        return round(value) if self.whole else min(max(float(f"{value:.5g}"), self.low), self.high)
+
+    def share(self, value: float) -> float:
+        """The inverse of `value`, for the nearest value within the bounds."""
+        value = min(max(value, self.low), self.high)
+        if self.logarithmic:
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
+
+
+class Mark(NamedTuple):
+    """`twin` replaces the parameter's value in a fit; with `bounds`, it is only the start."""
+
+    bounds: Bounds | None
+    twin: Any
+
+    @classmethod
+    def parse(cls, written: dict[str, Any], field: FieldInfo) -> "Mark":
+        """Raises `ValueError`."""
+        if other := set(written) - {*MARKS, "value"}:
+            raise ValueError(f"free and twin go with value, not with {min(other)}")
+        if isinstance(written.get("twin"), dict):
+            raise ValueError("twin takes one value, not a mapping")
+        bounds = Bounds.parse(written["free"], field) if "free" in written else None
+        return cls(bounds, written.get("twin"))
+
+    def written(self, value: Any) -> dict[str, Any]:
+        twin = {} if self.twin is None else {"twin": self.twin}
+        return {"value": value} | twin | ({"free": list(self.bounds[:2])} if self.bounds else {})

@@ -1,0 +1,207 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import cli, write
+
+import mousesim as ms
+from mousesim import analysis
+from mousesim.fitting.baselines import NAMES
+from mousesim.fitting.ranking import ranking
+
+PLUGIN = """
+from pydantic import Field
+from mousesim import Policy, State
+
+class Sticky(Policy):
+    stick: float = Field(0.0, ge=-1, le=1)
+    last: int = State(0)
+
+    def act(self, inputs, rng):
+        return 2 if inputs[0] + self.stick * self.last > 0 else 0
+
+    def end_trial(self, outcome, rng):
+        self.last = outcome.choice
+"""
+STICKY = """
+plugins: [sticky.py]
+protocol: [{name: test, sessions: 4, trials: 500, blocks: IBLBlocks}]
+mouse:
+  attention: AlwaysEngaged
+  learning_rule: NoLearning
+  sensor: {noise: {free: [0.1, 2]}}
+  plant: {bound: 4, non_decision_time: {value: 0.1, free: [0, 0.5]}}
+  policy: {type: Sticky, stick: {free: [0, 0.4]}}
+"""
+TRUE = {"sensor.noise": 0.35, "plant.non_decision_time": 0.25, "policy.stick": 0.15}
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    write(folder / "sticky.py", PLUGIN)
+    write(folder / "sticky.yaml", STICKY)
+    write(folder / "plain.yaml", "extends: sticky.yaml\nmouse: {policy: {stick: 0}}")
+    ms.run(folder / "sticky.yaml", folder / "data", overrides=TRUE, mice=3, seed=9)
+    ms.fit(folder / "sticky.yaml", folder / "data", folder / "fit", effort=0.6)
+    return folder
+
+
+def altered(lab, change):
+    """A copy of the data in which `change` has been made to the first mouse."""
+    shutil.copytree(lab / "data", "data")
+    file = ms.Run("data").files()[0]
+    change(pd.read_parquet(file)).to_parquet(file)
+    return "data"
+
+
+def test_a_users_subclass_gets_its_parameters_back(lab):
+    table = ms.Fit(lab / "fit").parameters
+    truth = table.parameter.str.removeprefix("mouse.").map(TRUE)
+    assert len(table) == 9 and np.allclose(table.value, truth, rtol=0.25)
+    assert truth.between(table.low, table.high).sum() >= 8
+    assert not table.at_bound.any() and not table.unconstrained.any()
+
+
+def test_scores_follow_from_the_predictions_of_even_sessions(lab):
+    scores, predictions = pd.read_csv(lab / "fit/scores.csv"), ms.Fit(lab / "fit").predictions
+    assert set(scores.model) == {"sticky", *NAMES} and set(predictions.session) == {2, 4}
+    p = predictions.p_right.where(predictions.choice == 1, 1 - predictions.p_right)
+    bits = (1 + np.log2(p)).groupby([predictions.mouse, predictions.model]).mean()
+    scores = scores.set_index(["mouse", "model"]).held_out_bits
+    assert np.allclose(scores, bits[scores.index])
+    assert scores.groupby("model").mean().idxmax() == "sticky"
+
+
+def test_held_out_choices_do_not_reach_the_predictions_through_the_fit(lab):
+    data = altered(lab, lambda t: t.assign(choice=t.choice.where(t.session != 4, -t.choice)))
+    fits = ms.Fit(lab / "fit"), ms.fit(lab / "sticky.yaml", data, "fit", effort=0.6, workers=2)
+    pd.testing.assert_frame_equal(*(fit.predictions.query("session == 2") for fit in fits))
+    pd.testing.assert_frame_equal(*(fit.parameters[3:] for fit in fits))
+
+
+def test_the_fitted_scenario_runs_the_twins_of_the_report(lab):
+    trials = ms.run(lab / "fit/fitted.yaml", "twins").trials
+    real = ms.Run(lab / "data").trials
+    assert set(trials.group) == set(real.mouse)
+    assert np.array_equal(
+        trials.query("mouse == 'mice-002-007'").contrast, real.contrast[2000:4000]
+    )
+    shifts = ms.Fit(lab / "fit").twins.query("statistic == 'shift'").twin
+    assert np.allclose(analysis.summary(trials).groupby("group")["shift"].mean(), shifts)
+
+
+def test_resuming_gives_the_same_files_and_refuses_other_settings(lab):
+    shutil.copytree(lab / "fit", "fit")
+    Path("fit/summaries/0000001.parquet").write_bytes(b"half")
+    Path("fit/summaries/0000002.parquet").unlink()
+    with pytest.raises(ms.InputError, match="unfinished"):
+        ms.Fit("fit")
+    with pytest.raises(ms.InputError, match=r"fit\.effort was 0\.6"):
+        ms.fit(lab / "sticky.yaml", lab / "data", "fit", resume=True)
+    seen = []
+    ms.fit(
+        lab / "sticky.yaml", lab / "data", "fit", effort=0.6, resume=True,
+        progress=lambda done, total: seen.append(done),
+    )  # fmt: skip
+    assert seen[0] == 1 and seen[-1] == 3 and len(seen) > 100
+    for name in ("scores.csv", "parameters.csv", "twins.csv"):
+        assert Path("fit", name).read_bytes() == (lab / "fit" / name).read_bytes()
+
+
+def test_a_cluster_gives_the_same_fit(lab):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with distributed.LocalCluster(**options, dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        fit = ms.fit(lab / "sticky.yaml", lab / "data", "fit", effort=0.6, scheduler=address)
+    pd.testing.assert_frame_equal(fit.parameters, ms.Fit(lab / "fit").parameters)
+    pd.testing.assert_frame_equal(fit.predictions, ms.Fit(lab / "fit").predictions)
+
+
+@pytest.mark.parametrize(
+    ("change", "note", "fitted", "scored"),
+    [
+        (lambda t: t[t.trial <= 40], "80 answered trials to fit, and a fit needs 200", 2, 2),
+        (lambda t: t.assign(choice=1), "turns right on 100%", 2, 2),
+        (lambda t: t[t.session == 1], "no session is left to hold out", 3, 2),
+        (lambda t: t.assign(response_time=np.nan), "fitted to choices alone", 3, 3),
+    ],
+)
+def test_awkward_mice_get_a_result_or_a_reason(lab, capsys, change, note, fitted, scored):
+    arguments = lab / "sticky.yaml", "--data", altered(lab, change), "--out", "fit", "--effort", 0.4
+    status, _, notes = cli(capsys, "fit", *arguments)
+    fit = ms.Fit("fit")
+    assert status == 0 and "note: mice-001" in notes and note in notes
+    assert (len(fit.fitted), fit.scores.mouse.nunique()) == (fitted, scored)
+    if "choices alone" in note:
+        assert list(fit.parameters.unconstrained[:3]) == [False, True, False]
+
+
+def test_a_value_beyond_the_bounds_is_flagged_and_names_stay_text(lab):
+    data = altered(lab, lambda t: t.assign(mouse="=cmd|../x"))
+    ms.Run(data).mice.replace("mice-001", "=cmd|../x").to_parquet("data/mice.parquet")
+    bounds = {"policy.stick": {"free": [0, 0.05]}}
+    fit = ms.fit(lab / "sticky.yaml", data, "fit", overrides=bounds, effort=0.4, sessions=2)
+    assert fit.parameters.query("parameter == 'mouse.policy.stick'").at_bound.all()
+    assert "\n'=cmd" in Path("fit/scores.csv").read_text()
+    assert ms.validate("fit/fitted.yaml").cohort[0].name == "=cmd|../x"
+
+
+def test_mistakes_are_refused_before_anything_is_written(lab, capsys):
+    data, sticky = lab / "data", lab / "sticky.yaml"
+    tiny = ms.run(sticky, "tiny", overrides={"protocol.test.trials": 9}).path
+    for arguments, message in [
+        (["fit", "paper", "--data", data], "has 0 free parameters"),
+        (["fit", "priors", "--data", data], "fit one with --group"),
+        (["fit", sticky, "--data", lab], "mousesim import"),
+        (["fit", sticky, "--data", lab / "fit"], "is a fit, not a run"),
+        (["fit", sticky, "--data", tiny], "no mouse can be fitted"),
+        (["fit", sticky, "--data", data, "--effort", 0], "--effort must be"),
+        (["fit", sticky, "--data", data, "--set", "name=contrast"], "a baseline's name"),
+        (["fit", "ibl", "--data", data, "--set", "policy.units={free: [8, 64]}"], "at birth"),
+        (["rank", sticky, lab / "fit", "--data", data], "2 scenarios are called 'sticky'"),
+        (["rank", lab / "fit", "--data", data, "--sessions", 2], "other --sessions"),
+        (["rank", sticky, "--data", data, "--sessions", 1], "no mouse has a second session"),
+        (["recover", sticky, "--mice", 1], "--mice must be"),
+    ]:
+        status, _, error = cli(capsys, *arguments, "--out", "out")
+        assert status == 2 and message in error and not Path("out").exists(), arguments
+
+
+def test_ranking_puts_the_true_model_first(lab, capsys):
+    arguments = lab / "plain.yaml", lab / "fit", "--data", lab / "data", "--out", "out"
+    assert cli(capsys, "rank", *arguments, "--effort", 0.4)[0] == 0
+    table = pd.read_csv("out/ranking.csv").set_index("model")
+    assert table.index[0] == "sticky" and table.high["plain"] < 0 and table.ahead["plain"] == 0
+    assert len(pd.read_csv("out/scores.csv")) == 3 * 6 and Path("out/report/scores.png").exists()
+
+
+def test_ranking_is_paired_and_keeps_to_the_mice_that_all_models_scored():
+    level, gain = np.array([0.1, 0.5, 0.9, 0.3]), np.array([0.010, 0.012, 0.011, np.nan])
+    scores = pd.DataFrame({"mouse": list("abcd"), "x": level, "y": level + gain})
+    table = ranking(scores.melt("mouse", var_name="model", value_name="held_out_bits").dropna())
+    assert list(table.model) == ["y", "x"] and list(table.mice) == [3, 3]
+    assert table.loc[1, ["difference", "high"]].to_list() == pytest.approx(
+        [-0.011, -0.00852], abs=1e-5
+    )
+
+
+def test_recovery_finds_parameters_and_models(lab, capsys):
+    arguments = lab / "sticky.yaml", lab / "plain.yaml", "--mice", 4, "--trials", 1500
+    status, summary, _ = cli(capsys, "recover", *arguments, "--effort", 0.4, "--out", "out")
+    table = pd.read_csv("out/recovery.csv").query("model == 'sticky'")
+    assert status == 0 and "True one wins" in summary and len(table) == 12
+    assert all(own["true"].corr(own.value) > 0.8 for _, own in table.groupby("parameter"))
+    assert pd.read_csv("out/confusion.csv", index_col=0).loc["sticky", "sticky"] >= 3
+    assert json.loads(Path("out/run.json").read_text())["complete"]
+
+
+def test_overwriting_a_run_leaves_a_users_own_scores(lab):
+    ms.run(lab / "sticky.yaml", "run")
+    mine = write("run/scores.csv", "mine")
+    ms.run(lab / "sticky.yaml", "run", overwrite=True)
+    assert mine.exists()

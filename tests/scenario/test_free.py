@@ -1,0 +1,52 @@
+import pytest
+from helpers import write
+
+import mousesim as ms
+from mousesim.fitting.model import Model
+
+
+def free(*changes):
+    model = Model.of(ms.load_scenario("ibl", changes))
+    return dict(zip(model.names, model.free.values(), strict=True))
+
+
+def test_marking_a_parameter_changes_no_run():
+    marks = ["sensor.noise={free: [1, 2], twin: 1.5}", "task.rewards.wrong={free: [-20, 0]}"]
+    plain, marked = (ms.Mouse(scenario=ms.load_scenario("paper", m)) for m in ([], marks))
+    assert marked.sensor.noise == plain.sensor.noise and marked.task.rewards == plain.task.rewards
+
+
+def test_marks_follow_the_rules_of_overrides():
+    assert "mouse.plant.bound" in free("plant.bound.value=4")
+    assert "mouse.plant.bound" not in free("plant.bound=4")
+    assert "mouse.sensor.miss" not in free("sensor=GaussianSensor")
+    assert free("sensor.miss.free=[-1, 5]")["mouse.sensor.miss"][:2] == (0, 1)
+    assert free("task.rewards.wrong={free: [-9, -1]}")["task.rewards.wrong"].value(0.25) == -7
+
+
+def test_positive_bounds_are_searched_on_a_log_scale_and_integers_stay_whole():
+    bounds = free("policy.units={free: [4, 64]}")["mouse.policy.units"]
+    assert (bounds.value(0.5), bounds.value(0.51), bounds.share(32)) == (16, 16, 0.75)
+
+
+def test_marks_survive_being_written_out():
+    spec = ms.load_scenario("activity-choices")
+    again = ms.load_scenario(write("again.yaml", spec.to_yaml()))
+    assert Model.of(again).free == Model.of(spec).free and again.to_yaml() == spec.to_yaml()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("sensor.noise={free: [2, 1]}", r"free takes \[low, high\]"),
+        ("sensor.noise={free: true}", r"free takes \[low, high\]"),
+        ("sensor.noise={free: [1, 1]}", "leaves only the value 1"),
+        ("sensor.miss={free: [2, 3]}", "outside the allowed values"),
+        ("sensor.noise={free: [1, 2], uniform: [1, 2]}", "go with value, not with uniform"),
+        ("sensor.noise={twin: -1}", "must be at least 0"),
+        ("policy.activation={free: [1, 2]}", "needs a numeric parameter"),
+    ],
+)
+def test_bad_marks_are_named(change, message):
+    with pytest.raises(ms.InputError, match=message):
+        ms.load_scenario("ibl", [change])
