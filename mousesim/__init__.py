@@ -6,12 +6,28 @@ from typing import TYPE_CHECKING, Any
 from mousesim.cohort import Cohort
 from mousesim.components.attention import AlwaysEngaged, Attention, DrowsyAttention, MarkovAttention
 from mousesim.components.base import Component, Link, Outcome, Scratch, State
-from mousesim.components.belief import Belief, KalmanBelief
+from mousesim.components.belief import (
+    Belief,
+    KalmanBelief,
+    PlaceBelief,
+    SerialCompound,
+    WheelBelief,
+)
+from mousesim.components.deep_learning import DQN, ActorCritic
+from mousesim.components.deep_policy import DeepPolicy
 from mousesim.components.fast_synapses import FastSlowReinforce
+from mousesim.components.greedy import GreedyPolicy, QNetwork, QTable
 from mousesim.components.learning import LearningRule, NoLearning, Reinforce
-from mousesim.components.plant import Plant, Wheel
+from mousesim.components.plant import Joystick, Plant, Still, Wheel
 from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy
-from mousesim.components.sensor import DetectingSensor, GaussianSensor, LapsingSensor, Sensor
+from mousesim.components.sensor import (
+    DetectingSensor,
+    GaussianSensor,
+    LapsingSensor,
+    PlaceSensor,
+    Sensor,
+)
+from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
 from mousesim.components.torch_policy import TorchPolicy
 from mousesim.contract import check_component
 from mousesim.errors import CompileError, InputError, MousesimError, SimulationError
@@ -23,7 +39,7 @@ from mousesim.runs.importing import import_mice
 from mousesim.runs.running import run, validate
 from mousesim.scenario import Scenario, load_scenario
 from mousesim.scenario.schema import scenario_schema
-from mousesim.tasks.base import BlockSchedule, Task
+from mousesim.tasks.base import BlockSchedule, NoBlocks, Task
 from mousesim.tasks.blocks import (
     AlternatingBlocks,
     ExplicitBlocks,
@@ -32,6 +48,8 @@ from mousesim.tasks.blocks import (
     Unbiased,
 )
 from mousesim.tasks.curriculum import IBLTraining
+from mousesim.tasks.joystick import JoystickTask
+from mousesim.tasks.pavlovian import PavlovianTask
 from mousesim.tasks.replay import Replay
 from mousesim.tasks.wheel import WheelTask
 
@@ -40,6 +58,8 @@ if TYPE_CHECKING:
     from mousesim.sweeping import sweep
 
 __all__ = [
+    "DQN",
+    "ActorCritic",
     "AlternatingBlocks",
     "AlwaysEngaged",
     "Attention",
@@ -48,6 +68,7 @@ __all__ = [
     "Cohort",
     "CompileError",
     "Component",
+    "DeepPolicy",
     "DetectingSensor",
     "DrowsyAttention",
     "ExplicitBlocks",
@@ -55,9 +76,12 @@ __all__ = [
     "Fit",
     "FixedBlocks",
     "GaussianSensor",
+    "GreedyPolicy",
     "IBLBlocks",
     "IBLTraining",
     "InputError",
+    "Joystick",
+    "JoystickTask",
     "KalmanBelief",
     "LapsingSensor",
     "LearningRule",
@@ -67,22 +91,34 @@ __all__ = [
     "Mouse",
     "MousesimError",
     "NetworkPolicy",
+    "NoBlocks",
     "NoLearning",
     "Outcome",
+    "PavlovianTask",
+    "PlaceBelief",
+    "PlaceSensor",
     "Plant",
     "Policy",
+    "QLearning",
+    "QNetwork",
+    "QTable",
     "Reinforce",
     "Replay",
     "Run",
     "Scenario",
     "Scratch",
     "Sensor",
+    "SerialCompound",
     "SimulationError",
     "State",
+    "Still",
+    "TDLambda",
     "Task",
     "TorchPolicy",
     "Unbiased",
+    "ValueLearning",
     "Wheel",
+    "WheelBelief",
     "WheelTask",
     "check_component",
     "describe_components",

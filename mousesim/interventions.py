@@ -99,15 +99,15 @@ def _resets(name: str, text: str, parts: Parts) -> Iterator[Change]:
 def _on_units(name: str, plan: Intervention, policy: Any) -> Iterator[Change]:
     if not plan.silence and not plan.noise:
         return
-    if not hasattr(policy, "unit_gain"):
+    if not len(getattr(policy, "unit_gain", ())):
         raise ValueError(f"{type(policy).__name__} has no hidden units that can be reached")
 
+    count = len(policy.unit_gain)
+
     def chosen(units: Any) -> np.ndarray:
-        if units != "all" and max(units, default=0) >= policy.units:
-            raise ValueError(f"the units are 0 to {policy.units - 1}, not {max(units)}")
-        return (
-            np.full(policy.units, True) if units == "all" else np.isin(range(policy.units), units)
-        )
+        if units != "all" and max(units, default=0) >= count:
+            raise ValueError(f"the units are 0 to {count - 1}, not {max(units)}")
+        return np.full(count, True) if units == "all" else np.isin(range(count), units)
 
     yield Change(name, ("policy", "perturbed"), True)
     if plan.silence:

@@ -48,6 +48,7 @@ def build(
         watched=watched,
         watched_values=np.zeros(len(watched)),
     )
+    mouse.learning_rule.policy_inputs = rig.inputs
     when: dict[str, Any] = {name: (rig, name) for name in ("session", "trial")}
     columns = when | {name: (mouse.task, name) for name in mouse.task.columns}
     columns |= {name: (outcome, name) for name in ("reward", "n_ticks")}

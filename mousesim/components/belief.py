@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from mousesim.components.base import Component, Link, Rng, State
+from mousesim.components.plant import Wheel
 from mousesim.components.sensor import GaussianSensor, Sensor
 
 
@@ -14,7 +16,7 @@ class Belief(Component):
     """The mouse's internal estimate of the stimulus."""
 
     @abstractmethod
-    def update(self, evidence: float, engaged: bool, rng: Rng) -> None:
+    def update(self, evidence: Any, engaged: bool, rng: Rng) -> None:
         """Take in one tick's evidence."""
 
     @abstractmethod
@@ -62,3 +64,58 @@ class KalmanBelief(Belief):
 
     def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
         return self.mean, self.variance, engaged
+
+
+class WheelBelief(KalmanBelief):
+    """Gives the policy a fourth input: the wheel's position, ±1 at the bounds.
+
+    A value learner needs it, since what a state is worth depends on how far there is to go.
+    """
+
+    plant: Wheel = Link(Wheel())
+
+    def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
+        return self.mean, self.variance, engaged, self.plant.position / self.plant.bound
+
+
+class PlaceBelief(Belief):
+    """The place last sensed while engaged."""
+
+    x: float = State(0.0, "Right positive")
+    y: float = State(0.0, "Up positive")
+
+    def start_trial(self, rng: Rng) -> None:
+        self.x = self.y = 0.0
+
+    def update(self, evidence: tuple[float, float], engaged: bool, rng: Rng) -> None:
+        if engaged:
+            self.x, self.y = evidence
+
+    def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
+        return self.x, self.y
+
+
+class SerialCompound(Belief):
+    """An input for each tick since a cue, which is 1 on that tick alone."""
+
+    length: int = Field(30, ge=1, le=10_000, description="Ticks for which the cue is remembered")
+    threshold: float = Field(0.5, description="Evidence above this is the cue")
+
+    since: int = State(-1, "Ticks since the cue; -1 before it")
+    units: np.ndarray = State(description="The inputs")
+
+    def setup(self, rng: Rng) -> None:
+        self.units = np.zeros(self.length)
+
+    def start_trial(self, rng: Rng) -> None:
+        self.since = -1
+        self.units[:] = 0
+
+    def update(self, evidence: float, engaged: bool, rng: Rng) -> None:
+        if self.since >= 0 or (engaged and evidence > self.threshold):
+            self.since += 1
+            for i in range(self.units.size):
+                self.units[i] = 1.0 if i == self.since else 0.0
+
+    def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
+        return self.units

@@ -23,8 +23,13 @@ from mousesim.components.policy import NetworkPolicy
 class LearningRule(Component):
     """Sees every action and reward, and learns in `observe` or in `end_trial`."""
 
+    policy_inputs: np.ndarray = Scratch(description="What the policy got on this tick", fixed=True)
+
     def observe(self, action: int, reward: float, engaged: bool, rng: Rng) -> None:
         """Called at the end of each tick, with the action taken and the reward that followed."""
+
+    def last_tick(self, rng: Rng) -> None:
+        """Called after `observe` on a trial's last tick, before that tick is recorded."""
 
 
 class NoLearning(LearningRule):

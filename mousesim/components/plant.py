@@ -1,5 +1,6 @@
 """Plants are what the mouse moves."""
 
+import math
 from abc import abstractmethod
 from typing import ClassVar
 
@@ -45,3 +46,38 @@ class Wheel(Plant):
         if abs(self.position) < self.bound:
             return 0
         return 1 if self.position > 0 else -1
+
+
+class Still(Plant):
+    """For a task in which there is nothing to do."""
+
+    n_actions: ClassVar[int] = 1
+
+    def move(self, action: int, engaged: bool, rng: Rng) -> None:
+        pass
+
+
+class Joystick(Plant):
+    """Moves an object in the square from -1 to 1, whose walls stop it.
+
+    Action 8 d + s goes in the direction 45° × d, anticlockwise from the right, for a distance of
+    `reach` × (0.3 + 0.1 s) × b. b is 0.6 along the axes, 0.2 at 45° and 225°, and 1 at 135° and
+    315°.
+    """
+
+    n_actions: ClassVar[int] = 64
+
+    reach: float = Field(1.2, gt=0, description="The longest movement")
+
+    x: float = State(0.0, "The object's place, right positive")
+    y: float = State(0.0, "The object's place, up positive")
+    from_x: float = State(0.0, "Where it was before this tick")
+    from_y: float = State(0.0, "Where it was before this tick")
+
+    def move(self, action: int, engaged: bool, rng: Rng) -> None:
+        self.from_x, self.from_y = self.x, self.y
+        if engaged:
+            angle = action // 8 * math.pi / 4
+            length = self.reach * (0.3 + 0.1 * (action % 8)) * (0.6 - 0.4 * math.sin(2 * angle))
+            self.x = min(max(self.x + length * math.cos(angle), -1.0), 1.0)
+            self.y = min(max(self.y + length * math.sin(angle), -1.0), 1.0)

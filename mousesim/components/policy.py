@@ -1,6 +1,7 @@
 """Policies map the belief to an action."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -11,6 +12,26 @@ from mousesim.components.base import Component, Rng, Scratch, State, aligned_zer
 
 if TYPE_CHECKING:
     from torch import nn
+
+
+def disturb(activity: np.ndarray, gains: np.ndarray, noises: np.ndarray, rng: Rng) -> None:
+    """Add noise to the chosen units, and silence the chosen units."""
+    for j in range(activity.size):
+        noise = noises[j] * rng.standard_normal() if noises[j] > 0 else 0.0
+        activity[j] = (float(activity[j]) + noise) * gains[j]
+
+
+def sequential(layers: Sequence[tuple[np.ndarray, np.ndarray]], activation: str) -> "nn.Sequential":
+    """A torch network with copies of these weights (outputs × inputs) and biases."""
+    import torch
+    from torch import nn
+
+    modules: list[nn.Module] = []
+    for matrix, bias in layers:
+        linear = nn.utils.skip_init(nn.Linear, *matrix.shape[::-1])
+        linear.load_state_dict({"weight": torch.from_numpy(matrix), "bias": torch.from_numpy(bias)})
+        modules += [linear, nn.ReLU() if activation == "relu" else nn.Tanh()]
+    return nn.Sequential(*modules[:-1])
 
 
 class Policy(Component):
@@ -105,11 +126,8 @@ class MLPPolicy(NetworkPolicy):
         numerics.dense(self.weights, 0, inputs, self.nonlinearity(), self.hidden)
 
     def perturb(self, rng: Rng) -> None:
-        """Add noise to the chosen units, and silence the chosen units."""
         numerics.remember(self.hidden, self.past_clean, self.ticks_seen)
-        for j in range(self.units):
-            noise = self.unit_noise[j] * rng.standard_normal() if self.unit_noise[j] > 0 else 0.0
-            self.hidden[j] = (float(self.hidden[j]) + noise) * self.unit_gain[j]
+        disturb(self.hidden, self.unit_gain, self.unit_noise, rng)
 
     def rest(self, inputs: np.ndarray, rng: Rng) -> None:
         self.encode(inputs, rng)
@@ -150,17 +168,8 @@ class MLPPolicy(NetworkPolicy):
 
     def to_torch(self) -> "nn.Sequential":
         """A copy of the network, from inputs to logits."""
-        import torch
-        from torch import nn
-
-        network = nn.Sequential(
-            nn.utils.skip_init(nn.Linear, self.n_inputs, self.units),
-            nn.ReLU() if self.activation == "relu" else nn.Tanh(),
-            nn.utils.skip_init(nn.Linear, self.units, self.n_actions),
-        )
-        for parameter, values in zip(network.parameters(), self.layers(), strict=True):
-            parameter.data.copy_(torch.from_numpy(values))
-        return network
+        layers = self.layers()
+        return sequential([(layers[0], layers[1]), (layers[2], layers[3])], self.activation)
 
     def load_torch(self, network: "nn.Sequential") -> None:
         """Take the weights of a network with the same layers as `to_torch` gives."""

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from typing import Any
 
 from pydantic import Field
 
@@ -14,8 +15,11 @@ class Sensor(Component):
     noise: float = Field(0.5, ge=0, description="SD of one tick's evidence (contrast)")
 
     @abstractmethod
-    def sense(self, stimulus: float, rng: Rng) -> float:
-        """This tick's evidence. In the wheel task `stimulus` is the signed contrast."""
+    def sense(self, stimulus: Any, rng: Rng) -> Any:
+        """This tick's evidence, a number or a tuple of them.
+
+        In the wheel task `stimulus` is the signed contrast.
+        """
 
 
 class GaussianSensor(Sensor):
@@ -65,3 +69,13 @@ class DetectingSensor(LapsingSensor):
         if self.saturation > 0:
             seen = math.tanh(self.saturation * seen) / self.saturation
         return self.gain * (seen + self.bias) + self.noise * rng.standard_normal()
+
+
+class PlaceSensor(Sensor):
+    """Senses a place, (x, y), with white noise on each axis."""
+
+    noise: float = Field(0.0, ge=0, description="SD of one tick's evidence")
+
+    def sense(self, stimulus: tuple[float, float], rng: Rng) -> tuple[float, float]:
+        x, y = stimulus
+        return x + self.noise * rng.standard_normal(), y + self.noise * rng.standard_normal()

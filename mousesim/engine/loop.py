@@ -72,7 +72,8 @@ class Rig(Declared):
         if not copy_inputs(self.belief.inputs(engaged), self.inputs):
             raise BadValue("belief", "inputs gave NaN, infinity or another number of values")
 
-    def run_tick(self) -> None:
+    def perceive(self) -> None:
+        """The first half of a tick, up to the policy's inputs."""
         rng = self.streams
         engaged = self.attention.step(rng.attention)
         if engaged != 0 and engaged != 1:
@@ -84,7 +85,11 @@ class Rig(Declared):
             raise BadValue("sensor", "sense returned NaN")
         self.belief.update(evidence, self.engaged, rng.belief)
         self.read_belief(self.engaged)
-        self.action = self.policy.act(self.inputs, rng.policy)
+
+    def perform(self, action: int) -> None:
+        """The second half, from the policy's action."""
+        rng = self.streams
+        self.action = action
         if not 0 <= self.action < self.policy.n_actions:
             raise BadValue("policy", "act returned an action that the plant does not have")
         self.plant.move(self.action, self.engaged, rng.plant)
@@ -93,6 +98,8 @@ class Rig(Declared):
             raise BadValue("task", "step returned a reward that is NaN or infinite")
         if not self.frozen:
             self.learning_rule.observe(self.action, self.reward, self.engaged, rng.learning_rule)
+            if self.task.done:
+                self.learning_rule.last_tick(rng.learning_rule)
         self.outcome.reward += self.reward
         self.outcome.n_ticks += 1
 
@@ -119,7 +126,8 @@ class Rig(Declared):
         while not self.task.done:
             if self.outcome.n_ticks == self.max_ticks:
                 raise BadValue("task", "step let the trial run past max_ticks")
-            self.run_tick()
+            self.perceive()
+            self.perform(self.policy.act(self.inputs, self.streams.policy))
             if recorded:
                 self.recorder.take(True)
 
@@ -137,23 +145,30 @@ class Stretch(Declared):
 
     def run(self) -> None:
         """Run the trials, or as many as the tick budget and the recorder's room allow."""
-        rig, rng, ticks = self.rig, self.rig.streams, 0
+        ticks = 0
         for row in range(len(self.trials)):
-            if ticks >= self.tick_budget or not rig.recorder.has_room():
+            if ticks >= self.tick_budget or not self.rig.recorder.has_room():
                 return
-            rig.session, rig.trial = self.sessions[row], self.trials[row]
-            if rig.trial == 1:
-                rng.restart(rig.session - self.earlier_sessions, 0)
-                self.blocks.start_session(rng.blocks)
-                rig.start_session()
-            rng.restart(rig.session - self.earlier_sessions, rig.trial)
-            rig.recorder.select(row)
-            self.levers.pull(row)
-            self.blocks.start_trial(rng.blocks)
-            self.blocks.next_trial(rig.task, rng.blocks)
+            self.open_trial(row)
             ticks += self.run_trial(row)
-            self.blocks.end_trial(rig.outcome, rng.blocks)
-            self.levers.release(row)
+            self.close_trial(row)
+
+    def open_trial(self, row: int) -> None:
+        rig, rng = self.rig, self.rig.streams
+        rig.session, rig.trial = self.sessions[row], self.trials[row]
+        if rig.trial == 1:
+            rng.restart(rig.session - self.earlier_sessions, 0)
+            self.blocks.start_session(rng.blocks)
+            rig.start_session()
+        rng.restart(rig.session - self.earlier_sessions, rig.trial)
+        rig.recorder.select(row)
+        self.levers.pull(row)
+        self.blocks.start_trial(rng.blocks)
+        self.blocks.next_trial(rig.task, rng.blocks)
+
+    def close_trial(self, row: int) -> None:
+        self.blocks.end_trial(self.rig.outcome, self.rig.streams.blocks)
+        self.levers.release(row)
 
     def run_trial(self, row: int) -> int:
         """Returns the ticks that it took."""

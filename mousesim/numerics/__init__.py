@@ -6,11 +6,12 @@ from mousesim.numerics.layers import (
     TANH,
     dense,
     dense_backward,
+    dense_input_errors,
     readout,
     readout_backward,
     remember,
 )
-from mousesim.numerics.optimisers import adam_step, add_scaled
+from mousesim.numerics.optimisers import adam_step, add_scaled, norm
 from mousesim.numerics.probability import sample, softmax
 
 __all__ = [
@@ -21,6 +22,8 @@ __all__ = [
     "add_scaled",
     "dense",
     "dense_backward",
+    "dense_input_errors",
+    "norm",
     "readout",
     "readout_backward",
     "remember",

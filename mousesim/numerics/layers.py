@@ -170,3 +170,36 @@ def dense_backward(
             store(gradient, at + j * width, left, second)
             store(gradient, at + k * width, left, third)
             store(gradient, at + n * width, left, bias)
+
+
+@kernel
+def dense_input_errors(
+    weights: np.ndarray,
+    start: int,
+    activation: int,
+    outputs: np.ndarray,
+    errors: np.ndarray,
+    input_errors: np.ndarray,
+) -> None:
+    """From the outputs' `errors`, which it uses up, write a dense layer's `input_errors`."""
+    ticks, width = errors.shape
+    n = input_errors.shape[1]
+    _check(weights, start, n, width)
+    if outputs.shape != errors.shape or len(input_errors) != ticks:
+        raise IndexError("the arrays' shapes do not match")
+    for at in range(0, errors.size, WIDTH):
+        left = errors.size - at
+        error = _through_activation(load(errors, at, left), load(outputs, at, left), activation)
+        store(errors, at, left, error)
+    for i in range(0, n, 3):
+        j, k = min(i + 1, n - 1), min(i + 2, n - 1)
+        for t in range(ticks):
+            first = second = third = fill(0)
+            for unit in range(0, width, WIDTH):
+                left, at = width - unit, start + unit
+                error = load(errors, t * width + unit, left)
+                first = fma(load(weights, at + i * width, left), error, first)
+                second = fma(load(weights, at + j * width, left), error, second)
+                third = fma(load(weights, at + k * width, left), error, third)
+            input_errors[t, i], input_errors[t, j] = total(first), total(second)
+            input_errors[t, k] = total(third)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mousesim.numerics.cache import inlined, kernel
-from mousesim.numerics.lanes import WIDTH, fma, if_less, load, magnitude, sqrt, store
+from mousesim.numerics.lanes import WIDTH, fill, fma, if_less, load, magnitude, sqrt, store, total
 
 
 @inlined
@@ -23,6 +23,17 @@ def add_scaled(target: np.ndarray, keep: float, source: np.ndarray, scale: float
         left = target.size - i
         mixed = fma(scale, load(source, i, left), keep * load(target, i, left))
         store(target, i, left, _flush(mixed))
+
+
+@kernel
+def norm(values: np.ndarray) -> float:
+    """The Euclidean length."""
+    squares = fill(0)
+    for i in range(0, values.size, WIDTH):
+        part = load(values, i, values.size - i)
+        part = if_less(magnitude(part), 1e-15, 0, part)
+        squares = fma(part, part, squares)
+    return float(np.sqrt(np.float64(total(squares))))
 
 
 @kernel

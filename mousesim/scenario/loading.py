@@ -148,11 +148,14 @@ def _plugins(layer: Table, loaded: list[Plugin]) -> list[Plugin]:
     return found
 
 
-def _with_default_blocks(protocol: Any) -> Any:
+def _with_default_blocks(protocol: Any, task: Any, classes: dict[str, Any]) -> Any:
     if not isinstance(protocol, Items):
         return protocol
+    named = task.get("type") if isinstance(task, dict) else None
+    cls = named if isinstance(named, type) else classes.get(str(named))
+    default = "Unbiased" if cls is None or hasattr(cls, "draw") else "NoBlocks"
     phases = [
-        merge(adopt({"blocks": {"type": "Unbiased"}}, protocol.places[i]), phase, {})
+        merge(adopt({"blocks": {"type": default}}, protocol.places[i]), phase, {})
         for i, phase in enumerate(protocol)
     ]
     return Items(phases, protocol.places)
@@ -176,7 +179,7 @@ def _validate(document: Table, plugins: list[Plugin], classes: dict[str, Any]) -
         expanded["cohort"] = Items([merge(shared, g, classes) for g in groups], groups.places)
     for holder in [expanded, *(expanded["cohort"] if isinstance(groups, Items) else ())]:
         if isinstance(holder, Table) and "protocol" in holder:
-            holder["protocol"] = _with_default_blocks(holder["protocol"])
+            holder["protocol"] = _with_default_blocks(holder["protocol"], holder["task"], classes)
         if isinstance(holder, Table) and isinstance(holder.get("start_from"), str | Path):
             start = holder.places["start_from"].folder
             holder["start_from"] = start / Path(holder["start_from"]).expanduser()

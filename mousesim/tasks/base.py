@@ -47,3 +47,10 @@ class BlockSchedule(Component):
         if trials is None:
             raise ValueError("say how many trials a session has, such as 'trials: 750'")
         return [trials] * (sessions or 1)
+
+
+class NoBlocks(BlockSchedule):
+    """Leaves each trial to the task. It is the default for tasks that have no sides."""
+
+    def next_trial(self, task: Any, rng: Rng) -> None:
+        pass
