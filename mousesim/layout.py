@@ -11,6 +11,7 @@ SAVED = "saved"
 SUMMARIES = "summaries"
 SWEEP = "sweep.parquet"
 WHEEL, NETWORK = "sample.wheel", "sample.network"  # recordings that no scenario can name
+ERRORS, NAIVE, EXPERT = "sample.errors", "sample.naive", "sample.expert"
 CONTENTS = (SUMMARIES, TRIALS, RECORDINGS, SAVED, SWEEP, REPORT, MICE, PLUGINS, SCENARIO, RECORD)
 """In the order of deletion, so that trials never outlive the scenario that made them."""
 

@@ -93,11 +93,21 @@ class _Tap(log.Log):
 
     def judged(self) -> dict[str, np.ndarray]:
         parts = [rows.columns for rows in self.rows[log.TRIALS]]
-        if not set(one_mouse.NEEDED) <= set(parts[0]):
-            raise InputError("a sweep's summaries are for the wheel task")
-        trials = {k: np.concatenate([part[k] for part in parts]) for k in one_mouse.NEEDED}
+        trials = {k: np.concatenate([part[k] for part in parts]) for k in parts[0]}
+        if not _is_wheel(trials):
+            return trials
         kept = one_mouse.in_block_sessions(trials)
-        return {name: values[kept] for name, values in trials.items()}
+        return {name: trials[name][kept] for name in one_mouse.NEEDED}
+
+
+def _is_wheel(trials: Mapping[str, Any]) -> bool:
+    return set(one_mouse.NEEDED) <= set(trials)
+
+
+def _means(trials: Mapping[str, np.ndarray]) -> dict[str, float]:
+    """The summary of any task but the wheel's."""
+    left_out = "session", "trial", "intervention"
+    return {name: float(values.mean()) for name, values in trials.items() if name not in left_out}
 
 
 @dataclass
@@ -125,18 +135,16 @@ class _Job:
                 except SimulationError as error:
                     raise SimulationError(f"at {values}: {error}") from error
                 trials, engines = tap.judged(), engines | mouse.engines_used
-                rows.append(
-                    {"group": group.name, "mouse": mouse.name} | one_mouse.statistics(trials)
-                )
-                lags, *counts = one_mouse.switch_counts(trials, before=0)
-                switches[group.name] = switches.get(group.name, 0) + np.array(counts)
+                summarise = one_mouse.statistics if _is_wheel(trials) else _means
+                rows.append({"group": group.name, "mouse": mouse.name} | summarise(trials))
+                if _is_wheel(trials):
+                    lags, *counts = one_mouse.switch_counts(trials, before=0)
+                    switches[group.name] = switches.get(group.name, 0) + np.array(counts)
         taus = {name: fit_switch(lags, *counts)[0] for name, counts in switches.items()}
         table = {key: [row.get(key) for row in rows] for key in {k: 0 for row in rows for k in row}}
-        table = {
-            "point": [point] * len(rows),
-            **table,
-            "group_tau": [taus[row["group"]] for row in rows],
-        }
+        table = {"point": [point] * len(rows), **table}
+        if taus:
+            table["group_tau"] = [taus[row["group"]] for row in rows]
         with files.replacing(self.out / layout.SUMMARIES / layout.file_name(point)) as partial:
             pq.write_table(pa.table(table), partial)
         return Finished(engines, self.engine.fallbacks)
@@ -176,7 +184,8 @@ def sweep(
 
     `grid` maps dotted paths to values. `ranges` maps them to (low, high), followed by "log" or
     "int" if need be, and is sampled at `points` quasi-random points. `statistics` are drawn:
-    by default the shift, if there are blocks, and accuracy at the middle contrast.
+    by default the shift, if there are blocks, and accuracy at the middle contrast; or, on another
+    task than the wheel's, the reward and the ticks.
     """
     spec, path = load_scenario(scenario, overrides, mice=mice, seed=seed), Path(out)
     design = _design(grid or {}, ranges or {}, points, spec.seed)
@@ -198,7 +207,9 @@ def sweep(
         work(list(enumerate(design)), layout.SUMMARIES, progress)
         table = _tidy(path, design)
         files.write(path / layout.SWEEP, table.to_parquet())
-    if statistics is None:
+    if statistics is None and "shift" not in table:
+        statistics = ["reward", "n_ticks"]
+    elif statistics is None:
         levels = [name for name in table if name.startswith("accuracy_")]
         statistics = ["shift"] * bool(table["shift"].notna().any()) + levels[len(levels) // 2 :][:1]
     if statistics:

@@ -83,3 +83,15 @@ def trials_to_criterion(trials: pd.DataFrame) -> pd.DataFrame:
         trained = ((sessions.easy > 0.8).rolling(3).sum() == 3) & sessions.hardest
         rows.append((group, mouse, sessions.n.cumsum()[trained].min()))
     return pd.DataFrame(rows, columns=[*MOUSE, "trials_to_criterion"])
+
+
+def trials_to_learn(trials: pd.DataFrame) -> pd.DataFrame:
+    """The trial by which 45 of the last 50 at contrasts of 50% or more were first correct."""
+
+    def first(own: pd.DataFrame) -> float:
+        easy = own.reset_index().query("strength >= 0.5")
+        passed = easy.index[easy.correct.rolling(50).sum() >= 45]
+        return float(passed[0] + 1) if len(passed) else np.nan
+
+    found = {who: first(own) for who, own in annotate(trials).groupby(MOUSE)}
+    return pd.Series(found, name="trials_to_learn").rename_axis(MOUSE).reset_index()

@@ -53,11 +53,17 @@ def export(
 
 
 @app.command()
-def report(folder: Folder, against: Against = None) -> None:
+def report(
+    folder: Folder,
+    against: Against = None,
+    run_plugins: Annotated[
+        bool, typer.Option("--run-plugins", help="Let the joystick's silencing run them.")
+    ] = False,
+) -> None:
     """Print a run's summary, and write its report and figures to DIR/report."""
     from mousesim.report import write_report
 
-    written = write_report(folder, against)
+    written = write_report(folder, against, run_plugins)
     common.show(written)
 
 

@@ -24,7 +24,7 @@ def labelled(ax: Axes | None, x: str, y: str) -> Axes:
     return ax
 
 
-def _band(
+def band(
     ax: Axes,
     x: Any,
     table: pd.DataFrame,
@@ -69,7 +69,7 @@ def contrast_axis(ax: Axes, signed: bool = True) -> None:
 def _by_block(table: pd.DataFrame, ax: Axes, scale: float) -> Axes:
     for block, own in table.groupby("block"):
         label, colour = BLOCKS[block]
-        _band(ax, 100 * _common(own).contrast, _common(own), colour, label, scale)
+        band(ax, 100 * _common(own).contrast, _common(own), colour, label, scale)
     contrast_axis(ax)
     return ax
 
@@ -91,7 +91,7 @@ def mean_times(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def distribution(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = labelled(ax, "Response time (s)", "Trials in bin (%)")
-    _band(ax, table.time, table, INK, scale=100, marker="")
+    band(ax, table.time, table, INK, scale=100, marker="")
     ax.set_xscale("log")
     ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     return ax
@@ -102,7 +102,7 @@ def switch(table: pd.DataFrame, ax: Axes | None = None, tau: pd.DataFrame | None
     ax = labelled(ax, "Trials since the switch", "Guesses toward new block (%)")
     reference(ax, 50)
     ax.axvline(-0.5, color="#BBBBBB", linewidth=0.7, zorder=0)
-    _band(ax, table.lag, table, INK, scale=100, linewidth=0)
+    band(ax, table.lag, table, INK, scale=100, linewidth=0)
     for fit in () if tau is None else tau.dropna(subset="tau").itertuples():
         lags = np.linspace(0, table.lag.max(), 100)
         curve = 100 * (fit.end - fit.rise * np.exp(-lags / fit.tau))
@@ -115,7 +115,7 @@ def history(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = labelled(ax, "Trials ago", "Weight of that choice (log odds)")
     reference(ax, 0)
     for colour, marker, (outcome, own) in zip(PAIR, "os", table.groupby("outcome"), strict=False):
-        _band(ax, own.lag, own, colour, str(outcome).capitalize(), marker=marker)
+        band(ax, own.lag, own, colour, str(outcome).capitalize(), marker=marker)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     return ax
 
@@ -123,7 +123,7 @@ def history(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def learning(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = labelled(ax, "Trial", "Correct at contrasts ≥ 50% (%)")
     reference(ax, 50)
-    _band(ax, _common(table).trial, _common(table), INK, scale=100, markersize=2)
+    band(ax, _common(table).trial, _common(table), INK, scale=100, markersize=2)
     ax.set_ylim(0, 102)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(5))
     return ax
@@ -153,7 +153,7 @@ MOVES = {
 def moves(table: pd.DataFrame, ax: Axes | None = None, measure: str = "first_movement") -> Axes:
     label, scale = MOVES[measure]
     ax, own = labelled(ax, "Contrast (%)", label), _common(table[table.measure == measure])
-    _band(ax, 100 * own.strength, own, INK, scale=scale)
+    band(ax, 100 * own.strength, own, INK, scale=scale)
     contrast_axis(ax, signed=False)
     return ax
 
@@ -183,7 +183,7 @@ def differences(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def decoding(table: pd.DataFrame, ax: Axes | None = None, null: pd.DataFrame | None = None) -> Axes:
     ax = labelled(ax, "Added noise (%)", "Block decoded correctly (%)")
     for colour, marker, (source, own) in zip(PAIR, "os", table.groupby("source"), strict=False):
-        _band(ax, 100 * own.noise, own, colour, str(source).capitalize(), 100, marker=marker)
+        band(ax, 100 * own.noise, own, colour, str(source).capitalize(), 100, marker=marker)
         if null is not None:
             chance = null[null.source == source]
             ax.plot(100 * chance.noise, 100 * chance["mean"], ":", color=colour)
@@ -192,3 +192,12 @@ def decoding(table: pd.DataFrame, ax: Axes | None = None, null: pd.DataFrame | N
     ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     ax.set_ylim(40, 100)
     return ax
+
+
+EVENTS = {"stimulus": "δ at the stimulus", "reward": "δ at a reward", "error": "δ at an error"}
+
+
+def errors(table: pd.DataFrame, ax: Axes | None = None, event: str = "stimulus") -> Axes:
+    ax = labelled(ax, "Signed contrast (%)", EVENTS[event])
+    reference(ax, 0)
+    return _by_block(table[(table.event == event) & (table.block != 0)], ax, 1)

@@ -12,8 +12,7 @@ from mousesim.fitting import Fit, Ranking, Recovery
 from mousesim.fitting.ranking import ranking
 from mousesim.report import fit_figures
 from mousesim.report.fit_figures import YARDSTICK, short
-from mousesim.report.overview import listings
-from mousesim.report.page import Written, write_report_page
+from mousesim.report.page import Written, listings, write_report_page
 from mousesim.report.panels import Picture, picture
 from mousesim.report.saving import styled
 from mousesim.report.tables import Table, estimate, p_value

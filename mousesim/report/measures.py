@@ -42,6 +42,7 @@ _AVERAGES = {
     "history": ("history", "weight", ["outcome", "lag"]),
     "learning": ("learning", "accuracy", ["trial"]),
     "moves": ("moves", "value", ["measure", "strength"]),
+    "errors": ("errors", "error", ["event", "block", "contrast"]),
     "decoding": ("decoding", "accuracy", ["source", "noise"]),
     "null": ("decoding", "null", ["source", "noise"]),
 }
@@ -93,7 +94,10 @@ def _details(
         "learning": analysis.learning_curve(everything),
     }
     if naive:
-        found["criterion"] = _long(analysis.trials_to_criterion(everything), [], "statistic")
+        learned = analysis.trials_to_criterion(everything).merge(
+            analysis.trials_to_learn(everything)
+        )
+        found["criterion"] = _long(learned, [], "statistic")
     return found
 
 
@@ -224,6 +228,8 @@ def measure(run: Run, decode: Collection[str] | None = None) -> list[Measures]:
             found = _details(trials, everything, naive=not real)
         if (wheel := run.recorded_for(layout.WHEEL, file)) is not None:
             found |= _wheel(wheel, everything)
+        if (errors := run.recorded_for(layout.ERRORS, file)) is not None:
+            found["errors"] = analysis.wheel_errors(errors, _binned(everything))
         decodes = decode is None or group in decode
         if decodes and (network := run.recorded_for(layout.NETWORK, file)) is not None:
             found |= _network(network, everything, schedules.get(group))

@@ -1,115 +1,35 @@
-"""The report on a run folder."""
+"""Chooses the report that suits a run folder."""
 
 from pathlib import Path
 
-import pandas as pd
+import pyarrow.parquet as pq
 
-from mousesim import files, layout
-from mousesim.report import comparisons, panels, tables
-from mousesim.report.measures import MAX_DETAILED, comparison, measure
-from mousesim.report.page import CREDIT, Written, write_report_page
+from mousesim.analysis import one_mouse
+from mousesim.errors import InputError
+from mousesim.report.any_task import report_any_task
+from mousesim.report.joystick import report_joystick
+from mousesim.report.page import Written
+from mousesim.report.pavlovian import report_pavlovian
+from mousesim.report.wheel import report_wheel
 from mousesim.runs.folder import Run
-
-BANDS = "Bands are 95% intervals across mice."
-SQUEEZED = "The contrast axis is squeezed beyond 25%."
-
-# Each figure's file name, title, caption and kinds of panel.
-FIGURES = [
-    ("psychometric", "Choices", f"Answered trials, by block. {SQUEEZED} {BANDS}", ["psychometric"]),
-    (
-        "switch",
-        "After a block switch",
-        "Choices at zero contrast, and the exponential fitted to them.",
-        ["switch"],
-    ),
-    (
-        "times",
-        "Response times",
-        "Each mouse's median, and the distribution over answered trials.",
-        ["times", "distribution"],
-    ),
-    (
-        "history",
-        "Earlier choices",
-        "Logistic regression on the last five choices, with contrast held fixed.",
-        ["history"],
-    ),
-    (
-        "learning",
-        "Learning",
-        "All phases, in bins of 250 trials. No choice counts as wrong.",
-        ["learning"],
-    ),
-    (
-        "trajectories",
-        "Wheel trajectories",
-        "Single trials of one mouse, coloured by its choice.",
-        panels.TRACES,
-    ),
-    (
-        "movements",
-        "Wheel movements",
-        "The wheel has moved once it is a quarter of the way to a bound; if that is the side not "
-        "chosen, it is a change of mind. Speed is over 100 ms.",
-        ["first_movement", "peak_speed", "changed_mind"],
-    ),
-    (
-        "network",
-        "The block in the network",
-        "One mouse's hidden units before the stimulus, at zero contrast; and decoding of single "
-        "trials in held-out blocks. Dotted lines are pseudo-sessions, with blocks drawn afresh "
-        "from IBL's law.",
-        ["units", "differences", "decoding"],
-    ),
-]
+from mousesim.tasks.joystick import JoystickTask
+from mousesim.tasks.pavlovian import PavlovianTask
 
 
-def listings(run: Run, suffix: str = "") -> dict[str, str]:
-    """How a run came about."""
-    found = {}
-    if (run.path / layout.SCENARIO).exists():
-        found[f"Scenario{suffix}"] = (run.path / layout.SCENARIO).read_text("utf-8")
-    notes = [f"{mouse}: {note}" for mouse, own in run.info.get("notes", {}).items() for note in own]
-    if notes := notes + run.info.get("fallbacks", []):
-        found[f"Notes{suffix}"] = "\n".join(notes)
-    versions = [f"{name} {version}" for name, version in run.info["versions"].items()]
-    engine = [f"{run.info['engine']} engine"] if "engine" in run.info else []
-    return found | {"Versions": ", ".join(versions + engine)}
-
-
-def write_report(run: str | Path | Run, against: str | Path | None = None) -> Written:
+def write_report(
+    run: str | Path | Run, against: str | Path | None = None, run_plugins: bool = False
+) -> Written:
     """Write `report/report.html` and its figures into a run folder, as `mousesim report` does.
 
-    Beside the run's groups stand those of the run folder `against`, or else IBL's mice.
+    On the wheel task, the groups of the run folder `against`, or else IBL's mice, stand beside the
+    run's. On the joystick task, mice that need plugins are silenced only with `run_plugins`.
     """
     run = Run(run.path if isinstance(run, Run) else run)
-    others, own = comparison(against), measure(run)
-    groups, out = own[: panels.MAX_PANELS] + others[: panels.MAX_PANELS], run.path / layout.REPORT
-    lead = ["Choices and times are from each mouse's test phase, or else its last."]
-    lead += [CREDIT] if against is None else []
-    if len(groups) < len(own) + len(others):
-        lead.append(f"Only the first {panels.MAX_PANELS} groups are shown; mice.parquet has all.")
-    if max(group.size for group in groups) > MAX_DETAILED:
-        lead.append(f"Curves and fits are from each group's first {MAX_DETAILED} mice.")
-    if changed := list(run.written_scenario().get("interventions", ())):
-        lead.append(f"Trials with and without interventions ({', '.join(changed)}) are pooled.")
-    pictures = [picture for figure in FIGURES for picture in panels.save(out, *figure, groups)]
-    statistics = pd.concat([group.mice["statistics"] for group in own])
-    wide = statistics.pivot(index=["group", "mouse"], columns="statistic", values="value")
-    mice = wide.rename_axis(columns=None).reset_index()
-    files.write(out / "mice.parquet", mice.to_parquet())
-    plans = run.written_scenario().get("compare", {})
-    verdicts, power = comparisons.planned(run, plans, mice, out)
-    differences = comparisons.against_first(
-        mice, [group.name for group in own[: panels.MAX_PANELS]]
-    )
-    opening = [tables.headline(groups), *verdicts]
-    return write_report_page(
-        out,
-        title=run.info["name"],
-        lead=lead,
-        opening=opening,
-        pictures=power + pictures,
-        tables=[*differences, tables.everything(groups, own), tables.fits(groups)],
-        listings=listings(run),
-    )
+    columns = set(pq.read_schema(run.files()[0]).names)
+    if columns >= set(one_mouse.NEEDED):
+        return report_wheel(run, against)
+    if against is not None:
+        raise InputError("--against is for runs of the wheel task")
+    if columns >= set(JoystickTask.columns):
+        return report_joystick(run, run_plugins)
+    return report_pavlovian(run) if columns >= set(PavlovianTask.columns) else report_any_task(run)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from mousesim import files
+from mousesim import files, layout
+from mousesim.runs.folder import Run
 
 CREDIT = (
     "“IBL mice” are 27 trained mice of The International Brain Laboratory et al. (2021), "
@@ -38,3 +39,16 @@ def write_report_page(
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     files.write(path := folder / "report.html", template.render(**content))
     return Written(path, "\n\n".join(table.as_text() for table in opening))
+
+
+def listings(run: Run, suffix: str = "") -> dict[str, str]:
+    """How a run came about."""
+    found = {}
+    if (run.path / layout.SCENARIO).exists():
+        found[f"Scenario{suffix}"] = (run.path / layout.SCENARIO).read_text("utf-8")
+    notes = [f"{mouse}: {note}" for mouse, own in run.info.get("notes", {}).items() for note in own]
+    if notes := notes + run.info.get("fallbacks", []):
+        found[f"Notes{suffix}"] = "\n".join(notes)
+    versions = [f"{name} {version}" for name, version in run.info["versions"].items()]
+    engine = [f"{run.info['engine']} engine"] if "engine" in run.info else []
+    return found | {"Versions": ", ".join(versions + engine)}

@@ -36,6 +36,10 @@ def _traces(level: float) -> Row:
     return Row("traces", lambda tables, ax: figures.traces(tables["traces"], ax, level))
 
 
+def _errors(event: str) -> Row:
+    return Row("errors", lambda tables, ax: figures.errors(tables["errors"], ax, event))
+
+
 TRACES = ["traces_low", "traces_mid", "traces_high"]
 ROWS = {
     **{
@@ -52,6 +56,7 @@ ROWS = {
     },
     **{measure: _moves(measure) for measure in figures.MOVES},
     **{f"traces_{name}": _traces(level) for name, level in [("low", 0), ("mid", 0.5), ("high", 1)]},
+    **{f"errors_{event}": _errors(event) for event in figures.EVENTS},
     "differences": Row("units", lambda tables, ax: figures.differences(tables["units"], ax)),
     "switch": Row("switch", lambda t, ax: figures.switch(t["switch"], ax, t.get("tau")), True),
     "decoding": Row("decoding", lambda t, ax: figures.decoding(t["decoding"], ax, t.get("null"))),

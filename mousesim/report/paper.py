@@ -7,8 +7,8 @@ from mousesim import layout
 from mousesim.errors import InputError
 from mousesim.report import claims, panels, tables
 from mousesim.report.measures import comparison, measure
-from mousesim.report.overview import BANDS, SQUEEZED, listings
-from mousesim.report.page import CREDIT, Written, write_report_page
+from mousesim.report.page import CREDIT, Written, listings, write_report_page
+from mousesim.report.wheel import BANDS, SQUEEZED
 from mousesim.runs.running import Progress, run
 
 SCENARIOS = ("paper", "ibl")

@@ -47,6 +47,7 @@ _LABELS = {
     "slow": ("Trials over 2 s (%)", 100, 1),
     "slow_after_slow": ("Trials over 2 s, after one such (%)", 100, 1),
     "no_choice": ("Trials without a choice (%)", 100, 2),
+    "trials_to_learn": ("Trials to 90% on easy contrasts", 1, 0),
     "trials_to_criterion": ("Trials to criterion", 1, 0),
     "activity_difference": ("Hidden activity's change between blocks (%)", 100, 2),
     "decoding_activity": ("Block decoded from activity, 2% noise (%)", 100, 1),
@@ -83,7 +84,7 @@ def _statistics(title: str, note: str, names: list[str], groups: list[Measures])
 
 def headline(groups: list[Measures]) -> Table:
     names = ["shift", "tau", "accuracy_1", "accuracy_0.125", "time_0", "time_1", "slow"]
-    names.append("trials_to_criterion")
+    names += ["trials_to_learn", "trials_to_criterion"]
     note = (
         "Means across mice, with 95% intervals. The shift is P(right) at zero contrast in right "
         "blocks minus left blocks; τ is how fast those choices follow a switch."
@@ -106,6 +107,19 @@ def everything(groups: list[Measures], own: list[Measures]) -> Table:
         "blocks if there are any."
     )
     return _statistics("All statistics", note, levels + list(_LABELS), groups)
+
+
+def spread(groups: list[Measures]) -> Table:
+    rows = []
+    for name in ("trials_to_learn", "accuracy_1", "accuracy_0.125", "shift", "time_0"):
+        text, scale, digits = label(name)
+        sds = [np.nan if (row := group.statistic(name)) is None else row.sd for group in groups]
+        if np.isfinite(sds).any():
+            rows.append(
+                [text, *("–" if np.isnan(sd) else f"{scale * sd:.{digits}f}" for sd in sds)]
+            )
+    header = ["", *(group.name for group in groups)]
+    return Table("Variability", "Standard deviations between mice.", header, rows)
 
 
 def fits(groups: list[Measures]) -> Table:
