@@ -226,6 +226,40 @@ def fitting_cost(folder):
     judge("fitting a mouse / the torch loop's simulation of it", seconds / (before + after), high=3)
 
 
+def value_learning(folder):
+    import gymnasium
+    import torch
+    from stable_baselines3 import A2C
+
+    import mousesim.environments
+
+    torch.set_num_threads(1)
+    critic = {"policy": {"type": "DeepPolicy", "layers": 1}, "learning_rule": "ActorCritic"}
+    rates = take_turns({"REINFORCE": ours(), "actor-critic": ours(**critic)}, 7)
+    print("  " + ", ".join(f"{k} {statistics.median(v):,.0f} ticks/s" for k, v in rates.items()))
+    judge("actor-critic / REINFORCE (rate)", ratio(rates["actor-critic"], rates["REINFORCE"]), 0.5)
+    for layers, units, target in [(2, 64, 10), (4, 256, 1)]:
+        changes = {"policy.layers": layers, "policy.units": units, "policy.value_head": "separate"}
+        changes |= {"learning_rule.steps_per_update": 5, "interventions": None}
+        mouse = mousesim.Mouse(scenario=mousesim.load_scenario("joystick", changes))
+        mouse.compile()
+        network = {"net_arch": [units] * layers, "activation_fn": torch.nn.ReLU}
+        environment = gymnasium.make("mousesim/Joystick-v0")
+        theirs = A2C("MlpPolicy", environment, 3e-4, 5, use_rms_prop=False, policy_kwargs=network)
+
+        def our_steps(mouse=mouse):
+            mouse.run_trials(2000)
+            return mouse.trials.n_ticks[-2000:].sum()
+
+        contenders = {"ours": our_steps, "A2C": lambda a=theirs: a.learn(1000).num_timesteps}
+        rates = take_turns(contenders, 5)
+        print(
+            "  " + ", ".join(f"{k} {statistics.median(v):,.0f} steps/s" for k, v in rates.items())
+        )
+        what = f"actor-critic / Stable-Baselines3's A2C, {layers} × {units} (rate)"
+        judge(what, ratio(rates["ours"], rates["A2C"]), target)
+
+
 def on_one_core(folder):
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -239,6 +273,7 @@ PARTS = {
     "cluster": ten_thousand_mice,
     "sweep": sweep_overhead,
     "fit": fitting_cost,
+    "value": value_learning,
     "core": on_one_core,
 }
 

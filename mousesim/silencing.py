@@ -9,9 +9,8 @@ import pandas as pd
 from mousesim import checkpoint
 from mousesim.mouse import Mouse
 
-SHARES = (0.5, 1.0)
 TRIALS = 400
-_CONTROLS = 3
+_CONTROLS = 2
 
 
 def matched_sets(

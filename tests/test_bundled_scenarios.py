@@ -46,3 +46,27 @@ def test_the_prior_is_in_the_synapses_alone():
         rule.learning_rate = rule.fast_rate = rule.habit_rate = rule.weight_decay = 0.0
     shifts = analysis.block_shift(analysis.under_test(frozen.run().trials))["shift"]
     assert abs(shifts.mean()) < 0.03
+
+
+def test_all_four_learners_learn_the_wheel():
+    run = ms.run("learning-rules", "run", mice=2, seed=101, engine="compiled")
+    mice = analysis.summary(analysis.under_test(run.trials))
+    assert mice.group.nunique() == 4 and (mice.accuracy_1 > 0.9).all()
+    errors = analysis.wheel_errors(run.recording("sample.errors"), run.trials)
+    easy, hard = (
+        errors[errors.contrast.abs() == c].groupby(["event", "group"]).error.mean() for c in (1, 0)
+    )
+    assert len(easy.stimulus) == 3 and (easy.stimulus > hard.stimulus).all()
+    assert (easy.reward < hard.reward).all() and (hard.error < 0).all()
+
+
+def test_the_prediction_error_shows_schultzs_three_results():
+    run = ms.run("dopamine", "run", mice=3, seed=101, engine="compiled")
+    errors = analysis.cue_errors(run.recording("sample.errors"), run.trials)
+    late = errors[errors.phase == "test"].groupby(["kind", "lag"]).error.mean()
+    early = (
+        errors.query("session == 1 and trial <= 5 and kind == 'paired'").groupby("lag").error.mean()
+    )
+    assert early[10] > 0.9 and abs(early[0]) < 0.05 and late.uncued[10] > 0.9
+    assert late.paired.idxmax() == 0 and late.paired[0] > 0.3 and late.paired[10] < 0.2
+    assert late.omitted.idxmin() == 10 and late.omitted[10] < -0.7

@@ -86,11 +86,11 @@ def trials_to_criterion(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def trials_to_learn(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trial by which 45 of the last 50 at contrasts of 50% or more were first correct."""
+    """The trial by which 18 of the last 20 at contrasts of 50% or more were first correct."""
 
     def first(own: pd.DataFrame) -> float:
         easy = own.reset_index().query("strength >= 0.5")
-        passed = easy.index[easy.correct.rolling(50).sum() >= 45]
+        passed = easy.index[easy.correct.rolling(20).sum() >= 18]
         return float(passed[0] + 1) if len(passed) else np.nan
 
     found = {who: first(own) for who, own in annotate(trials).groupby(MOUSE)}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage, sparse, stats
+from scipy import linalg, ndimage, sparse, spatial, stats
 
 from mousesim.errors import InputError
 
@@ -16,6 +16,10 @@ BINS = 20
 DIRECTIONS = 8
 MIN_BINS = 30
 _TUNING = 2.0  # the concentration of the von Mises curve around a direction
+_SMOOTH_LENGTHS = (0.05, 0.075, 0.11, 0.165, 0.25, 0.4, 0.65, 1.25)  # in arenas
+_ROUGH_LENGTHS = (0.05, 0.15, 0.5)
+_NOISES = 10 ** np.arange(-6, 3, 0.5)
+
 Arena = Sequence[float]
 """Left, right, bottom and top."""
 
@@ -78,30 +82,43 @@ def policy_field(position: Any, movement: Any, bins: int = 10, arena: Arena = AR
     return spatial_maps(_numbers("movement", movement, len(position), 2), position, bins, 0, arena)
 
 
-def _match(maps: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pearson's r of each map with each target, and the chance of one so high if unrelated.
+def _centred(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Each row in a basis that leaves out the mean, at unit length; zero if it is constant."""
+    rest = rows @ basis
+    length = np.linalg.norm(rest, axis=1, keepdims=True)
+    flat = length <= 1e-6 * np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rest / np.where(flat, np.inf, length))
 
-    Smooth maps have far fewer degrees of freedom than bins. Their number is estimated from both
-    maps' autocorrelations, as in Clifford, Richardson and Hémon (1989).
+
+def _without(direction: np.ndarray) -> np.ndarray:
+    return np.asarray(linalg.null_space(direction[None]))
+
+
+def _test(means: np.ndarray, targets: np.ndarray, places: np.ndarray, counts: np.ndarray) -> Any:
+    """For each unit and target, the chance of so positive a match if the unit is only smooth.
+
+    A unit's bin `means` are taken for a Gaussian process over the bins' `places`, plus noise, with
+    the smoothness and the noise that are likeliest for that unit. Each target is then tested as
+    one more regressor, by generalised least squares.
     """
-    visited, size = np.isfinite(targets[0]), 2 * len(targets[0])
-
-    def standard(values: np.ndarray) -> np.ndarray:
-        centred = np.nan_to_num(values - np.nanmean(values, axis=(1, 2), keepdims=True))
-        length = np.linalg.norm(centred, axis=(1, 2), keepdims=True)
-        flat = length <= 1e-6 * np.nanmax(np.abs(values), axis=(1, 2), keepdims=True)
-        return np.asarray(centred / np.where(flat, np.inf, length))
-
-    def lagged(values: np.ndarray) -> np.ndarray:
-        power = np.abs(np.fft.rfft2(values, (size, size))) ** 2
-        return np.fft.irfft2(power, (size, size)).reshape(len(values), -1)
-
-    ours, theirs = standard(maps), standard(targets)
-    r = np.clip(np.einsum("uyx,tyx->ut", ours, theirs), -1 + 1e-12, 1 - 1e-12)
-    pairs = lagged(visited[None] * 1.0).round().clip(1)
-    variance = (lagged(ours) / pairs) @ lagged(theirs).T
-    freedom = (1 / variance.clip(1 / visited.sum()) - 1).clip(1)
-    return r, stats.t.sf(r * np.sqrt(freedom / (1 - r**2)), freedom)
+    root, apart = np.sqrt(counts), spatial.distance.cdist(places, places)
+    basis = _without(root)
+    means, targets = _centred(means * root, basis), _centred(targets * root, basis)
+    kernels = [np.exp(-0.5 * (apart / length) ** 2) for length in _SMOOTH_LENGTHS]
+    kernels += [(1 + apart / length) * np.exp(-apart / length) for length in _ROUGH_LENGTHS]
+    size, lowest = basis.shape[1], np.full(len(means), np.inf)
+    r = np.zeros((len(means), len(targets)))
+    for kernel in kernels:
+        powers, modes = np.linalg.eigh(basis.T @ (kernel * np.outer(root, root)) @ basis)
+        ours, theirs = means @ modes, targets @ modes
+        for noise in _NOISES:
+            weights = 1 / (powers.clip(0) / powers.mean() + noise)
+            squares = ours**2 @ weights + 1e-30
+            deviance = size * np.log(squares) - np.log(weights).sum()
+            better, lowest = deviance < lowest, np.minimum(deviance, lowest)
+            scale = np.sqrt(np.outer(squares[better], theirs**2 @ weights + 1e-30))
+            r[better] = (ours[better] * weights) @ theirs.T / scale
+    return stats.t.sf(r * np.sqrt((size - 1) / (1 - r**2).clip(1e-12)), size - 1)
 
 
 def classify_units(
@@ -116,26 +133,36 @@ def classify_units(
     """A row for each unit, saying whether it is a `policy` unit and, given `value`, a `value` one.
 
     `movement` is the step (dx, dy) made from each position, and `value` each moment's worth, as
-    from `discounted_success`. A value unit's map correlates with the map of value, with either
-    sign. A policy unit's map correlates with that of moving in one of eight directions, its
-    `direction` in degrees. Each class has its own false discovery rate, `fdr`.
+    from `discounted_success`. A value unit's map follows the map of value, with either sign, and a
+    policy unit's that of moving in one of eight directions, its `direction` in degrees; each more
+    closely than smoothness explains. Each class has its own false discovery rate, `fdr`.
     """
-    maps = spatial_maps(activity, position, arena=arena)
-    if (visited := np.isfinite(maps[0]).sum()) < MIN_BINS:
-        raise InputError(f"position covers {visited} bins of the arena, and {MIN_BINS} are needed")
+    counts = _membership(position, BINS, arena).sum(axis=1)
+    if (visited := counts > 0).sum() < MIN_BINS:
+        raise InputError(f"position covers {visited.sum()} bins, and {MIN_BINS} are needed")
+
+    def maps(values: Any, smoothing: float) -> np.ndarray:
+        return spatial_maps(values, position, BINS, smoothing, arena).reshape(-1, BINS**2)[
+            :, visited
+        ]
+
     dx, dy = _numbers("movement", movement, len(position), 2).T
     angles = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
-    toward = np.exp(_TUNING * np.cos(np.arctan2(dy, dx)[:, None] - angles))
-    toward *= (np.hypot(dx, dy) > 0)[:, None]
-    r, p = _match(maps, spatial_maps(toward, position, arena=arena))
-    units, best = np.arange(len(maps)), p.argmin(axis=1)
-    table = {"unit": units, "policy_r": r[units, best], "policy_p": DIRECTIONS * p[units, best]}
-    table["direction"] = np.degrees(angles[best])
+    codes = np.exp(_TUNING * np.cos(np.arctan2(dy, dx)[:, None] - angles))
+    codes *= (np.hypot(dx, dy) > 0)[:, None]
     if value is not None:
-        worth = spatial_maps(_numbers("value", value, len(position), 1), position, arena=arena)
-        r, p = (found[:, 0] for found in _match(maps, worth))
-        table |= {"value_r": r, "value_p": 2 * np.minimum(p, 1 - p)}
+        codes = np.hstack([codes, _numbers("value", value, len(position), 1)])
+    targets, basis = maps(codes, 1), _without(np.ones(visited.sum()))
+    r = _centred(maps(activity, 1), basis) @ _centred(targets, basis).T
+    places = maps(position, 0).T / np.diff(np.reshape(arena, (2, 2))).T
+    p = _test(maps(activity, 0), targets, places, counts[visited])
+    toward = np.where(r > 0, p, 1)[:, :DIRECTIONS]
+    units, best = np.arange(len(r)), toward.argmin(axis=1)
+    table = {"unit": units, "direction": np.degrees(angles[best]), "policy_r": r[units, best]}
+    table["policy_p"] = (DIRECTIONS * toward[units, best]).clip(0, 1)
+    if value is not None:
+        along = np.where(r[:, -1] > 0, p[:, -1], 1 - p[:, -1])
+        table |= {"value_r": r[:, -1], "value_p": (2 * along).clip(0, 1)}
     for kind in ("policy", "value")[: 1 if value is None else 2]:
-        table[f"{kind}_p"] = table[f"{kind}_p"].clip(0, 1)
         table[kind] = stats.false_discovery_control(table[f"{kind}_p"]) <= fdr
     return pd.DataFrame(table)

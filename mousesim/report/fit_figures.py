@@ -101,7 +101,7 @@ def choices(curves: pd.DataFrame) -> Figure:
             ax.plot(100 * part.contrast, 100 * part.twin, color=colour, linewidth=0.9)
             ax.plot(100 * part.contrast, 100 * part.real, "o", color=colour, markersize=2.2)
         contrast_axis(ax)
-        ax.set_ylim(-4, 104)
+        ax.set(ylim=(-4, 104), xticks=[-100, 0, 25, 100])
     return figure
 
 

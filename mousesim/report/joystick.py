@@ -9,7 +9,7 @@ from mousesim.analysis.groups import compare_paired, holm
 from mousesim.errors import InputError
 from mousesim.report import joystick_figures as figures
 from mousesim.report.any_task import progress
-from mousesim.report.joystick_measures import KINDS, Stage, silenced, stages
+from mousesim.report.joystick_measures import HALF, KINDS, Stage, silenced, stages
 from mousesim.report.page import Written, listings, write_report_page
 from mousesim.report.panels import MAX_PANELS, picture
 from mousesim.report.saving import styled
@@ -45,9 +45,11 @@ def _contrasts(
                 layers.iloc[:, -1],
                 layers.iloc[:, 0],
             )
-    for kind, own in lesions[lesions.share == 1].set_index("mouse").groupby("kind", sort=False):
+    for (kind, dose), own in (
+        lesions[lesions.dose != HALF].set_index("mouse").groupby(["kind", "dose"])
+    ):
         finding = f"Silencing {kind} units harms more than controls"
-        yield finding, "Steps, class and controls", own.silenced, own.control
+        yield finding, f"Steps, {dose} and controls", own.silenced, own.control
 
 
 def _findings(group: str, contrasts: list[Contrast]) -> Table:
@@ -103,7 +105,7 @@ def _measure(
         pd.concat(parts, ignore_index=True)
         if parts
         else pd.DataFrame(columns=["group", "mouse", *keys])
-        for parts, keys in [(units, ["stage", "layer", *KINDS]), (lesions, ["kind", "share"])]
+        for parts, keys in [(units, ["stage", "layer", *KINDS]), (lesions, ["kind", "dose"])]
     ]
     return examples, tables[0], tables[1], obstacle
 
@@ -132,9 +134,7 @@ def report_joystick(run: Run, plugins: bool) -> Written:
         figure = figures.behaviour(examples[group])
         pictures.append(picture(figure, out, f"arena-{number}", f"In the arena: {group}", caption))
         if (last := list(examples[group].values())[-1]).examples:
-            caption = (
-                "Its clearest units of each class at the end, and some of neither. Yellow is high."
-            )
+            caption = "Its clearest units of each class, and some of neither. Yellow is high."
             figure = figures.tuning(last)
             pictures.append(picture(figure, out, f"tuning-{number}", f"Tuning: {group}", caption))
     if len(shares):

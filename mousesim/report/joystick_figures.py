@@ -35,9 +35,9 @@ def behaviour(stages: dict[str, Stage]) -> Figure:
             paths.plot(x, y, "o-", color=SERIES[i % 5], linewidth=0.7, markersize=3, markevery=[0])
         figure.colorbar(_arena(value, f"Value, {name}", zone, stage.value), ax=value, shrink=0.8)
         _arena(field, f"Policy, {name}", zone)
-        centres = np.linspace(-1, 1, 2 * stage.field.shape[1] + 1)[1::2]
+        centres = np.linspace(-1, 1, 2 * stage.arrows.shape[1] + 1)[1::2]
         field.quiver(
-            centres, centres, *stage.field, color=INK, scale_units="xy", scale=4, angles="xy"
+            centres, centres, *stage.arrows, color=INK, scale_units="xy", scale=4, angles="xy"
         )
     return figure
 
@@ -73,11 +73,11 @@ def shares(table: pd.DataFrame) -> Figure:
 
 def silencing(table: pd.DataFrame) -> Figure:
     """Each mouse's steps: intact, with controls silenced, and with the class silenced."""
-    panels = list(table.groupby(["group", "kind", "share"], sort=False))
-    figure, axes = grid(len(panels), 4, (2.1, 2.5))
-    for ax, ((group, kind, share), own) in zip(axes, panels, strict=True):
+    panels = list(table.groupby(["group", "kind", "dose"]))
+    figure, axes = grid(len(panels), 3, (2.5, 2.3))
+    for ax, ((group, kind, dose), own) in zip(axes, panels, strict=True):
         steps = own[["intact", "control", "silenced"]]
-        labelled(ax, "", "Steps a trial").set_title(f"{group}\n{share:.0%} of {kind} units")
+        labelled(ax, "", "Steps a trial").set_title(f"{group}\n{kind.capitalize()}: {dose}")
         ax.plot(range(3), steps.to_numpy().T, color=PAIR[0], linewidth=0.6)
         ax.plot(range(3), steps.mean(), "o-", color=INK, markersize=3)
         ax.set_xticks(range(3), ["Intact", "Controls", "Class"])

@@ -13,6 +13,7 @@ from mousesim.engine.streams import stream
 
 STAGES = ("naive", "expert")
 KINDS = ("value", "policy")
+HALF, ALL, BEST = "half the class", "the whole class", "the best-matching tenth"
 _PATHS, _EXAMPLES = 12, 3
 
 
@@ -22,7 +23,7 @@ class Stage:
 
     paths: pd.DataFrame
     value: np.ndarray
-    field: np.ndarray
+    arrows: np.ndarray
     units: pd.DataFrame | None = None
     examples: dict[str, list[tuple[str, np.ndarray]]] = field(default_factory=dict)
 
@@ -61,18 +62,21 @@ def stages(run: Any, file: Path, trials: pd.DataFrame) -> dict[str, Stage]:
 
 
 def silenced(saved: Path, units: pd.DataFrame, mouse: str) -> pd.DataFrame:
-    """Mean steps with each share of each class silenced, with the controls, and intact."""
+    """Mean steps with each dose of each class silenced, with the controls, and intact."""
     rng, conditions, rows = stream("silencing", mouse), {"intact": list[int]()}, []
     active, layers = units.active.to_numpy(), units.layer.to_numpy()
     for kind in KINDS:
-        for share in silencing.SHARES:
-            sets = silencing.matched_sets(units[kind].to_numpy(), active, layers, share, rng)
-            names = [f"{kind} {share} {i}" for i in range(len(sets))]
+        match = units.value_r.abs() if kind == "value" else -units.policy_p
+        best = match.where(active).rank(ascending=False, method="first") <= len(units) / 10
+        doses = {HALF: (units[kind], 0.5), ALL: (units[kind], 1), BEST: (best, 1)}
+        for dose, (members, share) in doses.items():
+            sets = silencing.matched_sets(members.to_numpy(), active, layers, share, rng)
+            names = [f"{kind} {dose} {i}" for i in range(len(sets))]
             if sets[0]:
                 conditions |= dict(zip(names, sets, strict=True))
-                rows.append((kind, share, len(sets[0]), names))
+                rows.append((kind, dose, len(sets[0]), names))
     steps = silencing.silence(saved, conditions).groupby("phase").n_ticks.mean()
     return pd.DataFrame(
         [(*row, steps[names[0]], steps[names[1:]].mean(), steps["intact"]) for *row, names in rows],
-        columns=["kind", "share", "units", "silenced", "control", "intact"],
+        columns=["kind", "dose", "units", "silenced", "control", "intact"],
     )

@@ -88,6 +88,7 @@ def pool(workers: int) -> Iterator[Map]:
         yield map
         return
     executor = _executor(workers)
+    warnings.filterwarnings("ignore", "A worker was restarted")  # between items, to free memory
     try:
         yield functools.partial(_local, executor, workers)
     except futures.BrokenExecutor as error:

@@ -20,6 +20,7 @@ class Bounds(NamedTuple):
     low: float
     high: float
     whole: bool
+    open_at_zero: bool
 
     @classmethod
     def parse(cls, written: Any, field: FieldInfo) -> "Bounds":
@@ -32,7 +33,8 @@ class Bounds(NamedTuple):
         low, high = span.limits()
         if low == high:
             raise ValueError(f"free leaves only the value {low:g}")
-        return cls(0.0 if abs(low) < 1e-300 else low, high, span.whole)
+        is_open = 0 < low < 1e-300
+        return cls(0.0 if is_open else low, high, span.whole, is_open)
 
     @property
     def logarithmic(self) -> bool:
@@ -40,7 +42,7 @@ class Bounds(NamedTuple):
 
     def value(self, share: float) -> float:
         """The value that lies this share of the way from `low` to `high`."""
-        share = min(max(float(share), 1e-9), 1.0)  # a parameter may have to be above 0
+        share = min(max(float(share), 1e-6 * self.open_at_zero), 1.0)
         if self.logarithmic:
             value = self.low * (self.high / self.low) ** share
         else:

@@ -1,6 +1,6 @@
 """Lays one document over another: mappings merge, and everything else replaces."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mousesim.components import SLOTS
@@ -33,6 +33,23 @@ def spell_out(value: Any, place: Place, key: str = "") -> Any:
     return value
 
 
+def _declarer(cls: Any, name: str) -> Any:
+    bases = reversed(getattr(cls, "__mro__", ()))
+    return next((base for base in bases if name in getattr(base, "model_fields", ())), None)
+
+
+def _kept(values: Table, old: Any, new: Any) -> Iterator[tuple[str, Any]]:
+    """What a new class keeps of an old one's values. Marks do not pass to a mere namesake."""
+    declared = new.declared("parameter") if new and issubclass(new, Component) else {}
+    for name, value in values.items():
+        if name not in declared:
+            continue
+        if not is_marked(value) or _declarer(old, name) is _declarer(new, name):
+            yield name, value
+        elif "value" in value:
+            yield name, value["value"]
+
+
 def merge(base: Any, over: Any, classes: Mapping[str, type[Component]]) -> Any:
     """`over` laid on `base`. A new `type` keeps the inherited values that it also declares."""
     if is_marked(base) and isinstance(over, Table) and (is_marked(over) or "value" in over):
@@ -43,9 +60,10 @@ def merge(base: Any, over: Any, classes: Mapping[str, type[Component]]) -> Any:
         return over
     merged = Table(base, base.places)
     if "type" in base and over.get("type", base["type"]) != base["type"]:
-        cls = over["type"] if isinstance(over["type"], type) else classes.get(str(over["type"]))
-        kept = cls.declared("parameter") if cls and issubclass(cls, Component) else {}
-        merged = Table({key: value for key, value in base.items() if key in kept}, base.places)
+        old, new = (
+            t if isinstance(t, type) else classes.get(str(t)) for t in (base["type"], over["type"])
+        )
+        merged = Table(_kept(base, old, new), base.places)
     for key, value in over.items():
         merged.put(key, merge(merged.get(key), value, classes), over.places.get(key))
     return merged

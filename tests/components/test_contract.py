@@ -10,6 +10,25 @@ from mousesim.scenario.plugins import catalogue, is_built_in, usable
 BUILT_IN = {name: cls for name, cls in catalogue([]).items() if is_built_in(cls)}
 
 
+def learner(name):
+    groups = ms.load_scenario("learning-rules").resolved()["cohort"]
+    return {"extends": "learning-rules", "cohort": [g for g in groups if g["name"] == name]}
+
+
+# The scenarios for classes that do not fit in the default mouse.
+HOMES = {
+    name: scenario
+    for names, scenario in [
+        ("PlaceSensor PlaceBelief Joystick JoystickTask NoBlocks ActorCritic", "joystick"),
+        ("SerialCompound Still PavlovianTask TDLambda DeepPolicy", "dopamine"),
+        ("QTable QLearning WheelBelief", learner("Q-learning")),
+        ("QNetwork DQN", learner("DQN")),
+        ("DetectingSensor", "ibl"),
+    ]
+    for name in names.split()
+}
+
+
 @pytest.mark.parametrize("name", [n for base in BASES.values() for n in usable(BUILT_IN, base)])
 def test_every_built_in_component_keeps_the_contract(name):
     component = BUILT_IN[name]
@@ -25,7 +44,8 @@ def test_every_built_in_component_keeps_the_contract(name):
         component = component(file=write("mouse.csv", "\n".join([header, *rows])))
     elif component is ms.TorchPolicy and not importlib.util.find_spec("torch"):
         pytest.skip("torch is not installed")
-    ms.check_component(component, small(), compiles=component is not ms.TorchPolicy, trials=20)
+    home = HOMES.get(name, small())
+    ms.check_component(component, home, compiles=component is not ms.TorchPolicy, trials=20)
 
 
 def test_the_contract_catches_state_outside_the_component():

@@ -1,5 +1,6 @@
 import pytest
 from helpers import write
+from pydantic import Field
 
 import mousesim as ms
 from mousesim.fitting.model import Model
@@ -50,3 +51,11 @@ def test_marks_survive_being_written_out():
 def test_bad_marks_are_named(change, message):
     with pytest.raises(ms.InputError, match=message):
         ms.load_scenario("ibl", [change])
+
+
+def test_marks_pass_to_a_subclass_but_not_to_a_namesake():
+    class Dimmed(ms.LapsingSensor):
+        gain: float = Field(0.5, le=1)
+
+    model = Model.of(ms.load_scenario("ibl", {"sensor": Dimmed}))
+    assert "mouse.sensor.miss" in model.names and "mouse.sensor.gain" not in model.names
