@@ -260,6 +260,39 @@ def value_learning(folder):
         judge(what, ratio(rates["ours"], rates["A2C"]), target)
 
 
+def against_himalaya(folder):
+    """Five held-out runs, each with a penalty for each voxel from four inner folds."""
+    import numpy as np
+    from himalaya.ridge import RidgeCV
+
+    from mousesim.analysis import arrays, encode, encoding
+
+    rng, runs = np.random.default_rng(0), np.arange(2000) // 400
+    x = rng.standard_normal((2000, 400), np.float32)
+    y = x @ rng.standard_normal((400, 10_000), np.float32) * rng.random(10_000, np.float32) / 20
+    y += rng.standard_normal(y.shape, np.float32)
+
+    def theirs():
+        scores = []
+        for train, test in arrays.splits(runs, 0):
+            z = (x - x[train].mean(0)) / x[train].std(0)
+            inner = arrays.splits(arrays.run_numbers(runs[train], len(train)), 0)
+            model = RidgeCV(encoding.PENALTIES, cv=inner).fit(z[train], y[train] - y[train].mean(0))
+            predicted = arrays.unit_length(model.predict(z[test]))
+            scores.append((predicted * arrays.unit_length(y[test])).sum(0))
+        return np.mean(scores, 0)
+
+    found, our_time = timed(lambda: encode(x, y, runs, components=None, permutations=0).r)
+    expected, their_time = timed(theirs)
+    print(f"  10,000 voxels: ours {our_time:.1f} s, himalaya {their_time:.1f} s")
+    judge("encoding / himalaya (rate)", their_time / our_time, 1)
+    judge(
+        "voxels whose r is within 0.0001 of himalaya's",
+        np.mean(abs(found - expected) < 1e-4),
+        0.999,
+    )
+
+
 def on_one_core(folder):
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -274,6 +307,7 @@ PARTS = {
     "sweep": sweep_overhead,
     "fit": fitting_cost,
     "value": value_learning,
+    "encoding": against_himalaya,
     "core": on_one_core,
 }
 

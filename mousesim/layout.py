@@ -18,10 +18,12 @@ CONTENTS = (SUMMARIES, TRIALS, RECORDINGS, SAVED, SWEEP, REPORT, MICE, PLUGINS, 
 PREDICTIONS, MODELS, SYNTHETIC = "predictions", "models", "synthetic"
 SCORES, PARAMETERS, TWINS = "scores.csv", "parameters.csv", "twins.csv"
 RANKING, RECOVERY, CONFUSION = "ranking.csv", "recovery.csv", "confusion.csv"
-FITTED, TRAINED = "fitted.yaml", "trained.npz"
+FITTED, TRAINED, STATE = "fitted.yaml", "trained.npz", "state.pt"
 OTHER_KINDS = {
     "sweep": (),
     "fit": (PREDICTIONS, SCORES, PARAMETERS, TWINS, FITTED, TRAINED),
+    "network": (STATE,),
+    "pixel study": (MODELS,),
     "ranking": (MODELS, SCORES, RANKING),
     "recovery": (MODELS, SYNTHETIC, SCORES, RECOVERY, CONFUSION),
 }

@@ -1,5 +1,12 @@
 """Analyses: tables in, tables out, the same for real and simulated mice."""
 
+from mousesim.analysis.actions import decode_actions, motor_regressors
+from mousesim.analysis.activations import (
+    filter_pictures,
+    layer_activations,
+    pixel_features,
+    untrained,
+)
 from mousesim.analysis.behaviour import (
     block_shift,
     learning_curve,
@@ -12,9 +19,12 @@ from mousesim.analysis.behaviour import (
 )
 from mousesim.analysis.decoding import block_activity, decode_block, overall_difference
 from mousesim.analysis.dopamine import cue_errors, wheel_errors
+from mousesim.analysis.encoding import delayed, encode, haemodynamic
+from mousesim.analysis.filters import filter_predictivity, nuisance_invariance
 from mousesim.analysis.groups import compare, compare_groups, compare_paired, mice_needed
 from mousesim.analysis.history import history_weights, switch_curve, switch_tau
 from mousesim.analysis.psychometric_fit import erf_curve, fit_psychometric
+from mousesim.analysis.rsa import compare_rdms, noise_ceiling, rdm, rdm_test
 from mousesim.analysis.spatial import classify_units, discounted_success, policy_field, spatial_maps
 from mousesim.analysis.trials import across_mice, under_test
 from mousesim.analysis.wheel import movement_summary, movements, trajectories
@@ -28,19 +38,33 @@ __all__ = [
     "compare",
     "compare_groups",
     "compare_paired",
+    "compare_rdms",
     "cue_errors",
+    "decode_actions",
     "decode_block",
+    "delayed",
     "discounted_success",
+    "encode",
     "erf_curve",
+    "filter_pictures",
+    "filter_predictivity",
     "fit_psychometric",
+    "haemodynamic",
     "history_weights",
+    "layer_activations",
     "learning_curve",
     "mice_needed",
+    "motor_regressors",
     "movement_summary",
     "movements",
+    "noise_ceiling",
+    "nuisance_invariance",
     "overall_difference",
+    "pixel_features",
     "policy_field",
     "psychometric",
+    "rdm",
+    "rdm_test",
     "response_times",
     "spatial_maps",
     "summary",
@@ -51,6 +75,7 @@ __all__ = [
     "trials_to_criterion",
     "trials_to_learn",
     "under_test",
+    "untrained",
     "wheel_errors",
     "wheel_traces",
 ]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, ndimage, sparse, spatial, stats
 
+from mousesim.analysis.arrays import numbers
 from mousesim.errors import InputError
 
 BINS = 20
@@ -26,22 +27,10 @@ Arena = Sequence[float]
 ARENA = (-1.0, 1.0, -1.0, 1.0)
 
 
-def _numbers(name: str, values: Any, rows: int | None = None, columns: int | None = None) -> Any:
-    array = np.asarray(values)
-    array = array[:, None] if array.ndim == 1 else array
-    if array.ndim != 2 or columns not in (None, array.shape[1]) or array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must be numbers, moments × {columns or 'units'}")
-    if rows not in (None, len(array)):
-        raise InputError(f"{name} has {len(array):,} rows, and position has {rows:,}")
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} holds NaN or infinity; drop those moments from every array")
-    return array
-
-
 def _membership(position: Any, bins: int, arena: Arena) -> Any:
     """Bins × moments. Bins run along x, and then up y."""
     low, high = np.reshape(arena, (2, 2)).T
-    shares = (_numbers("position", position, columns=2) - low) / (high - low)
+    shares = (numbers("position", position, columns=2) - low) / (high - low)
     if ((shares < 0) | (shares > 1)).any():
         raise InputError(
             f"position lies outside {tuple(arena)}; pass arena=(left, right, bottom, top)"
@@ -60,7 +49,7 @@ def spatial_maps(
     """
     members = _membership(position, bins, arena)
     counts = members.sum(axis=1).reshape(bins, bins)
-    sums = (members @ _numbers("activity", activity, members.shape[1])).T.reshape(-1, bins, bins)
+    sums = (members @ numbers("activity", activity, members.shape[1])).T.reshape(-1, bins, bins)
 
     def smooth(values: np.ndarray) -> np.ndarray:
         return np.asarray(
@@ -79,7 +68,7 @@ def discounted_success(steps_left: Any, success: Any, discount: float = 0.95) ->
 
 def policy_field(position: Any, movement: Any, bins: int = 10, arena: Arena = ARENA) -> np.ndarray:
     """The mean movement from each bin (2 × y × x)."""
-    return spatial_maps(_numbers("movement", movement, len(position), 2), position, bins, 0, arena)
+    return spatial_maps(numbers("movement", movement, len(position), 2), position, bins, 0, arena)
 
 
 def _centred(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -146,12 +135,12 @@ def classify_units(
             :, visited
         ]
 
-    dx, dy = _numbers("movement", movement, len(position), 2).T
+    dx, dy = numbers("movement", movement, len(position), 2).T
     angles = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
     codes = np.exp(_TUNING * np.cos(np.arctan2(dy, dx)[:, None] - angles))
     codes *= (np.hypot(dx, dy) > 0)[:, None]
     if value is not None:
-        codes = np.hstack([codes, _numbers("value", value, len(position), 1)])
+        codes = np.hstack([codes, numbers("value", value, len(position), 1)])
     targets, basis = maps(codes, 1), _without(np.ones(visited.sum()))
     r = _centred(maps(activity, 1), basis) @ _centred(targets, basis).T
     places = maps(position, 0).T / np.diff(np.reshape(arena, (2, 2))).T

@@ -3,7 +3,7 @@
 import io
 import sys
 
-from mousesim.cli import fitting, results, scenarios, simulate  # noqa: F401  (they add their commands)
+from mousesim.cli import fitting, pixels, results, scenarios, simulate  # noqa: F401  (they add their commands)
 from mousesim.cli.common import app, show_notices
 from mousesim.errors import MousesimError
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mousesim.errors import InputError, suggest
 from mousesim.files import read_parquet
-from mousesim.layout import MICE, OTHER_KINDS, RECORD, RECORDINGS, REPORT, SCENARIO, TRIALS
+from mousesim.layout import MICE, OTHER_KINDS, RECORD, RECORDINGS, SCENARIO, TRIALS
 from mousesim.scenario import document
 
 FORMAT = 1
@@ -31,7 +31,7 @@ class Run:
         if version > FORMAT:
             raise InputError(f"{path} was written by a newer mousesim (format {version})")
         if not partial and (kind := self.info.get("kind")) in OTHER_KINDS:
-            raise InputError(f"{path} is a {kind}, not a run; its figures are in {REPORT}/")
+            raise InputError(f"{path} is a {kind}, not a run of mice")
         if not partial and not self.complete:
             raise InputError(
                 f"{path} is unfinished: it has {len(self.files())} of {self.size} mice. Run the "

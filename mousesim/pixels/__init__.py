@@ -1,0 +1,1 @@
+"""Networks that play from pixels. Training them needs the extra `pixels`."""

@@ -1,0 +1,70 @@
+"""The network of Mnih et al. (2015), from a file of weights."""
+
+import io
+import pickle
+import zipfile
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from mousesim.errors import InputError
+from mousesim.layout import STATE
+
+MAX_BYTES = 1_000_000_000
+LAYERS = ("conv1", "conv2", "conv3", "dense")
+_SHAPES = [(32, 8), (64, 4), (64, 3)]  # filters, and their width
+_STRIDES = (4, 2, 1)
+
+
+class _Brightness(nn.Module):
+    def forward(self, frames: torch.Tensor) -> torch.Tensor:
+        return frames / 255
+
+
+def read_state(path: Path) -> Any:
+    """Tensors and numbers alone: a file that holds any other object is refused."""
+    try:
+        source: Any = path
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"{path} unpacks to more than {MAX_BYTES:,} bytes")
+            if "policy.pth" in archive.namelist():  # Stable-Baselines3's; the rest is pickled
+                source = io.BytesIO(archive.read("policy.pth"))
+        return torch.load(source, "cpu", weights_only=True)
+    except (OSError, RuntimeError, zipfile.BadZipFile, pickle.UnpicklingError) as error:
+        reason = getattr(error, "strerror", None) or "save the state_dict alone, with torch.save"
+        raise InputError(f"{path} cannot be read as weights: {reason}") from None
+
+
+def load_network(path: str | Path) -> nn.Sequential:
+    """From a folder of `train_dqn`, a Stable-Baselines3 archive, or a state dict in layer order.
+
+    It takes frames from 0 to 255. Its layers after each ReLU are `LAYERS`.
+    """
+    path = Path(path)
+    state = read_state(path / STATE if path.is_dir() else path)
+    state = state.get("network", state) if isinstance(state, dict) else {}
+    tensors = [v for k, v in state.items() if torch.is_tensor(v) and "target" not in str(k)]
+    weights = tensors[::2]
+    fits = [t.ndim for t in tensors] == [4, 1] * 3 + [2, 1] * 2
+    if not fits or [(len(w), w.shape[-1]) for w in weights[:3]] != _SHAPES:
+        raise InputError(
+            f"{path} does not hold this network: convolutions of 32 8×8, 64 4×4 and 64 3×3, and "
+            "two dense layers, each with its weights and then its biases"
+        )
+    parts: dict[str, nn.Module] = OrderedDict(brightness=_Brightness())
+    for name, w, stride in zip(LAYERS, weights, _STRIDES, strict=False):
+        parts[f"{name}_drive"] = nn.Conv2d(w.shape[1], len(w), w.shape[-1], stride, device="meta")
+        parts[name] = nn.ReLU()
+    parts |= {
+        "flatten": nn.Flatten(),
+        "dense_drive": nn.Linear(*weights[3].shape[::-1], device="meta"),
+    }
+    parts |= {"dense": nn.ReLU(), "values": nn.Linear(*weights[4].shape[::-1], device="meta")}
+    network = nn.Sequential(OrderedDict(parts))
+    values = zip(network.state_dict(), (t.float() for t in tensors), strict=True)
+    network.load_state_dict(dict(values), assign=True)
+    return network

@@ -1,0 +1,62 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import cli
+
+import mousesim as ms
+
+pytest.importorskip("stable_baselines3")
+torch = pytest.importorskip("torch")
+
+from mousesim.pixels import training  # noqa: E402
+from mousesim.pixels.network import load_network  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def _short_scoring(monkeypatch):
+    monkeypatch.setattr(training, "_TRIALS", 100)
+    monkeypatch.setattr(training, "_GAMES", 1)
+    torch.set_num_threads(1)
+
+
+def test_the_study_trains_and_labels_its_recordings_synthetic(capsys):
+    status, summary, _ = cli(capsys, "pixels", "--out", "out", "--steps", 3000, "--moments", 400)
+    record = json.loads(Path("out/models/wheel/run.json").read_text())
+    assert status == 0 and record["accuracy_at_full_contrast"] > 0.9
+    assert "Synthetic task" in summary and len(list(Path("out/report").glob("*.png"))) == 6
+    steps = cli(capsys, "dqn", "wheel", "--out", "out/models/wheel", "--steps", 3100, "--resume")[1]
+    assert "3,100 steps, 100.0%" in steps
+    assert cli(capsys, "dqn", "background", "--out", "out/models/wheel", "--resume")[0] == 2
+
+
+def test_an_archives_weights_load_and_give_the_librarys_action_values(capsys):
+    pytest.importorskip("ale_py")
+    model = training._model("pong", 0)
+    model.save("mine.zip")
+    frames = torch.as_tensor(training.random_frames("Pong", 3))
+    assert np.allclose(
+        load_network("mine.zip")(frames).detach(), model.q_net(frames).detach(), atol=1e-5
+    )
+    found = training.train_dqn("Pong", "out", 0, weights="mine.zip")
+    assert found["score"] <= -19 and found["started_from"] == "mine.zip"
+    assert "for other frames" in cli(capsys, "dqn", "wheel", "--out", "b", "--weights", "out")[2]
+
+
+class Trap:
+    def __reduce__(self):
+        return open, ("sprung", "w")
+
+
+def test_a_file_of_weights_runs_no_code():
+    torch.save({"weight": Trap()}, "trap.pt")
+    torch.save({"weight": torch.zeros(3)}, "other.pt")
+    for name, message in [
+        ("trap.pt", "state_dict alone"),
+        ("other.pt", "does not hold"),
+        ("no.pt", "No such"),
+    ]:
+        with pytest.raises(ms.InputError, match=message):
+            load_network(name)
+    assert not Path("sprung").exists()
