@@ -23,7 +23,9 @@ def check_component(
     compiles: bool = True,
     trials: int = 50,
 ) -> None:
-    """Put a component in a mouse of `scenario`, and raise `AssertionError` unless:
+    """Put a component in a mouse of `scenario`, and test it.
+
+    It raises `AssertionError` unless:
 
     - one seed gives the same trials twice, so no state hides outside the component;
     - a mouse saved halfway and loaded goes on as if it had never stopped;

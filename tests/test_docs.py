@@ -4,6 +4,8 @@ A block that opens with a comment such as `# name.py` is saved under that name. 
 are run, and so are `mousesim` commands. A comment `<!-- not run: why -->` exempts the next block.
 """
 
+import importlib
+import inspect
 import re
 import shlex
 import sys
@@ -67,11 +69,62 @@ def component_reference():
     return "\n\n".join([head, *pages]) + "\n"
 
 
-def test_the_component_reference_is_current():
-    assert (ROOT / "docs/components.md").read_text() == component_reference(), (
-        "run tests/test_docs.py"
-    )
+PUBLIC = {
+    "mousesim": None,
+    "mousesim.analysis": None,
+    "mousesim.report": None,
+    "mousesim.report.fits": ["report_fit", "report_ranking", "report_recovery"],
+    "mousesim.report.pixels": ["report_pixels"],
+    "mousesim.pixels.training": ["train_dqn", "random_frames"],
+    "mousesim.pixels.network": ["load_network"],
+    "mousesim.pixels.vae": ["train_vae"],
+    "mousesim.pixels.study": ["pixel_study"],
+}
+CLASSES = ["Mouse", "Cohort", "Run", "Fit"]
+
+
+def entry(name, member):
+    summary = " ".join((member.__doc__ or "").partition("\n\n")[0].split())
+    if not isinstance(member, property):
+        parameters = inspect.signature(member).parameters.values()
+        kept = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+        name += str(inspect.Signature(kept))
+    return f"- `{name}`" + (f"  \n  {summary}" if summary else "")
+
+
+def api_reference():
+    lines = [
+        "# Python reference",
+        "",
+        "Made from the docstrings, of which `help()` shows the rest.",
+    ]
+    for module_name, names in PUBLIC.items():
+        module = importlib.import_module(module_name)
+        found = {name: getattr(module, name) for name in names or module.__all__}
+        lines += ["", f"## `{module_name}`", ""]
+        lines += [entry(name, item) for name, item in found.items() if inspect.isfunction(item)]
+        for name in (name for name in CLASSES if name in found):
+            cls = found[name]
+            lines += [
+                "",
+                f"### `{name}`",
+                "",
+                entry(name, cls.__init__),
+                f"  {cls.__doc__.splitlines()[0]}",
+            ]
+            own = (key for key in vars(cls) if not key.startswith("_"))
+            lines += [entry(f".{key}", getattr(cls, key)) for key in own]
+    return "\n".join(lines) + "\n"
+
+
+MADE = {"components.md": component_reference, "api.md": api_reference}
+
+
+@pytest.mark.parametrize("name", MADE)
+def test_the_references_are_current(name):
+    assert (ROOT / "docs" / name).read_text() == MADE[name](), "run tests/test_docs.py"
 
 
 if __name__ == "__main__":
-    (ROOT / "docs/components.md").write_text(component_reference())
+    for name, make in MADE.items():
+        (ROOT / "docs" / name).write_text(make())

@@ -1,9 +1,10 @@
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cli
+from helpers import ROOT, cli
 
 import mousesim as ms
 
@@ -60,3 +61,11 @@ def test_a_file_of_weights_runs_no_code():
         with pytest.raises(ms.InputError, match=message):
             load_network(name)
     assert not Path("sprung").exists()
+
+
+def test_the_example_pairs_each_human_move_with_the_frames_up_to_it(real_data):
+    file = real_data / "human-atari-play/b1g1_frames84.npz"
+    frames, sides, _, _ = runpy.run_path(str(ROOT / "examples/human_play.py"))["moves"]([file])
+    data = np.load(file)
+    last = np.flatnonzero(np.isin(data["action_raw"], [3, 54]))[-1]
+    assert np.array_equal(frames[sides == 1][-1], data["frames"][last - 3 : last + 1])

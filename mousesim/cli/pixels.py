@@ -7,6 +7,7 @@ import typer
 
 from mousesim.cli import common
 from mousesim.cli.common import app, progress_bar
+from mousesim.errors import require_extra
 
 Seed = Annotated[int, typer.Option(help="For the first weights and the games.")]
 
@@ -46,6 +47,7 @@ def pixels(
 ) -> None:
     """Hold a DQN against synthetic recordings, on a pixel version of the wheel task."""
     arguments = dict(locals())
+    require_extra("stable_baselines3", "pixels")
     from mousesim.pixels.study import pixel_study
     from mousesim.report.pixels import report_pixels
 

@@ -126,7 +126,7 @@ class DQN(BatchLearning):
     updates_per_target: int = Field(250, ge=1, description="Updates between copies to Q⁻")
 
     target_weights: np.ndarray = State(description="The weights of Q⁻")
-    drawn: np.ndarray = Scratch()
+    drawn: np.ndarray = State(description="The steps of the last batch")
     targets: np.ndarray = Scratch()
     batch_inputs: np.ndarray = Scratch(fixed=True)
     policy: QNetwork = Link()
@@ -135,10 +135,10 @@ class DQN(BatchLearning):
         super().setup(rng)
         self.allocate(self.buffer_steps)
         self.target_weights = self.policy.weights.copy()
+        self.drawn, self.targets = np.zeros(self.batch, np.int64), np.zeros(self.batch)
 
     def reserve(self, max_ticks: int) -> None:
         self.policy.reserve_batch(self.batch)
-        self.drawn, self.targets = np.zeros(self.batch, np.int64), np.zeros(self.batch)
         self.batch_inputs = aligned_zeros((self.batch, self.policy.n_inputs))
 
     def expectation(self, action: int) -> float:

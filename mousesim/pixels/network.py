@@ -59,11 +59,10 @@ def load_network(path: str | Path) -> nn.Sequential:
     for name, w, stride in zip(LAYERS, weights, _STRIDES, strict=False):
         parts[f"{name}_drive"] = nn.Conv2d(w.shape[1], len(w), w.shape[-1], stride, device="meta")
         parts[name] = nn.ReLU()
-    parts |= {
-        "flatten": nn.Flatten(),
-        "dense_drive": nn.Linear(*weights[3].shape[::-1], device="meta"),
-    }
-    parts |= {"dense": nn.ReLU(), "values": nn.Linear(*weights[4].shape[::-1], device="meta")}
+    parts["flatten"] = nn.Flatten()
+    parts["dense_drive"] = nn.Linear(weights[3].shape[1], len(weights[3]), device="meta")
+    parts["dense"] = nn.ReLU()
+    parts["values"] = nn.Linear(weights[4].shape[1], len(weights[4]), device="meta")
     network = nn.Sequential(OrderedDict(parts))
     values = zip(network.state_dict(), (t.float() for t in tensors), strict=True)
     network.load_state_dict(dict(values), assign=True)

@@ -128,7 +128,7 @@ def report_joystick(run: Run, plugins: bool) -> Written:
         if group not in examples:
             continue
         caption = (
-            "The first mouse. Dots are starts, and the square is the reward zone. Value is the mean "
+            "The first mouse. Dots are starts; the square is the reward zone. Value is the mean "
             "of 0.95 to the steps left; arrows are a quarter of the mean movement."
         )
         figure = figures.behaviour(examples[group])

@@ -49,7 +49,7 @@ def _tables(study: Study) -> list[Table]:
     )
     wide: pd.DataFrame = cells.unstack(sort=False)
     header = ["Model", *(f"Synthetic {region}" for region in wide)]
-    note = "Mean held-out r, and the share of voxels that are significant at a false discovery rate of 5%."
+    note = "Mean held-out r, and the share of voxels found at a false discovery rate of 5%."
     encoding = Table(
         "Encoding of synthetic voxels", note, header, wide.reset_index().values.tolist()
     )

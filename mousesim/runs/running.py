@@ -58,14 +58,15 @@ def check(scenario: Scenario, engine: Engine | None = None, quiet: bool = False)
 
     With an `engine`, compile them too.
     """
-    unmet = {
+    selections = {
         f"{section}.{name}": selection
         for section in ("record", "interventions")
         for name, selection in getattr(scenario, section).items()
     }
+    unmet = selections
     for group in scenario.cohort:
         numbers = {1}
-        for selection in unmet.values():
+        for selection in selections.values():
             chosen = (n for n in range(1, group.size + 1) if selection.covers(group.name, n))
             numbers.update(itertools.islice(chosen, 1))
         for number in sorted(numbers):

@@ -157,3 +157,13 @@ def test_the_commands(capsys):
         status, _, message = cli(capsys, *arguments)
         assert status == 2 and "rror" in message
     assert not Path("p").exists()
+
+
+def test_a_recording_that_fails_only_in_a_later_group_is_found_before_the_run():
+    groups = [
+        {"name": "a", "size": 3},
+        {"name": "b", "size": 3, "mouse": {"attention": "AlwaysEngaged"}},
+    ]
+    record = {"third": {"variables": ["attention.engaged"], "mice": [3]}}
+    with pytest.raises(ms.InputError, match="group 'b' has no"):
+        ms.validate(small(cohort=groups, record=record))
