@@ -1,17 +1,24 @@
 import os
 from pathlib import Path
 
+import filelock
 import pytest
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests have a process for each core
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """One for all the processes of this test run."""
+    base = tmp_path_factory.getbasetemp()
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
-    """One fresh cache of compiled code, shared by all the processes of this test run."""
-    base = tmp_path_factory.getbasetemp()
-    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    os.environ.setdefault("MOUSESIM_CACHE", str(shared / "cache"))
+def _own_cache(shared_folder):
+    """A fresh cache of compiled code."""
+    os.environ.setdefault("MOUSESIM_CACHE", str(shared_folder / "cache"))
 
 
 @pytest.fixture(autouse=True)
@@ -24,3 +31,13 @@ def real_data():
     if not os.environ.get("MOUSESIM_TEST_DATA"):
         pytest.skip("MOUSESIM_TEST_DATA does not name a folder of real data")
     return Path(os.environ["MOUSESIM_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def ibl_mice(real_data, shared_folder):
+    """The 27 mice, imported once."""
+    import mousesim as ms
+
+    out = shared_folder / "ibl-mice"
+    with filelock.FileLock(shared_folder / "ibl-mice.lock"):
+        return ms.Run(out) if out.exists() else ms.import_mice(real_data / "ibl-mice", out)

@@ -50,8 +50,8 @@ def test_the_prior_is_in_the_synapses_alone():
 
 def test_all_four_learners_learn_the_wheel():
     run = ms.run("learning-rules", "run", mice=2, seed=101, engine="compiled")
-    mice = analysis.summary(analysis.under_test(run.trials))
-    assert mice.group.nunique() == 4 and (mice.accuracy_1 > 0.9).all()
+    full = analysis.under_test(run.trials).query("strength == 1")
+    assert full.group.nunique() == 4 and (full.groupby("mouse").correct.mean() > 0.9).all()
     errors = analysis.wheel_errors(run.recording("sample.errors"), run.trials)
     easy, hard = (
         errors[errors.contrast.abs() == c].groupby(["event", "group"]).error.mean() for c in (1, 0)

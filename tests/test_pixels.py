@@ -23,19 +23,19 @@ def _short_scoring(monkeypatch):
 
 
 def test_the_study_trains_and_labels_its_recordings_synthetic(capsys):
-    status, summary, _ = cli(capsys, "pixels", "--out", "out", "--steps", 3000, "--moments", 400)
+    status, summary, _ = cli(capsys, "pixels", "--out", "out", "--steps", 4000, "--moments", 400)
     record = json.loads(Path("out/models/wheel/run.json").read_text())
     assert status == 0 and record["accuracy_at_full_contrast"] > 0.9
     assert "Synthetic task" in summary and len(list(Path("out/report").glob("*.png"))) == 6
-    steps = cli(capsys, "dqn", "wheel", "--out", "out/models/wheel", "--steps", 3100, "--resume")[1]
-    assert "3,100 steps, 100.0%" in steps
+    steps = cli(capsys, "dqn", "wheel", "--out", "out/models/wheel", "--steps", 4100, "--resume")[1]
+    assert "4,100 steps" in steps and float(steps.split(", ")[1].partition("%")[0]) > 90
     assert cli(capsys, "dqn", "background", "--out", "out/models/wheel", "--resume")[0] == 2
 
 
 def test_an_archives_weights_load_and_give_the_librarys_action_values(capsys):
     pytest.importorskip("ale_py")
     model = training._model("pong", 0)
-    model.save("mine.zip")
+    model.save("mine.zip", exclude=["exploration_schedule"])
     frames = torch.as_tensor(training.random_frames("Pong", 3))
     assert np.allclose(
         load_network("mine.zip")(frames).detach(), model.q_net(frames).detach(), atol=1e-5

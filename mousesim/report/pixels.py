@@ -90,7 +90,10 @@ def report_pixels(study: Study) -> Written:
         pictures.append(picture(figure, out, draw.__name__, title, caption))
     caption = "The three frames that drive it most, each beside the gradient of its strongest unit."
     pictures.append(picture(_filters(study), out, "filters", "What a filter responds to", caption))
-    caption = "A dot for each live filter of the last convolution. The nuisance is the background."
+    caption = (
+        "A dot for each live filter of the last convolution; the nuisance is the background. "
+        "Filters are not independent, so ρ has no test, and means nothing where r is near 0."
+    )
     pictures.append(picture(_invariance(study), out, "invariance", "Nuisance invariance", caption))
     lead = [
         "Every recording and action here is synthetic: this shows the method, and says nothing "

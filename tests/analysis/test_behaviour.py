@@ -155,10 +155,10 @@ def test_movements_of_known_traces():
     assert moves.changed_mind.to_list() == [False, True]
 
 
-def test_real_mice_match_the_published_reference_and_the_bundled_summary(real_data):
+def test_real_mice_match_the_published_reference_and_the_bundled_summary(real_data, ibl_mice):
     from mousesim.report.measures import comparison
 
-    trials = analysis.under_test(ms.import_mice(real_data / "ibl-mice", "real").trials)
+    trials = analysis.under_test(ibl_mice.trials)
     reference = json.loads((real_data / "ibl-mice/reference.json").read_text())
     theirs, summary = pd.DataFrame(reference["mice"]).T, analysis.summary(trials).set_index("mouse")
     ours = summary.rename(columns={"shift": "block_shift", "no_choice": "no_go"})

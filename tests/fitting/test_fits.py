@@ -131,14 +131,21 @@ def test_a_cluster_gives_the_same_fit(lab):
         (lambda t: t.assign(response_time=np.nan), "fitted to choices alone", 3, 3),
     ],
 )
-def test_awkward_mice_get_a_result_or_a_reason(lab, capsys, change, note, fitted, scored):
-    arguments = lab / "sticky.yaml", "--data", altered(lab, change), "--out", "fit", "--effort", 0.4
-    status, _, notes = cli(capsys, "fit", *arguments)
-    fit = ms.Fit("fit")
-    assert status == 0 and "note: mice-001" in notes and note in notes
+def test_awkward_mice_get_a_result_or_a_reason(lab, change, note, fitted, scored):
+    data = altered(lab, change)
+    fit = ms.fit(lab / "sticky.yaml", data, "fit", effort=0.4)
+    assert len(fit.notes) == 1 and fit.notes[0].startswith("mice-001") and note in fit.notes[0]
     assert (len(fit.fitted), fit.scores.mouse.nunique()) == (fitted, scored)
     if "choices alone" in note:
         assert list(fit.parameters.unconstrained[:3]) == [False, True, False]
+
+
+def test_the_command_reports_on_a_mouse_with_one_session_and_no_times(lab, capsys):
+    data = altered(lab, lambda t: t.assign(response_time=np.nan))
+    options = "--data", data, "--out", "fit", "--sessions", 1, "--effort", 0.2
+    status, summary, notes = cli(capsys, "fit", lab / "sticky.yaml", *options)
+    assert status == 0 and "Unconstrained" in summary and "Bits" not in summary
+    assert "note: mice-003: no score" in notes and "note: mice-001: fitted to choices" in notes
 
 
 def test_a_value_beyond_the_bounds_is_flagged_and_names_stay_text(lab):

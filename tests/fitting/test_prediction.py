@@ -104,9 +104,9 @@ def test_the_baselines_see_neither_the_future_nor_held_out_choices():
     assert before["action-kernel"][row + 1] != after["action-kernel"][row + 1]
 
 
-def test_the_baselines_score_real_mice_as_published_models_do(real_data):
+def test_the_baselines_score_real_mice_as_published_models_do(ibl_mice):
     scores = []
-    for trials in ms.import_mice(real_data / "ibl-mice", "real").by_mouse():
+    for trials in ibl_mice.by_mouse():
         subject = Subject.of(trials, None)
         choices = subject.trials.choice[subject.scored]
         scores.append(

@@ -58,8 +58,8 @@ def assert_expected(trials):
         ("spikes-NYU-11", (425, 232, 2, 366)),
     ],
 )
-def test_real_data_match_their_known_counts(real_data, path, counts):
-    t = imported(real_data / path)
+def test_real_data_match_their_known_counts(real_data, ibl_mice, path, counts):
+    t = ibl_mice.trials if path == "ibl-mice" else imported(real_data / path)
     assert (len(t), (t.choice == 1).sum(), (t.choice == 0).sum(), t.correct.sum()) == counts
     assert set(t.side) == {-1, 1} and set(t.p_right) <= {0.2, 0.5, 0.8}
     if path == "alf/fixture-mouse":

@@ -5,7 +5,7 @@ import pandas as pd
 from helpers import cli, small, write
 
 import mousesim as ms
-from mousesim.report import claims, measures, overview, write_report
+from mousesim.report import claims, measures, wheel, write_report
 
 
 class Page(html.parser.HTMLParser):
@@ -72,7 +72,7 @@ def test_a_verdict_needs_the_whole_interval():
 
 
 def test_the_report_compares_groups_and_sizes_the_experiment(monkeypatch):
-    for module in (measures, overview):
+    for module in (measures, wheel):
         monkeypatch.setattr(module, "MAX_DETAILED", 2)
     groups = [
         {"name": "sharp", "size": 6},

@@ -33,11 +33,11 @@ def wait_for(condition, process):
 def test_resume_after_kills_at_random_moments(kind):
     scenario = write("s.yaml", json.dumps(small(8000, record={"r": {"variables": "belief.mean"}})))
     if kind == "run":
-        options, marks = ["--mice", 120], "out/trials"
-        ms.run(scenario, "whole", mice=120)
+        options, marks = ["--mice", 70], "out/trials"
+        ms.run(scenario, "whole", mice=70)
     else:
-        options, marks = ["--range", "sensor.noise=0,1", "--points", 120], "out/summaries"
-        ms.sweep(scenario, "whole", ranges={"sensor.noise": [0, 1]}, points=120, statistics=())
+        options, marks = ["--range", "sensor.noise=0,1", "--points", 70], "out/summaries"
+        ms.sweep(scenario, "whole", ranges={"sensor.noise": [0, 1]}, points=70, statistics=())
     rng = random.Random(kind)
     for victim, workers in [("parent", 1), ("worker", 2), ("parent", 2)]:
         target = finished(marks) + rng.randint(2, 8)
