@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -23,24 +24,31 @@ from mousesim.scenario import Overrides, Source, load_scenario
 MAX_MODELS = 20
 
 
-def ranking(scores: pd.DataFrame) -> pd.DataFrame:
-    """A row a model, best first, over the mice that every model scored.
-
-    `difference` is from the best, with a paired 95% interval. `p_adjusted` is Holm's over all
-    pairs of models, since the best was picked by the same data. `ahead` counts the mice in which
-    a model beats the best.
-    """
+def by_mouse(scores: pd.DataFrame) -> pd.DataFrame:
+    """A column a model, best first, for the mice that every model scored."""
     wide = scores.pivot(index="mouse", columns="model", values="held_out_bits").dropna()
-    order = list(wide.mean().sort_values(ascending=False).index)
-    pairs = [(a, b) for i, a in enumerate(order) for b in order[i + 1 :]]
-    adjusted = holm(pd.Series({(a, b): compare_paired(wide[b], wide[a]).p for a, b in pairs}))
-    rows = [
-        {"model": name, "held_out_bits": wide[name].mean()}
-        | dict(compare_paired(wide[name], wide[order[0]]).drop("p"))
-        | {"p_adjusted": adjusted.get((order[0], name), float("nan"))}
-        for name in order
-    ]
-    return pd.DataFrame(rows).astype({"ahead": int, "mice": int})
+    return wide[wide.mean().sort_values(ascending=False).index]
+
+
+def pairs(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each model less each that is better, paired across mice. `p_adjusted` is Holm's."""
+    wide = by_mouse(scores)
+    table = pd.DataFrame(
+        {"model": worse, "against": better, **compare_paired(wide[worse], wide[better])}
+        for better, worse in itertools.combinations(wide, 2)
+    )
+    return table.assign(p_adjusted=holm(table.p)).drop(columns="p")
+
+
+def ranking(scores: pd.DataFrame) -> pd.DataFrame:
+    """A row a model, best first, with its row of `pairs` against the best.
+
+    `ahead` counts the mice in which it beats the best.
+    """
+    wide, found = by_mouse(scores), pairs(scores)
+    best = found[found.against == wide.columns[0]].drop(columns=["against", "mice"])
+    table = wide.mean().rename("held_out_bits").reset_index().merge(best, how="left")
+    return table.assign(ahead=table.ahead.fillna(0).astype(int), mice=len(wide))
 
 
 def require_distinct(names: list[str]) -> None:

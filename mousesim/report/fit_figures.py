@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mousesim.analysis.groups import compare_paired
+from mousesim.fitting.ranking import by_mouse
 from mousesim.report.figures import BLOCKS, INK, PAIR, contrast_axis, labelled, reference
 from mousesim.report.panels import grid
 
@@ -41,7 +42,7 @@ def _diagonal(ax: Axes) -> None:
 
 def scores(table: pd.DataFrame, order: Sequence[str]) -> Figure:
     """Each mouse's held-out score under each model, less its score under the action kernel."""
-    wide = table.pivot(index="mouse", columns="model", values="held_out_bits").dropna()
+    wide = by_mouse(table)
     figure = Figure(figsize=(6, 0.36 * len(order) + 0.8), layout="constrained")
     ax = labelled(figure.subplots(), "Held-out bits a trial, above the action kernel", "")
     ax.axvline(0, color="#BBBBBB", linewidth=0.7, zorder=0)

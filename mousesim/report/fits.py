@@ -9,7 +9,7 @@ import pandas as pd
 from mousesim import layout
 from mousesim.analysis.groups import compare_paired
 from mousesim.fitting import Fit, Ranking, Recovery
-from mousesim.fitting.ranking import ranking
+from mousesim.fitting.ranking import by_mouse, pairs, ranking
 from mousesim.report import fit_figures
 from mousesim.report.fit_figures import YARDSTICK, short
 from mousesim.report.page import Written, listings, write_report_page
@@ -31,7 +31,7 @@ def _scores(scores: pd.DataFrame, out: Path) -> tuple[list[Table], list[Picture]
     if scores.empty:
         return [], []
     ranked = ranking(scores)
-    wide = scores.pivot(index="mouse", columns="model", values="held_out_bits").dropna()
+    wide = by_mouse(scores)
     rows = []
     for place, row in ranked.iterrows():
         gain = _difference(compare_paired(wide[row.model], wide[YARDSTICK]))
@@ -47,6 +47,23 @@ def _scores(scores: pd.DataFrame, out: Path) -> tuple[list[Table], list[Picture]
     figure = fit_figures.scores(scores, list(ranked.model))
     drawn = picture(figure, out, "scores", "Prediction, mouse by mouse", caption)
     return [Table("Prediction of held-out choices", note, header, rows)], [drawn]
+
+
+def _head_to_head(scores: pd.DataFrame, models: list[str]) -> list[Table]:
+    found = pairs(scores)
+    rows = [
+        [
+            row.model,
+            row.against,
+            _difference(row),
+            p_value(row.p_adjusted),
+            f"{row.ahead:g} of {row.mice:g}",
+        ]
+        for _, row in found[found.model.isin(models) & found.against.isin(models)].iterrows()
+    ]
+    note = "Paired 95% intervals; p is adjusted for all pairs, the baselines included."
+    header = ["Model", "Against", "Difference (bits)", "p", "Ahead in"]
+    return [Table("Head to head", note, header, rows)] if rows else []
 
 
 def _closeness(twins: pd.DataFrame) -> Table:
@@ -145,6 +162,7 @@ def report_ranking(result: Ranking) -> Written:
     """Write `report/report.html` and its figure into a ranking's folder."""
     out = result.path / layout.REPORT
     opening, pictures = _scores(result.scores, out)
+    opening += _head_to_head(result.scores, [fit.model for fit in result.fits])
     lead = [f"Over the {result.table.mice.iloc[0]} mice that every model scored."]
     return write_report_page(out, "Ranking", lead, opening, pictures, [], _sources(result.fits))
 

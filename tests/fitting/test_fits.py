@@ -181,7 +181,8 @@ def test_mistakes_are_refused_before_anything_is_written(lab, capsys):
 
 def test_ranking_puts_the_true_model_first(lab, capsys):
     arguments = lab / "plain.yaml", lab / "fit", "--data", lab / "data", "--out", "out"
-    assert cli(capsys, "rank", *arguments, "--effort", 0.4)[0] == 0
+    status, summary, _ = cli(capsys, "rank", *arguments, "--effort", 0.4)
+    assert status == 0 and summary.split("Ahead in")[1].split()[:2] == ["plain", "sticky"]
     table = pd.read_csv("out/ranking.csv").set_index("model")
     assert table.index[0] == "sticky" and table.high["plain"] < 0 and table.ahead["plain"] == 0
     assert len(pd.read_csv("out/scores.csv")) == 3 * 6 and Path("out/report/scores.png").exists()
