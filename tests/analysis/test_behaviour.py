@@ -6,7 +6,6 @@ import pytest
 import scipy.special
 import scipy.stats
 
-import mousesim as ms
 from mousesim import analysis
 
 
