@@ -4,6 +4,9 @@ CMA-ES searches with common random numbers. Since the objective is a sum of squa
 regression of the residuals on recent points suggests one candidate in each generation. Then
 points around the best, each with new random numbers, average the simulation's noise away and
 give the slopes from which the uncertainty follows, and a few steps along those end the search.
+
+The bounds act as a weak prior: a normal one, with the mean and variance of a uniform distribution
+between them. Without it, a parameter that the data say little about would follow their noise.
 """
 
 import warnings
@@ -25,6 +28,10 @@ class Estimate(NamedTuple):
     point: np.ndarray
     covariance: np.ndarray
     misfit: float  # the sum of squares there, over the number of statistics
+
+
+def _loss(point: np.ndarray, residuals: np.ndarray) -> float:
+    return float(residuals @ residuals + _PRIOR * ((point - 0.5) ** 2).sum())
 
 
 class _Plane(NamedTuple):
@@ -58,8 +65,9 @@ class _Plane(NamedTuple):
 
     def lowest(self, restraint: np.ndarray) -> np.ndarray:
         """The best point within the bounds, with `restraint` × the step added to the residuals."""
-        matrix = np.vstack([self.slopes, restraint])
-        target = np.append(-self.level, np.zeros(len(restraint)))
+        prior = np.sqrt(_PRIOR) * np.eye(len(self.centre))
+        matrix = np.vstack([self.slopes, prior, restraint])
+        target = np.hstack([-self.level, prior @ (0.5 - self.centre), np.zeros(len(restraint))])
         step = optimize.lsq_linear(matrix, target, (-self.centre, 1 - self.centre), "bvls").x
         return np.asarray(np.clip(self.centre + step, 0, 1))
 
@@ -67,7 +75,7 @@ class _Plane(NamedTuple):
 def _explore(
     residuals: Residuals, start: np.ndarray, step: float, simulations: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The points tried that did not fail, their residuals, and their sums of squares."""
+    """The points tried that did not fail, their residuals, and their losses."""
     with warnings.catch_warnings(action="ignore"):
         import cma
 
@@ -82,7 +90,7 @@ def _explore(
         asked, losses = strategy.ask(), []
         for point in asked:
             result = residuals(point[:size], 1)
-            losses.append(1e30 if result is None else float(result @ result))
+            losses.append(1e30 if result is None else _loss(point[:size], result))
             if result is not None:
                 points.append(point[:size])
                 found.append(result)
@@ -144,7 +152,7 @@ def _settle(
         found = [residuals(point, repeat + 2) for repeat in range(max(simulations // _STEPS, 2))]
         if any(result is None for result in found):
             return np.inf, point, None
-        return float((np.mean(found, axis=0) ** 2).sum()), point, np.array(found)  # type: ignore[arg-type]
+        return _loss(point, np.array(found).mean(axis=0)), point, np.array(found)
 
     best = min(measure(plane.centre), measure(other), key=lambda result: result[0])
     restraint = 5.0
