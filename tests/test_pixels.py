@@ -63,6 +63,15 @@ def test_a_file_of_weights_runs_no_code():
     assert not Path("sprung").exists()
 
 
+def test_damaged_weights_are_refused():
+    state = training._model("wheel", 0).q_net.state_dict()
+    name = list(state)[1]
+    for biases, message in [(state[name][:5], "does not hold"), (state[name] * np.nan, "NaN")]:
+        torch.save(state | {name: biases}, "bad.pt")
+        with pytest.raises(ms.InputError, match=message):
+            load_network("bad.pt")
+
+
 def test_the_example_pairs_each_human_move_with_the_frames_up_to_it(real_data):
     file = real_data / "human-atari-play/b1g1_frames84.npz"
     frames, sides, _, _ = runpy.run_path(str(ROOT / "examples/human_play.py"))["moves"]([file])

@@ -15,7 +15,7 @@ from mousesim.layout import STATE
 
 MAX_BYTES = 1_000_000_000
 LAYERS = ("conv1", "conv2", "conv3", "dense")
-_SHAPES = [(32, 8), (64, 4), (64, 3)]  # filters, and their width
+_SHAPES = [(32, 8, 8), (64, 4, 4), (64, 3, 3)]  # filters, and their size
 _STRIDES = (4, 2, 1)
 
 
@@ -35,7 +35,8 @@ def read_state(path: Path) -> Any:
                 source = io.BytesIO(archive.read("policy.pth"))
         return torch.load(source, "cpu", weights_only=True)
     except (OSError, RuntimeError, zipfile.BadZipFile, pickle.UnpicklingError) as error:
-        reason = getattr(error, "strerror", None) or "save the state_dict alone, with torch.save"
+        advice = "it is cut short or of another kind; save the state_dict alone, with torch.save"
+        reason = getattr(error, "strerror", None) or advice
         raise InputError(f"{path} cannot be read as weights: {reason}") from None
 
 
@@ -49,12 +50,18 @@ def load_network(path: str | Path) -> nn.Sequential:
     state = state.get("network", state) if isinstance(state, dict) else {}
     tensors = [v for k, v in state.items() if torch.is_tensor(v) and "target" not in str(k)]
     weights = tensors[::2]
-    fits = [t.ndim for t in tensors] == [4, 1] * 3 + [2, 1] * 2
-    if not fits or [(len(w), w.shape[-1]) for w in weights[:3]] != _SHAPES:
+    if not (
+        [t.ndim for t in tensors] == [4, 1] * 3 + [2, 1] * 2
+        and [(len(w), *w.shape[2:]) for w in weights[:3]] == _SHAPES
+        and [len(biases) for biases in tensors[1::2]] == [len(w) for w in weights]
+    ):
         raise InputError(
             f"{path} does not hold this network: convolutions of 32 8×8, 64 4×4 and 64 3×3, and "
-            "two dense layers, each with its weights and then its biases"
+            "two dense layers, each with its weights and then its biases. If it is a checkpoint, "
+            "save its state_dict alone"
         )
+    if not all(t.isfinite().all() for t in tensors):
+        raise InputError(f"{path} holds weights that are NaN or infinite")
     parts: dict[str, nn.Module] = OrderedDict(brightness=_Brightness())
     for name, w, stride in zip(LAYERS, weights, _STRIDES, strict=False):
         parts[f"{name}_drive"] = nn.Conv2d(w.shape[1], len(w), w.shape[-1], stride, device="meta")
