@@ -34,4 +34,4 @@ cohort:
     size: 10
     mouse:
       policy: {type: QNetwork, layers: 1, activation: relu}
-      learning_rule: {type: DQN, steps_per_update: 8, discount: 0.97}  # at 0.99 it often dithers
+      learning_rule: {type: DQN, steps_per_update: 8}

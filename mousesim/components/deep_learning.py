@@ -120,6 +120,9 @@ class DQN(BatchLearning):
 
     learns_actions: ClassVar[bool] = True
 
+    discount: float = Field(
+        0.97, ge=0, le=1, description="Discount per tick, γ. Nearer 1, the mouse tends to dither"
+    )
     buffer_steps: int = Field(20_000, ge=2, le=2_000_000, description="Size of the replay buffer")
     batch: int = Field(32, ge=1, le=10_000, description="Steps drawn for an update")
     steps_per_update: int = Field(4, ge=1, description="Ticks between updates")

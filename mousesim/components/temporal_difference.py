@@ -80,8 +80,9 @@ class TDLambda(ValueLearning):
 
         e ← γ λ e + ∇V(s)          w ← w + `learning_rate` δ e
 
-    The trace e starts each trial at zero. With a shared value head, the changes to the hidden
-    layers reach the actions too.
+    The trace e starts each trial at zero. The rate is cut to 1 / (|e| |∇V|) where that is less,
+    since a step that moved V(s) by more than δ could make it diverge. With a shared value head,
+    the changes to the hidden layers reach the actions too.
     """
 
     trace_decay: float = Field(0.9, ge=0, le=1, description="λ")
@@ -110,7 +111,9 @@ class TDLambda(ValueLearning):
         policy.propagate(self.row)
         numerics.add_scaled(self.trace, self.discount * self.trace_decay, policy.gradient, 1.0)
         error = self.error(future)
-        numerics.add_scaled(policy.weights, 1.0, self.trace, self.learning_rate * error)
+        reach = numerics.norm(self.trace) * numerics.norm(policy.gradient)
+        rate = self.learning_rate / max(1.0, self.learning_rate * reach)
+        numerics.add_scaled(policy.weights, 1.0, self.trace, rate * error)
         return error
 
 

@@ -78,6 +78,12 @@ def test_td_lambda_finds_the_values_of_its_policy_at_any_lambda():
         assert found[:, 3].numpy() == pytest.approx(true, abs=0.04) and np.ptp(true) > 0.4
 
 
+def test_td_lambda_does_not_diverge_at_a_high_rate():
+    rule = {"type": "TDLambda", "learning_rate": 5}
+    found = outputs(trained({"type": "DeepPolicy", "layers": 0}, rule, 2000).policy)
+    assert found[:, 3].abs().max() < 3
+
+
 def test_q_learning_finds_the_best_values_while_it_explores():
     table = {"type": "QTable", "bins": [2], "low": [0], "epsilon": 0.7}
     policy = trained(table, {"type": "QLearning", "learning_rate": 0.001}, 100_000).policy
