@@ -4,6 +4,8 @@ Choices are compared by the efficient method of moments (Gallant and Tauchen 199
 logistic regression is fitted to the real mouse once; a simulated mouse is then as close as the
 gradient of that regression's likelihood, on the simulated trials, is to the real mouse's.
 Accuracies and the shift are added, so that a model that cannot match everything keeps to those.
+So is the share of rightward choices: where habits are strong, the gradient hardly tells a mouse
+that is stuck on the left from one that is stuck on the right.
 Response times are compared by their quantiles.
 """
 
@@ -26,7 +28,7 @@ _QUANTILES = (0.25, 0.75)
 _EMPHASIS = 2  # times that an accuracy or the shift counts
 _LARGE = 3.0
 _MIN_AT_LEVEL = 20
-_UNANSWERED = 0.02  # the error allowed in their share
+_OVERALL = 0.02  # the error allowed in the shares of unanswered and of rightward trials
 _RESAMPLES, _CHUNK = 100, 50
 
 
@@ -109,14 +111,14 @@ class Statistics:
         return [covariance * np.outer(cut, cut) + TIME_TOLERANCE**2 * np.eye(len(cut))]
 
     def _shares(self, choices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Guesses that follow the block, accuracies and unanswered trials; and the variances."""
+        """Guesses that follow the block, accuracies and overall shares; and the variances."""
         answered = self.conditions & (choices != 0)
         counts = answered.sum(axis=1).clip(1)
         shares = (answered & (choices == self.targets)).sum(axis=1) / counts
         variances = (shares * (1 - shares) + 1 / counts) / counts
         met = self.conditions.any(axis=1)
-        unanswered = np.mean(choices == 0)
-        return np.append(shares[met], unanswered), np.append(variances[met], _UNANSWERED**2)
+        overall = [np.mean(choices == 0), np.mean(choices == 1)]
+        return np.append(shares[met], overall), np.append(variances[met], [_OVERALL**2] * 2)
 
     def __call__(self, trials: Columns) -> np.ndarray:
         inputs = self._inputs(trials["choice"])
