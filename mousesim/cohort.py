@@ -7,9 +7,16 @@ import numpy as np
 import pandas as pd
 
 from mousesim.engine.driver import Engine, EngineName
+from mousesim.errors import InputError
 from mousesim.log import TRIALS, frame
 from mousesim.mouse import Mouse
 from mousesim.scenario import DEFAULT, Source, load_scenario
+
+
+def _seed_from(rng: Any) -> Any:
+    if isinstance(rng, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence):
+        return int(np.random.default_rng(rng).integers(2**63))
+    return rng
 
 
 class Cohort(mesa.Model):
@@ -17,6 +24,7 @@ class Cohort(mesa.Model):
 
     Keywords override the scenario by slot or dotted path, as in
     `Cohort("paper", mice=5, belief=LeakyBelief(), **{"sensor.noise": 0.3})`.
+    `seed` is one of them, and `rng` is Mesa's name for it: a number, or a generator to draw one.
     The scenario is kept as `spec`, since Mesa reserves the attribute `scenario`.
     """
 
@@ -25,10 +33,16 @@ class Cohort(mesa.Model):
         scenario: Source = DEFAULT,
         *,
         mice: int | None = None,
-        seed: int | None = None,
+        rng: Any = None,
         engine: EngineName = "auto",
         **overrides: Any,
     ) -> None:
+        # Were `seed` in the signature, Mesa 3.5's `batch_run` would overwrite it with None.
+        seed = overrides.pop("seed", None)
+        if rng is not None:
+            if seed is not None:
+                raise InputError("Cohort takes seed or rng, not both")
+            seed = _seed_from(rng)
         self.spec = load_scenario(scenario, overrides, mice=mice, seed=seed)
         super().__init__(rng=self.spec.seed)
         self.engine = Engine(engine)

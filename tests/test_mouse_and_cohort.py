@@ -1,4 +1,5 @@
 import gc
+import inspect
 import pickle
 import subprocess
 import sys
@@ -89,6 +90,30 @@ def test_batch_run_sweeps_seeds_and_parameters():
     direct = ms.Cohort(scenario, plant=ms.Wheel(bound=2), **{"sensor.noise": 0.5}).run()
     assert [row["sensor.noise"] for row in rows] == [0.1, 0.5]
     assert rows[1]["accuracy"] == direct.trials.query("session == 2").correct.mean()
+
+
+def test_rng_is_mesas_name_for_the_seed():
+    def trials(**seed):
+        return ms.Cohort(small(3), engine="python", **seed).run().trials
+
+    assert trials(rng=3).equals(trials(seed=3)) and not trials(rng=3).equals(trials(rng=4))
+    generator = np.random.default_rng(3)
+    first, second = trials(rng=generator), trials(rng=generator)
+    assert first.equals(trials(rng=np.random.default_rng(3))) and not first.equals(second)
+    with pytest.raises(ms.InputError, match="not both"):
+        trials(seed=1, rng=2)
+
+
+def test_batch_run_gives_each_seed_its_replicate():
+    fixed, seeds = {"scenario": ms.load_scenario(small())}, [1, 2, 3]
+    expected = [ms.Cohort(**fixed, seed=seed).run().accuracy for seed in seeds]
+    if "rng" in inspect.signature(mesa.batch_run).parameters:
+        by_rng = mesa.batch_run(ms.Cohort, fixed, rng=seeds, display_progress=False)
+    else:
+        by_rng = mesa.batch_run(ms.Cohort, fixed | {"rng": seeds}, display_progress=False)
+    by_seed = mesa.batch_run(ms.Cohort, fixed | {"seed": seeds}, display_progress=False)
+    assert len(set(expected)) > 1 and [row["seed"] for row in by_seed] == seeds
+    assert [row["accuracy"] for row in by_seed] == [row["accuracy"] for row in by_rng] == expected
 
 
 def test_mice_live_in_any_mesa_model():
