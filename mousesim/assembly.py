@@ -7,9 +7,10 @@ import numpy as np
 
 from mousesim.ancestry import ancestor
 from mousesim.components.base import Component, Declared
-from mousesim.engine.driver import describe_exception
+from mousesim.components.faults import describe_exception
 from mousesim.engine.loop import Rig
 from mousesim.engine.recorder import template
+from mousesim.engine.seeding import seeded
 from mousesim.engine.streams import stream
 from mousesim.errors import InputError, suggest
 from mousesim.scenario import Group, Scenario
@@ -34,7 +35,8 @@ def draw_value(scenario: Scenario, group: Group, number: int, keys: Keys, law: A
 def draw(scenario: Scenario, group: Group, number: int, keys: Keys, recipe: Recipe) -> Component:
     """One mouse's component, with its parameters drawn."""
     try:
-        return recipe.make(lambda at, law: draw_value(scenario, group, number, keys + at, law))
+        with seeded([recipe.cls], scenario.seed, group.name, number, "make", *keys):
+            return recipe.make(lambda at, law: draw_value(scenario, group, number, keys + at, law))
     except Problems as found:
         who = f"as drawn for {mouse_name(group.name, number)}"
         raise group_error(

@@ -35,9 +35,10 @@ def check_component(
     cls = component if isinstance(component, type) else type(component)
     slot = next(slot for slot, base in BASES.items() if issubclass(cls, base))
     changes: dict[str, Any] = {"protocol.*.sessions": 2, "protocol.*.trials": trials}
-    changes["protocol.*.blocks" if slot == "blocks" else slot] = component
+    own = {"blocks": "protocol.*.blocks", "task": "cohort.0.task"}
+    changes[own.get(slot, f"cohort.0.mouse.{slot}")] = component
     if slot == "policy" and not issubclass(cls, NetworkPolicy):
-        changes["learning_rule"] = "NoLearning"
+        changes["cohort.0.mouse.learning_rule"] = "NoLearning"
     spec = load_scenario(scenario, changes)
 
     def start(engine: EngineName) -> Mouse:

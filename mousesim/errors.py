@@ -22,6 +22,10 @@ class SimulationError(MousesimError):
     """A component raised, or gave a value that is not a number, during a trial."""
 
 
+class UndeclaredError(InputError):
+    """A component assigns to an attribute that its class does not declare."""
+
+
 def suggest(name: object, known: Iterable[str]) -> str:
     """The end of a message about a wrong name: the likely one, or else all of them."""
     by_case = {option.lower(): option for option in known}

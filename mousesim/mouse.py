@@ -16,7 +16,9 @@ from mousesim import assembly, checkpoint, stretches
 from mousesim.ancestry import ancestor
 from mousesim.components import SLOTS, Attention, Belief, LearningRule, Plant, Policy, Sensor
 from mousesim.components.base import Component
+from mousesim.components.faults import check_classes
 from mousesim.engine.driver import Engine, EngineName
+from mousesim.engine.seeding import seeded
 from mousesim.engine.streams import Streams, stream
 from mousesim.errors import InputError, suggest
 from mousesim.interventions import Experimenter, labels
@@ -112,8 +114,9 @@ class Mouse(mesa.Agent):
             schedule = self.schedules[phase.name]
             try:
                 assembly.link(schedule, {}, self.task.tick)
-                assembly.call(schedule.setup, self._stream("blocks", phase.name))
-                lengths = schedule.session_lengths(phase.sessions, phase.trials)
+                self._set_up(schedule, "blocks", phase.name)
+                with seeded([type(schedule)], self.spec.seed, self.group, self.number, phase.name):
+                    lengths = schedule.session_lengths(phase.sessions, phase.trials)
             except ValueError as error:
                 problem = ("protocol", phase.name, "blocks"), str(error)
                 raise assembly.group_error(self.spec, group, [problem]) from None
@@ -129,8 +132,10 @@ class Mouse(mesa.Agent):
                 message = f"group {self.group!r} has no {variable!r}; {suggest(variable, known)}"
                 raise self.spec.error([(("record", name, "variables"), message)])
 
-    def _stream(self, *path: str) -> np.random.Generator:
-        return stream(self.spec.seed, self.group, self.number, "setup", *path)
+    def _set_up(self, part: Component, *place: str) -> None:
+        path: tuple[str | int, ...] = self.spec.seed, self.group, self.number, "setup", *place
+        with seeded([type(part)], *path):
+            assembly.call(part.setup, stream(*path))
 
     def _bear(self, slot: str, twin: Component) -> None:
         """Set up a stand-in for one component, as that one was set up."""
@@ -138,11 +143,12 @@ class Mouse(mesa.Agent):
         assembly.link(twin, {name: self.__dict__[name] for name in SLOTS}, tick)
         if isinstance(twin, Policy):
             twin.n_inputs, twin.n_actions = self.policy.n_inputs, self.policy.n_actions
-        assembly.call(twin.setup, self._stream(slot))
+        self._set_up(twin, slot)
 
     def _connect(self, new: list[str]) -> None:
         """Link all the components, and set up the `new` ones."""
         parts = self.parts()
+        check_classes(frozenset(map(type, (*parts.values(), *self.schedules.values()))))
         for part in parts.values():
             assembly.link(part, {slot: parts[slot] for slot in SLOTS}, self.task.tick)
         for slot, part in parts.items():
@@ -152,7 +158,7 @@ class Mouse(mesa.Agent):
                     raise InputError("the policy was built for other numbers of inputs or actions")
                 self.policy.n_inputs, self.policy.n_actions = sizes
             if slot in new:
-                assembly.call(part.setup, self._stream(slot))
+                self._set_up(part, slot)
         assembly.max_ticks(self.task)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -161,10 +167,9 @@ class Mouse(mesa.Agent):
             return super().__setattr__(name, value)
         if not isinstance(value, SLOTS.get(name, Task)):
             raise InputError(f"Mouse.{name} must be a {SLOTS.get(name, Task).__name__}")
-        old, self.__dict__[name] = (
-            self.__dict__[name],
-            type(value)(**copy.deepcopy(value.parameters())),
-        )
+        with seeded([type(value)], self.spec.seed, self.group, self.number, "make", name):
+            new = type(value)(**copy.deepcopy(value.parameters()))
+        old, self.__dict__[name] = self.__dict__[name], new
         try:
             self._connect([name, "learning_rule"] if name == "policy" else [name])
         except InputError:

@@ -6,9 +6,11 @@ import numpy as np
 
 from mousesim import assembly
 from mousesim.components.base import Outcome
+from mousesim.engine.freezing import FrozenRule, frozen_rule
 from mousesim.engine.levers import Levers
 from mousesim.engine.loop import Rig, Stretch
 from mousesim.engine.recorder import Probe, Recorder
+from mousesim.engine.seeding import seeded
 from mousesim.engine.transfer import Taps
 from mousesim.log import TRIALS
 
@@ -37,10 +39,13 @@ def build(
     max_ticks = assembly.max_ticks(mouse.task)
     for part in (*parts.values(), schedule):
         part.tick = mouse.task.tick
-        assembly.call(part.reserve, max_ticks)
+        with seeded([type(part)], mouse.spec.seed, mouse.group, mouse.number, "reserve"):
+            assembly.call(part.reserve, max_ticks)
     watched = Taps(assembly.watched(parts.values()))
+    freezes = any(plan.freeze for plan in mouse.experimenter.plans.values())
     rig = Rig(
         **parts,
+        frozen_rule=frozen_rule(mouse.learning_rule) if freezes else FrozenRule(),
         outcome=outcome,
         streams=mouse.streams,
         inputs=np.zeros(mouse.policy.n_inputs),

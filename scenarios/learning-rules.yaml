@@ -24,7 +24,7 @@ cohort:
     size: 10
     mouse:
       policy: {type: DeepPolicy, layers: 1}
-      learning_rule: {type: ActorCritic}
+      learning_rule: {type: ActorCritic, learning_rate: 0.001, entropy_bonus: 0.01}
   - name: Q-learning
     size: 10
     mouse:

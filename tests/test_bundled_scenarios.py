@@ -60,6 +60,14 @@ def test_all_four_learners_learn_the_wheel():
     assert (easy.reward < hard.reward).all() and (hard.error < 0).all()
 
 
+@pytest.mark.parametrize("rule", ["QLearning", "DQN", "ActorCritic"])
+def test_a_rule_swapped_in_bare_learns_the_wheel(rule):
+    changes = {"protocol.training.sessions": 2, "protocol.test.sessions": 1}
+    mice = ms.Cohort("paper", mice=2, seed=101, engine="compiled", learning_rule=rule, **changes)
+    full = analysis.under_test(mice.run().trials).query("strength == 1")
+    assert full.groupby("mouse").correct.mean().gt(0.9).sum() == 2
+
+
 def test_the_prediction_error_shows_schultzs_three_results():
     run = ms.run("dopamine", "run", mice=3, seed=101, engine="compiled")
     errors = analysis.cue_errors(run.recording("sample.errors"), run.trials)

@@ -44,6 +44,7 @@ class MarkovAttention(Attention):
     first_tick: bool = State(True, "Whether the trial's first tick is still to come")
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.engaged = rng.random() < self.start_engaged
         self.first_tick = True
 
@@ -79,6 +80,7 @@ class DrowsyAttention(MarkovAttention):
     patience_left: float = State(0.0, "Time until the mouse loses patience; 0 if it will not (s)")
 
     def start_session(self, rng: Rng) -> None:
+        super().start_session(rng)
         self.drowsy = False
 
     def start_trial(self, rng: Rng) -> None:

@@ -1,15 +1,24 @@
 """What every component shares: declared parameters, declared state and the hooks of a trial."""
 
 import functools
+import inspect
+import sys
+import threading
 import weakref
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
+from mousesim.errors import UndeclaredError, suggest
+
 Role = Literal["parameter", "state", "scratch", "link"]
 Rng = np.random.Generator
+
+GLOBAL_GENERATORS = threading.RLock()
+"""Held by whoever has seeded NumPy's, torch's or `random`'s generator, which all threads share."""
 
 
 def _declare(role: Role, default: Any, description: str | None, fixed: bool = False) -> Any:
@@ -58,6 +67,31 @@ def _with_roles(cls: type[BaseModel], roles: tuple[Role, ...]) -> dict[str, Fiel
     return {name: field for name, field in cls.model_fields.items() if role(field) in roles}
 
 
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] == "mousesim"
+
+
+def declarer(cls: type, name: str) -> type | None:
+    """The class whose declaration of a field, or whose new default for it, holds in `cls`."""
+    mixins = (base for base in cls.__mro__ if name in vars(base))  # pydantic's classes keep none
+    annotated = (base for base in cls.__mro__ if name in inspect.get_annotations(base))
+    return next(mixins, None) or next(annotated, None)
+
+
+def is_undeclared(cls: type[BaseModel], name: str) -> bool:
+    return name not in cls.model_fields and not name.startswith("_") and not hasattr(cls, name)
+
+
+def undeclared(cls: type[BaseModel], name: str, file: str, line: int | None) -> UndeclaredError:
+    """The error for an assignment to `name` on this line."""
+    hint = suggest(name, cls.model_fields)
+    return UndeclaredError(
+        f"{cls.__name__}.{name} is assigned at {Path(file).name}, line {line}, but not declared. "
+        f"Declare it in the class, as in `{name}: float = State(0.0)` or "
+        f"`{name}: np.ndarray = State()`" + (f"; or {hint}" if hint.endswith("?") else "")
+    )
+
+
 class Declared(BaseModel):
     """An object whose attributes are all declared, so that both engines can hold it."""
 
@@ -98,6 +132,16 @@ class Component(Declared):
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         Component.defined.append(weakref.ref(cls, Component.defined.remove))
+        for name in {name for base in cls.__bases__ for name in _fields(base)}:
+            if field := _inherited(cls, name):
+                setattr(cls, name, field)  # pydantic reads the fields next
+
+    def _setattr_handler(self, name: str, value: Any) -> Any:
+        """pydantic asks this once for each name, where `__setattr__` would run on every tick."""
+        if is_undeclared(cls := type(self), name):
+            caller = sys._getframe(2)
+            raise undeclared(cls, name, caller.f_code.co_filename, caller.f_lineno)
+        return super()._setattr_handler(name, value)  # type: ignore[misc]
 
     @model_validator(mode="before")
     @classmethod
@@ -125,6 +169,29 @@ class Component(Declared):
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         """Called after a trial's last tick."""
+
+
+def _fields(cls: type) -> dict[str, FieldInfo]:
+    return cls.model_fields if issubclass(cls, BaseModel) else {}
+
+
+def _inherited(cls: type, name: str) -> FieldInfo | None:
+    """The declaration that a class in the making needs, where pydantic would give it another.
+
+    pydantic makes a parameter of state that is given a new default, and takes a field from the
+    first base that has it, even if a later one declares it anew.
+    """
+    first = next(base for base in cls.__bases__ if name in _fields(base))
+    if name in vars(cls):
+        default, field = vars(cls)[name], _fields(first)[name]
+        is_value = not isinstance(default, FieldInfo | property) and not callable(default)
+        if is_value and role(field) != "parameter":
+            return _declare(role(field), default, field.description, is_fixed(field))
+    elif len(cls.__bases__) > 1:
+        owner = declarer(cls, name)
+        if owner and owner not in (cls, declarer(first, name)):
+            return _fields(owner).get(name)
+    return None
 
 
 def with_rows(array: np.ndarray | None, rows: int, *row: int, dtype: Any = np.float32) -> Any:

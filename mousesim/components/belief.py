@@ -18,6 +18,7 @@ class Belief(Component):
     @abstractmethod
     def update(self, evidence: Any, engaged: bool, rng: Rng) -> None:
         """Take in one tick's evidence."""
+        return
 
     @abstractmethod
     def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
@@ -45,6 +46,7 @@ class KalmanBelief(Belief):
     sensor: Sensor = Link(GaussianSensor())
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.mean = self.prior_mean
         self.variance = self.prior_variance
 
@@ -54,6 +56,7 @@ class KalmanBelief(Belief):
         return self.variance / total if total > 0 else 1.0
 
     def update(self, evidence: float, engaged: bool, rng: Rng) -> None:
+        super().update(evidence, engaged, rng)
         if engaged:
             gain = self.gain()
             self.mean += gain * (evidence - self.mean)
@@ -75,7 +78,7 @@ class WheelBelief(KalmanBelief):
     plant: Wheel = Link(Wheel())
 
     def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
-        return self.mean, self.variance, engaged, self.plant.position / self.plant.bound
+        return *super().inputs(engaged), self.plant.position / self.plant.bound
 
 
 class PlaceBelief(Belief):
@@ -85,9 +88,11 @@ class PlaceBelief(Belief):
     y: float = State(0.0, "Up positive")
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.x = self.y = 0.0
 
     def update(self, evidence: tuple[float, float], engaged: bool, rng: Rng) -> None:
+        super().update(evidence, engaged, rng)
         if engaged:
             self.x, self.y = evidence
 
@@ -105,13 +110,16 @@ class SerialCompound(Belief):
     units: np.ndarray = State(description="The inputs")
 
     def setup(self, rng: Rng) -> None:
+        super().setup(rng)
         self.units = np.zeros(self.length)
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.since = -1
         self.units[:] = 0
 
     def update(self, evidence: float, engaged: bool, rng: Rng) -> None:
+        super().update(evidence, engaged, rng)
         if self.since >= 0 or (engaged and evidence > self.threshold):
             self.since += 1
             for i in range(self.units.size):

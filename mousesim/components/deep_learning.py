@@ -66,10 +66,11 @@ class ActorCritic(BatchLearning):
     there. α is 0 on a disengaged tick.
     """
 
+    learning_rate: float = Field(0.0003, ge=0, description="Step size")
     steps_per_update: int = Field(32, ge=1, le=100_000, description="Ticks in a batch")
     trace_decay: float = Field(1.0, ge=0, le=1, description="λ")
     value_weight: float = Field(0.5, ge=0, description="Weight of the critic's squared error")
-    entropy_bonus: float = Field(0.01, ge=0, description="Keeps the softmax from saturating")
+    entropy_bonus: float = Field(0.1, ge=0, description="Keeps the softmax from saturating")
 
     chances: np.ndarray = Scratch(fixed=True)
 
@@ -79,6 +80,7 @@ class ActorCritic(BatchLearning):
         self.chances = np.zeros(self.policy.n_actions)
 
     def reserve(self, max_ticks: int) -> None:
+        super().reserve(max_ticks)
         self.policy.reserve_batch(len(self.kept))
 
     def learn(self, future: float, last: bool, rng: Rng) -> float:
@@ -141,6 +143,7 @@ class DQN(BatchLearning):
         self.drawn, self.targets = np.zeros(self.batch, np.int64), np.zeros(self.batch)
 
     def reserve(self, max_ticks: int) -> None:
+        super().reserve(max_ticks)
         self.policy.reserve_batch(self.batch)
         self.batch_inputs = aligned_zeros((self.batch, self.policy.n_inputs))
 

@@ -48,6 +48,7 @@ class DeepPolicy(NetworkPolicy):
     flow: np.ndarray = Scratch(description="Errors on their way down, in two alternating sheets")
 
     def setup(self, rng: Rng) -> None:
+        super().setup(rng)
         self.depth, self.stacks = self.layers, 2 if self.value_head == "separate" else 1
         self.width = self.units if self.layers else self.n_inputs
         size = self.start(self.stacks - 1, self.depth)
@@ -66,6 +67,7 @@ class DeepPolicy(NetworkPolicy):
         self.unit_gain, self.unit_noise = np.ones(count), np.zeros(count)
 
     def reserve(self, max_ticks: int) -> None:
+        super().reserve(max_ticks)
         self.past_inputs = with_rows(self.past_inputs, max_ticks, self.n_inputs)
         self.reserve_batch(_ROWS)
 
@@ -93,6 +95,7 @@ class DeepPolicy(NetworkPolicy):
         return numerics.RELU if self.activation == "relu" else numerics.TANH
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.ticks_seen = 0
 
     def forward(self, inputs: np.ndarray, rng: Rng) -> None:

@@ -62,10 +62,12 @@ class FastSlowReinforce(Reinforce):
         super().start_trial(rng)
         self.include(1.0)  # changes nothing, unless the fast part has been reset
 
-    def end_trial(self, outcome: Outcome, rng: Rng) -> None:
-        self.find_gradient()
+    def _before_step(self) -> None:
+        super()._before_step()
         self.include(0.0)
-        self.apply_gradient()
+
+    def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        super().end_trial(outcome, rng)
         first = self.policy.readout_start() if self.fast_layers == "readout" else 0
         numerics.add_scaled(
             self.fast_weights[first:],

@@ -51,6 +51,7 @@ class GreedyPolicy(Policy):
         return numerics.sample(self.probabilities, rng.random())
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        super().end_trial(outcome, rng)
         self.trials += 1
 
 

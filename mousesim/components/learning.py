@@ -68,10 +68,12 @@ class Reinforce(LearningRule):
     policy: NetworkPolicy = Link()
 
     def setup(self, rng: Rng) -> None:
+        super().setup(rng)
         self.mean_gradient = aligned_zeros(self.policy.weights.size)
         self.mean_square = aligned_zeros(self.policy.weights.size)
 
     def reserve(self, max_ticks: int) -> None:
+        super().reserve(max_ticks)
         n_actions = self.policy.n_actions
         self.actions = with_rows(self.actions, max_ticks, dtype=np.int64)
         self.rewards = with_rows(self.rewards, max_ticks, dtype=np.float64)
@@ -79,10 +81,12 @@ class Reinforce(LearningRule):
         self.errors = with_rows(self.errors, max_ticks, n_actions)
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.ticks_seen = 0
         self.ticks_engaged = 0
 
     def observe(self, action: int, reward: float, engaged: bool, rng: Rng) -> None:
+        super().observe(action, reward, engaged, rng)
         t = self.ticks_seen
         self.actions[t] = action if engaged else -1
         self.rewards[t] = reward
@@ -92,8 +96,13 @@ class Reinforce(LearningRule):
         self.ticks_engaged += 1 if engaged else 0
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        super().end_trial(outcome, rng)
         self.find_gradient()
+        self._before_step()
         self.apply_gradient()
+
+    def _before_step(self) -> None:
+        """Called once g is known, while the weights are still those that gave it."""
 
     def find_gradient(self) -> None:
         """Leave g in `policy.gradient`."""

@@ -17,6 +17,7 @@ class Plant(Component):
     @abstractmethod
     def move(self, action: int, engaged: bool, rng: Rng) -> None:
         """Advance by one tick. `action` is from 0 to `n_actions` - 1."""
+        return
 
 
 class Wheel(Plant):
@@ -35,9 +36,11 @@ class Wheel(Plant):
     position: float = State(0.0, "Distance turned toward a rightward choice (steps)")
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.position = 0.0
 
     def move(self, action: int, engaged: bool, rng: Rng) -> None:
+        super().move(action, engaged, rng)
         if engaged:
             self.position += action - 1
 
@@ -54,7 +57,7 @@ class Still(Plant):
     n_actions: ClassVar[int] = 1
 
     def move(self, action: int, engaged: bool, rng: Rng) -> None:
-        pass
+        super().move(action, engaged, rng)
 
 
 class Joystick(Plant):
@@ -75,6 +78,7 @@ class Joystick(Plant):
     from_y: float = State(0.0, "Where it was before this tick")
 
     def move(self, action: int, engaged: bool, rng: Rng) -> None:
+        super().move(action, engaged, rng)
         self.from_x, self.from_y = self.x, self.y
         if engaged:
             angle = action // 8 * math.pi / 4

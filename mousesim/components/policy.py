@@ -96,6 +96,7 @@ class MLPPolicy(NetworkPolicy):
     hidden_errors: np.ndarray = Scratch()
 
     def setup(self, rng: Rng) -> None:
+        super().setup(rng)
         split = self.readout_start()
         self.allocate(split + (self.units + 1) * self.n_actions)
         self.weights[:] = rng.uniform(-1, 1, self.weights.size)
@@ -105,6 +106,7 @@ class MLPPolicy(NetworkPolicy):
         self.unit_gain, self.unit_noise = np.ones(self.units), np.zeros(self.units)
 
     def reserve(self, max_ticks: int) -> None:
+        super().reserve(max_ticks)
         self.past_inputs = with_rows(self.past_inputs, max_ticks, self.n_inputs)
         self.past_hidden = with_rows(self.past_hidden, max_ticks, self.units)
         self.past_clean = with_rows(self.past_clean, max_ticks, self.units)
@@ -119,6 +121,7 @@ class MLPPolicy(NetworkPolicy):
         return numerics.RELU if self.activation == "relu" else numerics.TANH
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.ticks_seen = 0
 
     def encode(self, inputs: np.ndarray, rng: Rng) -> None:
@@ -130,6 +133,7 @@ class MLPPolicy(NetworkPolicy):
         disturb(self.hidden, self.unit_gain, self.unit_noise, rng)
 
     def rest(self, inputs: np.ndarray, rng: Rng) -> None:
+        super().rest(inputs, rng)
         self.encode(inputs, rng)
         if self.perturbed:
             self.perturb(rng)

@@ -37,7 +37,11 @@ class LapsingSensor(GaussianSensor):
     missed: bool = State(False, "Whether this trial's grating was missed")
 
     def start_trial(self, rng: Rng) -> None:
-        self.missed = rng.random() < self.miss
+        super().start_trial(rng)
+        self._draw_miss(rng.random())
+
+    def _draw_miss(self, luck: float) -> None:
+        self.missed = luck < self.miss
 
     def sense(self, stimulus: float, rng: Rng) -> float:
         return super().sense(0.0 if self.missed else stimulus, rng)
@@ -57,9 +61,8 @@ class DetectingSensor(LapsingSensor):
 
     faintest: float = State(0.0, "The lowest contrast that would be seen on this trial")
 
-    def start_trial(self, rng: Rng) -> None:
-        luck = rng.random()
-        self.missed = luck < self.miss
+    def _draw_miss(self, luck: float) -> None:
+        super()._draw_miss(luck)
         if not self.missed:
             self.faintest = -self.visibility * math.log(1 - (1 - luck) / (1 - self.miss) + 1e-12)
 
@@ -68,7 +71,10 @@ class DetectingSensor(LapsingSensor):
         seen = 0.0 if self.missed else stimulus
         if self.saturation > 0:
             seen = math.tanh(self.saturation * seen) / self.saturation
-        return self.gain * (seen + self.bias) + self.noise * rng.standard_normal()
+        signal = self.gain * (seen + self.bias)
+        return super().sense(signal, rng) + (
+            signal if self.missed else 0.0
+        )  # a miss keeps the bias
 
 
 class PlaceSensor(Sensor):

@@ -48,27 +48,50 @@ class ValueLearning(LearningRule):
         return float(self.policy.value)  # type: ignore[attr-defined]
 
     def setup(self, rng: Rng) -> None:
+        super().setup(rng)
         self.before = np.zeros(self.policy.n_inputs)
         if getattr(self.policy, "value_head", "") == "none" and not self.learns_actions:
             raise ValueError("it needs a policy whose value_head is shared or separate")
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.ticks_seen = 0
         self.prediction_error = 0.0
 
     def observe(self, action: int, reward: float, engaged: bool, rng: Rng) -> None:
+        super().observe(action, reward, engaged, rng)
         value, expected = self.policy.value, self.expectation(action)  # type: ignore[attr-defined]
         if self.ticks_seen:
             self.prediction_error = self.learn(value, False, rng)
         else:
             self.prediction_error = value - self.opening_value
             self.opening_value += self.prediction_error / _OPENING_TRIALS
+        self._note(action, reward, engaged, expected)
+
+    def observe_frozen(self, action: int, reward: float, engaged: bool, last: bool) -> None:
+        """What `observe` and `last_tick` make of δ, without their learning."""
+        value = self.policy.value  # type: ignore[attr-defined]
+        if self.ticks_seen:
+            self._recall()
+            self.prediction_error = self.error(value)
+        else:
+            self.prediction_error = value - self.opening_value
+        self._note(action, reward, engaged, self.expectation(action))
+        if last:
+            self._recall()
+            self.prediction_error += self.error(0.0)
+
+    def _recall(self) -> None:
+        """Set `expected`, if the rule judges a step by the values that it holds now."""
+
+    def _note(self, action: int, reward: float, engaged: bool, expected: float) -> None:
         for i in range(self.before.size):
             self.before[i] = self.policy_inputs[i]
         self.action, self.reward, self.engaged, self.expected = action, reward, engaged, expected
         self.ticks_seen += 1
 
     def last_tick(self, rng: Rng) -> None:
+        super().last_tick(rng)
         self.prediction_error += self.learn(0.0, True, rng)
 
     def error(self, future: float) -> float:
@@ -100,12 +123,15 @@ class TDLambda(ValueLearning):
         super().start_trial(rng)
         self.trace[:] = 0
 
-    def learn(self, future: float, last: bool, rng: Rng) -> float:
-        policy = self.policy
+    def _recall(self) -> None:
         for i in range(self.before.size):
             self.row[0, i] = self.before[i]
-        policy.replay(policy.weights, self.row)
-        self.expected = float(policy.outputs[0, -1])  # the weights have moved since
+        self.policy.replay(self.policy.weights, self.row)
+        self.expected = float(self.policy.outputs[0, -1])  # the weights have moved since
+
+    def learn(self, future: float, last: bool, rng: Rng) -> float:
+        policy = self.policy
+        self._recall()
         policy.errors[0, :] = 0
         policy.errors[0, -1] = 1
         policy.propagate(self.row)
@@ -122,11 +148,15 @@ class QLearning(ValueLearning):
 
     learning_rate: float = Field(0.1, ge=0, le=1, description="Step size")
 
+    table_row: int = Scratch(0, "The row of the step to learn from")
     policy: QTable = Link()
 
+    def _recall(self) -> None:
+        self.table_row = self.policy.cell(self.before)
+        self.expected = float(self.policy.table[self.table_row, self.action])
+
     def learn(self, future: float, last: bool, rng: Rng) -> float:
-        row = self.policy.cell(self.before)
-        self.expected = float(self.policy.table[row, self.action])
+        self._recall()
         error = self.error(future)
-        self.policy.table[row, self.action] += self.learning_rate * error
+        self.policy.table[self.table_row, self.action] += self.learning_rate * error
         return error

@@ -2,20 +2,17 @@
 
 import contextlib
 import copy
-import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from mousesim.components.base import Outcome, Rng, Scratch, State
+from mousesim.components.base import GLOBAL_GENERATORS, Outcome, Rng, Scratch, State
 from mousesim.components.policy import NetworkPolicy
 
 if TYPE_CHECKING:
     from torch import nn
-
-_generator_lock = threading.RLock()  # torch has one generator for all threads
 
 
 class TorchPolicy(NetworkPolicy):
@@ -55,6 +52,7 @@ class TorchPolicy(NetworkPolicy):
     def setup(self, rng: Rng) -> None:
         import torch
 
+        super().setup(rng)
         with _torch_stream(rng):
             self.network = self.build(self.n_inputs, self.n_actions).float()
         self.allocate(sum(parameter.numel() for parameter in self.trained()))
@@ -67,6 +65,7 @@ class TorchPolicy(NetworkPolicy):
         """Make the module read `weights` and `buffers` themselves, even in a copy of the mouse."""
         import torch
 
+        super().reserve(max_ticks)
         start = 0
         for parameter in self.trained():
             view = torch.from_numpy(self.weights[start : start + parameter.numel()])
@@ -82,6 +81,7 @@ class TorchPolicy(NetworkPolicy):
     def start_trial(self, rng: Rng) -> None:
         import torch
 
+        super().start_trial(rng)
         self.past_logits = []
         kept = self.memory if self.keep_memory else None
         self.live_memory = _each(kept, torch.tensor)
@@ -104,6 +104,7 @@ class TorchPolicy(NetworkPolicy):
         self.logits[:] = self.past_logits[-1].detach().numpy()
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        super().end_trial(outcome, rng)
         self.memory = _each(self.live_memory, lambda tensor: tensor.detach().numpy().copy())
         self.live_memory = None
 
@@ -129,7 +130,7 @@ def _torch_stream(rng: Rng) -> Iterator[None]:
     """Seed torch from `rng`, for initial weights and dropout, and restore it afterwards."""
     import torch
 
-    with _generator_lock:
+    with GLOBAL_GENERATORS:
         before = torch.default_generator.get_state()
         torch.default_generator.manual_seed(rng.bit_generator.random_raw())
         try:

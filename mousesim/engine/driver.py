@@ -1,22 +1,21 @@
 """Chooses an engine for some trials, and says who is at fault when a trial fails."""
 
 import logging
-import traceback
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from mousesim.components.base import Component, Declared
+from mousesim.components.faults import describe_exception
 from mousesim.engine.compiled import program_for, run_compiled
 from mousesim.engine.loop import BadValue, Stretch
 from mousesim.engine.memory import Image
+from mousesim.engine.seeding import seeded_trials
 from mousesim.errors import CompileError, InputError, SimulationError
 
 EngineName = Literal["auto", "compiled", "python"]
 
 _TICKS_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so it returns this often
-_PACKAGE = Path(__file__).parent.parent
 logger = logging.getLogger("mousesim")
 
 
@@ -56,7 +55,8 @@ class Engine:
                 except CompileError as error:
                     self._fall_back(error)
             stretch.tick_budget = _TICKS_PER_CALL // 100
-            stretch.run()
+            with seeded_trials(stretch):
+                stretch.run()
             return "python"
         except CompileError:
             raise
@@ -65,18 +65,6 @@ class Engine:
                 raise
             where = f"mouse {mouse}, session {stretch.rig.session}, trial {stretch.rig.trial}"
             raise SimulationError(f"{where}: {_explain(error, stretch, blame)}") from error
-
-
-def describe_exception(error: BaseException, culprit: Any = None) -> str:
-    """Which component raised what, and on which of the user's lines."""
-    line = ""
-    for frame, number in traceback.walk_tb(error.__traceback__):
-        if isinstance(frame.f_locals.get("self"), Component):
-            culprit, file = frame.f_locals["self"], Path(frame.f_code.co_filename)
-            if not file.is_relative_to(_PACKAGE):
-                line = f" at {file.name}, line {number}"
-    who = "the trial loop" if culprit is None else type(culprit).__name__
-    return f"{who} raised {type(error).__name__}{line}: {error}"
 
 
 def _explain(error: Exception, stretch: Stretch, blame: list[Declared]) -> str:

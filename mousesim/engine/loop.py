@@ -6,6 +6,7 @@ import numpy as np
 
 from mousesim.components import Attention, Belief, LearningRule, Plant, Policy, Sensor
 from mousesim.components.base import Declared, Outcome, Scratch, State
+from mousesim.engine.freezing import FrozenRule
 from mousesim.engine.levers import Levers
 from mousesim.engine.recorder import Recorder
 from mousesim.engine.streams import Streams
@@ -26,6 +27,7 @@ class Rig(Declared):
     belief: Belief
     policy: Policy
     learning_rule: LearningRule
+    frozen_rule: FrozenRule  # takes the learning rule's place while it is frozen
     task: Task
     outcome: Outcome
     streams: Streams
@@ -96,7 +98,12 @@ class Rig(Declared):
         self.reward = self.task.step(rng.task)
         if not math.isfinite(self.reward):
             raise BadValue("task", "step returned a reward that is NaN or infinite")
-        if not self.frozen:
+        if self.frozen:
+            done = self.task.done
+            self.frozen_rule.observe(
+                self.action, self.reward, self.engaged, done, rng.learning_rule
+            )
+        else:
             self.learning_rule.observe(self.action, self.reward, self.engaged, rng.learning_rule)
             if self.task.done:
                 self.learning_rule.last_tick(rng.learning_rule)
@@ -112,7 +119,9 @@ class Rig(Declared):
         self.plant.end_trial(outcome, rng.plant)
         self.belief.end_trial(outcome, rng.belief)
         self.policy.end_trial(outcome, rng.policy)
-        if not self.frozen:
+        if self.frozen:
+            self.frozen_rule.end_trial(outcome, rng.learning_rule)
+        else:
             self.learning_rule.end_trial(outcome, rng.learning_rule)
         copy_taps(self.watched, 0, len(self.watched), self.watched_values, 0)
         for value in self.watched_values:

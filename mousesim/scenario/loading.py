@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from mousesim.errors import InputError, suggest
 from mousesim.scenario.document import MAX_DEPTH, Items, Place, Table, adopt, parse, read
 from mousesim.scenario.fields import describe
-from mousesim.scenario.merge import assign, merge, spell_out
+from mousesim.scenario.merge import Change, class_of, lay, merge, override, spell_out
 from mousesim.scenario.model import Scenario, report
 from mousesim.scenario.plugins import Plugin, catalogue, load_plugin
 
@@ -70,14 +70,12 @@ def load_scenario(
     classes = catalogue(plugins)
     document = Table()
     for layer in layers:
-        document = merge(document, spell_out(layer, Place("", Path.cwd())), classes)
-    for path, value, place in changes:
-        if path != "plugins":
-            document = assign(document, path, value, place, classes)
+        document = lay(document, spell_out(layer, Place("", Path.cwd())), classes)
+    document = override(document, [change for change in changes if change[0] != "plugins"], classes)
     return _validate(document, plugins, classes)
 
 
-def _changes(overrides: Overrides) -> Iterable[tuple[str, Any, Place]]:
+def _changes(overrides: Overrides) -> Iterable[Change]:
     if isinstance(overrides, Mapping):
         for path, value in overrides.items():
             place = Place("in Python", Path.cwd())
@@ -116,10 +114,10 @@ def _layers(source: str | Path | Mapping[str, Any]) -> list[Table]:
         path, label = _find(source, Path.cwd(), "", None)
         files[path.resolve()] = label
         layers, name = [read(path, label)], path.stem
-    layers[0].put("name", layers[0].get("name", name), layers[0].places.get("name", place))
-    layers[0].put("description", layers[0].get("description", ""), place)
-    while "extends" in layers[0]:
-        parent, place = layers[0].pop("extends"), layers[0].places["extends"]
+    layers[0].put("name", layers[0].get("name") or name, layers[0].places.get("name", place))
+    layers[0].put("description", layers[0].get("description"), place)
+    while (parent := layers[0].pop("extends", None)) is not None:
+        place = layers[0].places["extends"]
         if not isinstance(parent, str | Path):
             raise InputError(f"{place}: extends takes one bundled name or path")
         path, label = _find(
@@ -144,18 +142,24 @@ def _plugins(layer: Table, loaded: list[Plugin]) -> list[Plugin]:
         if worked.is_file() and not (place.folder / str(entry)).is_file():
             place = place._replace(folder=worked.parent)
         if not any(plugin.path == place.folder / str(entry) for plugin in loaded + found):
-            found.append(load_plugin(entry, place))
+            found.append(load_plugin(entry, place, loaded + found))
     return found
+
+
+def _filled(table: Any) -> Any:
+    """`table` without the keys that were left empty."""
+    if not isinstance(table, Table):
+        return table
+    return Table({key: value for key, value in table.items() if value is not None}, table.places)
 
 
 def _with_default_blocks(protocol: Any, task: Any, classes: dict[str, Any]) -> Any:
     if not isinstance(protocol, Items):
         return protocol
-    named = task.get("type") if isinstance(task, dict) else None
-    cls = named if isinstance(named, type) else classes.get(str(named))
+    cls = class_of(task, classes)
     default = "Unbiased" if cls is None or hasattr(cls, "draw") else "NoBlocks"
     phases = [
-        merge(adopt({"blocks": {"type": default}}, protocol.places[i]), phase, {})
+        merge(adopt({"blocks": {"type": default}}, protocol.places[i]), _filled(phase), classes)
         for i, phase in enumerate(protocol)
     ]
     return Items(phases, protocol.places)
@@ -167,16 +171,10 @@ def _validate(document: Table, plugins: list[Plugin], classes: dict[str, Any]) -
         {k: v for k, v in document.items() if k in ("mouse", "task", "protocol")}, document.places
     )
     for section in ("record", "interventions", "compare"):  # null removes what was inherited
-        entries = expanded.get(section)
-        if entries is None:
-            expanded.pop(section, None)
-        elif isinstance(entries, Table):
-            expanded[section] = Table(
-                {k: v for k, v in entries.items() if v is not None}, entries.places
-            )
+        expanded[section] = _filled(expanded.get(section))
     groups = document["cohort"]
     if isinstance(groups, Items):
-        expanded["cohort"] = Items([merge(shared, g, classes) for g in groups], groups.places)
+        expanded["cohort"] = Items([lay(shared, g, classes) for g in groups], groups.places)
     for holder in [expanded, *(expanded["cohort"] if isinstance(groups, Items) else ())]:
         if isinstance(holder, Table) and "protocol" in holder:
             holder["protocol"] = _with_default_blocks(holder["protocol"], holder["task"], classes)

@@ -6,20 +6,22 @@ import importlib.machinery
 import inspect
 import linecache
 import sys
+import sysconfig
 import traceback
 import types
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mousesim.components.base import Component
+from mousesim.components.base import Component, is_built_in
 from mousesim.errors import InputError
 from mousesim.scenario.document import Place
 
 _from_files: weakref.WeakSet[type] = weakref.WeakSet()
 _imported: dict[str, bytes] = {}
+_INSTALLED = [sysconfig.get_path(name) for name in ("purelib", "platlib")]
 
 
 @dataclass
@@ -30,6 +32,10 @@ class Plugin:
     path: Path | None  # None for an installed module
     files: dict[str, bytes] = field(default_factory=dict)
     classes: dict[str, type[Component]] = field(default_factory=dict)
+    modules: dict[str, types.ModuleType] = field(default_factory=dict)  # of `files`, by import name
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"modules": {}}  # a worker needs only the classes
 
     def hashes(self) -> dict[str, str]:
         return {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
@@ -65,28 +71,55 @@ class _Neighbours:
         exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
 
 
-def _run_file(path: Path, files: dict[str, bytes]) -> types.ModuleType:
+def _importable(folder: Path, earlier: Sequence[Plugin]) -> dict[str, types.ModuleType]:
+    """The modules that a plugin in `folder` shares with earlier ones, so that none runs twice.
+
+    They are what was run from that folder, and the listed files whose names are not taken.
+    """
+    listed: dict[str, types.ModuleType] = {}
+    beside: dict[str, types.ModuleType] = {}
+    for plugin in earlier:
+        if plugin.path and plugin.path.parent.resolve() == folder.resolve():
+            beside |= plugin.modules
+        elif plugin.path and (name := plugin.path.stem) in plugin.modules:
+            listed[name] = plugin.modules[name]
+
+    def is_free(name: str, places: list[str]) -> bool:
+        finder = importlib.machinery.PathFinder
+        spec = finder.find_spec(name, places)
+        return name not in sys.stdlib_module_names and not (spec and spec.origin)
+
+    listed = {k: m for k, m in listed.items() if is_free(k, [str(folder), *_INSTALLED])}
+    return listed | {k: m for k, m in beside.items() if is_free(k, _INSTALLED)}
+
+
+def _run_file(path: Path, plugin: Plugin, earlier: Sequence[Plugin]) -> types.ModuleType:
     """Run a file afresh. Its modules leave `sys.modules`, so they travel to workers by value."""
+    shared = _importable(path.parent, earlier)
+    if (known := shared.get(path.stem)) and path.samefile(str(known.__file__)):
+        plugin.files[path.name], plugin.modules[path.stem] = path.read_bytes(), known
+        return known
     module = types.ModuleType(f"plugin_{path.stem.replace('.', '_')}")
     module.__file__ = str(path)
-    finder = _Neighbours(path.parent, files)
-    hidden = {
-        name: sys.modules.pop(name)
+    finder = _Neighbours(path.parent, plugin.files)
+    stale = {
+        name
         for name in (file.stem for file in path.parent.glob("*.py"))
         if getattr(sys.modules.get(name), "__file__", None) == str(path.parent / f"{name}.py")
         and name != "__main__"
     }
+    hidden = {name: sys.modules.pop(name) for name in {*stale, *shared} & sys.modules.keys()}
     sys.meta_path.insert(0, finder)
-    sys.modules[module.__name__] = module
+    sys.modules.update(shared | {module.__name__: module})
     try:
         finder.exec_module(module)
     finally:
         sys.meta_path.remove(finder)
         ours = {module.__name__, *finder.names}
         _from_files.update(cls for cls in _defined() if cls.__module__ in ours)
-        for name in ours:
-            sys.modules.pop(name, None)
+        ran = {name: sys.modules.pop(name) for name in {*ours, *shared} & sys.modules.keys()}
         sys.modules.update(hidden)
+    plugin.modules = {name: ran[name] for name in finder.names & ran.keys()} | {path.stem: module}
     return module
 
 
@@ -100,8 +133,8 @@ def _import(name: str, files: dict[str, bytes]) -> types.ModuleType:
     return module
 
 
-def load_plugin(entry: Any, place: Place) -> Plugin:
-    """Run the file or import the module that `entry` names."""
+def load_plugin(entry: Any, place: Place, earlier: Sequence[Plugin] = ()) -> Plugin:
+    """Run the file or import the module that `entry` names. It can import the `earlier` ones."""
     if not isinstance(entry, str | Path) or not str(entry):
         raise InputError(f"{place}: plugins: expected a file or a module name, not {entry!r}")
     name = str(entry)
@@ -111,7 +144,7 @@ def load_plugin(entry: Any, place: Place) -> Plugin:
         raise InputError(f"{place}: the plugin {name} does not exist (looked for {path})")
     plugin = Plugin(name, path if path.is_file() else None)
     try:
-        module = _run_file(path, plugin.files) if plugin.path else _import(name, plugin.files)
+        module = _run_file(path, plugin, earlier) if plugin.path else _import(name, plugin.files)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise InputError(f"{place}: the plugin {name} is neither a module nor a file") from None
@@ -131,10 +164,6 @@ def load_plugin(entry: Any, place: Place) -> Plugin:
     return plugin
 
 
-def is_built_in(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] == "mousesim"
-
-
 def _defined() -> list[type[Component]]:
     return [cls for reference in list(Component.defined) if (cls := reference())]
 
@@ -150,7 +179,10 @@ def catalogue(plugins: list[Plugin]) -> dict[str, type[Component]]:
 
 def classes_with(plugins: Iterable[str | Path]) -> dict[str, type[Component]]:
     """The catalogue, after running these plugins."""
-    return catalogue([load_plugin(name, Place("--plugin", Path.cwd())) for name in plugins])
+    loaded: list[Plugin] = []
+    for name in plugins:
+        loaded.append(load_plugin(name, Place("--plugin", Path.cwd()), loaded))
+    return catalogue(loaded)
 
 
 def usable(classes: dict[str, type[Component]], base: type[Component]) -> list[str]:

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from mousesim.components.base import Component, role
+from mousesim.components.faults import describe_exception
 from mousesim.errors import suggest
 from mousesim.files import nearby
 from mousesim.scenario.distributions import ARGUMENTS, Distribution, is_distribution
@@ -62,10 +63,13 @@ class Recipe:
 
     def make(self, pick: Pick) -> Component:
         """A new component, with `pick` choosing from each distribution. Raises `Problems`."""
+        values = _fill(self.values, (), pick)
         try:
-            return self.cls(**_fill(self.values, (), pick))
+            return self.cls(**values)
         except ValidationError as error:
             raise Problems(describe(error, self.cls)) from None
+        except Exception as error:
+            raise Problems([((), describe_exception(error))]) from error
 
     def distributions(self) -> Iterator[tuple[Keys, Distribution]]:
         return ((keys, v) for keys, v in leaves(self.values) if isinstance(v, Distribution))
@@ -135,13 +139,21 @@ def _find_class(name: Any, base: type[Component], classes: dict[str, Any]) -> ty
 
 
 def _read(
-    model: Any, written: Any, keys: Keys, problems: list[Problem], marks: dict[Keys, Mark]
+    model: Any,
+    written: Any,
+    keys: Keys,
+    problems: list[Problem],
+    marks: dict[Keys, Mark],
+    default: Any = None,
 ) -> dict[str, Any]:
-    values: dict[str, Any] = {}
+    """The values in a mapping. A nested one changes only the entries of `default` that it names."""
+    values = _parameters(default) if isinstance(default, BaseModel) else {}
     for name, value in written.items():
         field = model.model_fields.get(name)
         if name == "type" and not keys:
             continue
+        if field and role(field) == "state" and plain(field.default) == value:
+            continue  # format 1 may list state that a subclass gives a new default
         if field is None or role(field) != "parameter":
             problems.append(((*keys, name), unknown_key(name, model)))
             continue
@@ -152,14 +164,18 @@ def _read(
                 problems.append(((*keys, name), str(error)))
                 continue
             stand_in = mark.bounds.value(0.5) if mark.bounds else mark.twin
-            value = value.get("value", stand_in if field.is_required() else field.default)
+            usual = values.get(name, stand_in if field.is_required() else field.default)
+            value = value.get("value", usual)
         if is_distribution(value):
             try:
                 values[name] = Distribution.parse(value, field)
             except ValueError as error:
                 problems.append(((*keys, name), str(error)))
         elif isinstance(value, dict) and field.annotation is model_in(field):
-            values[name] = _read(field.annotation, value, (*keys, name), problems, marks)
+            usual = values.get(name) or field.get_default(
+                call_default_factory=True, validated_data={}
+            )
+            values[name] = _read(field.annotation, value, (*keys, name), problems, marks, usual)
         elif isinstance(value, dict) and value and field.annotation in (float, int):
             first = next(iter(value))
             problem = (

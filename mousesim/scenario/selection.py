@@ -14,6 +14,19 @@ Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str)
 class Section(Declared):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_out_empty(cls, values: Any) -> Any:
+        """An empty key is an empty text, list or table. A number left empty is a mistake."""
+        if not isinstance(values, dict):
+            return values
+        blank = {
+            name
+            for name, field in cls.model_fields.items()
+            if isinstance(field.default, str | list | dict | Section)
+        }
+        return {key: v for key, v in values.items() if v is not None or key not in blank}
+
 
 class Span(Section):
     """Numbers counted from 1: those in `only`, or every `step`-th from `first` to `last`."""

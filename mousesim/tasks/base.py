@@ -33,6 +33,7 @@ class Task(Component):
     @abstractmethod
     def conclude(self, outcome: Outcome) -> None:
         """Tell the mouse how the trial ended, in `outcome.choice` and `outcome.rewarded`."""
+        return
 
 
 class BlockSchedule(Component):
@@ -41,6 +42,7 @@ class BlockSchedule(Component):
     @abstractmethod
     def next_trial(self, task: Any, rng: Rng) -> None:
         """Put the next trial's conditions into the task."""
+        return
 
     def session_lengths(self, sessions: int | None, trials: int | None) -> list[int]:
         """The number of trials in each session, given what the phase asks for."""
@@ -53,4 +55,4 @@ class NoBlocks(BlockSchedule):
     """Leaves each trial to the task. It is the default for tasks that have no sides."""
 
     def next_trial(self, task: Any, rng: Rng) -> None:
-        pass
+        super().next_trial(task, rng)

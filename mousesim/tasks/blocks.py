@@ -17,6 +17,7 @@ class Unbiased(BlockSchedule):
 
     def next_trial(self, task: WheelTask, rng: Rng) -> None:
         task.draw(0.5, rng)
+        super().next_trial(task, rng)
 
 
 class AlternatingBlocks(BlockSchedule):
@@ -33,6 +34,7 @@ class AlternatingBlocks(BlockSchedule):
         """The number of trials in a new block."""
 
     def start_session(self, rng: Rng) -> None:
+        super().start_session(rng)
         self.favoured = 0
         self.remaining = self.unbiased_trials
 
@@ -46,6 +48,7 @@ class AlternatingBlocks(BlockSchedule):
         self.remaining -= 1
         p_right = 0.5 + self.favoured * (self.probability - 0.5)
         task.draw(math.floor(p_right * 1e12 + 0.5) / 1e12, rng)  # 0.2, not 0.19999999999999996
+        super().next_trial(task, rng)
 
 
 class FixedBlocks(AlternatingBlocks):
@@ -95,6 +98,7 @@ class ExplicitBlocks(BlockSchedule):
     elapsed: int = State(0, "Trials so far in this block")
 
     def setup(self, rng: Rng) -> None:
+        super().setup(rng)
         self.lengths = np.array([block.trials for block in self.blocks])
         self.p_rights = np.array([block.p_right for block in self.blocks])
 
@@ -102,6 +106,7 @@ class ExplicitBlocks(BlockSchedule):
         return super().session_lengths(sessions, trials or sum(b.trials for b in self.blocks))
 
     def start_session(self, rng: Rng) -> None:
+        super().start_session(rng)
         self.current = 0
         self.elapsed = 0
 
@@ -111,3 +116,4 @@ class ExplicitBlocks(BlockSchedule):
             self.elapsed = 0
         self.elapsed += 1
         task.draw(float(self.p_rights[self.current]), rng)
+        super().next_trial(task, rng)

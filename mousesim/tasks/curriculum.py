@@ -36,11 +36,13 @@ class IBLTraining(BlockSchedule):
     repeat: bool = State(False, "Whether the next trial repeats the contrast")
 
     def setup(self, rng: Rng) -> None:
+        super().setup(rng)
         self.results = np.zeros((2 * len(LEVELS), self.window))
         self.counts = np.zeros(2 * len(LEVELS), np.int64)
         self.choices = np.zeros(_RECENT_CHOICES)
 
     def start_session(self, rng: Rng) -> None:
+        super().start_session(rng)
         self.repeat = False
 
     def next_trial(self, task: WheelTask, rng: Rng) -> None:
@@ -52,6 +54,7 @@ class IBLTraining(BlockSchedule):
             self.level = int(rng.random() * 5)
             self.level += 1 if self.level >= 1 else 0
         task.present(0.5, self.side, LEVELS[self.level])
+        super().next_trial(task, rng)
 
     def mastered(self) -> bool:
         """Whether every signed contrast in use has a full window above the criterion."""
@@ -62,6 +65,7 @@ class IBLTraining(BlockSchedule):
         return bool(passed)
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        super().end_trial(outcome, rng)
         row = 2 * self.level + (1 if self.side > 0 else 0)
         self.results[row, self.counts[row] % self.window] = 1.0 if outcome.rewarded else 0.0
         self.choices[self.counts.sum() % _RECENT_CHOICES] = outcome.choice

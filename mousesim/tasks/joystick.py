@@ -32,6 +32,7 @@ class JoystickTask(Task):
         return self.steps
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.start_x = self.start_y = 0.0
         while max(abs(self.start_x), abs(self.start_y)) <= self.zone:
             self.start_x, self.start_y = 2 * rng.random() - 1, 2 * rng.random() - 1
@@ -63,3 +64,4 @@ class JoystickTask(Task):
 
     def conclude(self, outcome: Outcome) -> None:
         outcome.rewarded = self.success
+        super().conclude(outcome)

@@ -47,6 +47,7 @@ class PavlovianTask(Task):
         return 1 + sum(map(self.ticks, times))
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         kind = rng.random()
         self.cued, self.rewarded = kind >= self.uncued, kind < 1 - self.omitted
         waits = min(-math.log(1 - rng.random()), _LONGEST_WAIT)
@@ -64,3 +65,4 @@ class PavlovianTask(Task):
 
     def conclude(self, outcome: Outcome) -> None:
         outcome.rewarded = self.rewarded
+        super().conclude(outcome)

@@ -70,6 +70,7 @@ class Replay(BlockSchedule):
         return trials[trials.phase == self.phase]
 
     def setup(self, rng: Rng) -> None:
+        super().setup(rng)
         trials = self.table()
         self.starts = np.append(np.flatnonzero(trials.session.diff() != 0), len(trials))
         self.p_rights = np.array(trials.p_right, float)
@@ -83,6 +84,7 @@ class Replay(BlockSchedule):
         return [min(int(length), trials or length) for length in lengths[:sessions]]
 
     def start_session(self, rng: Rng) -> None:
+        super().start_session(rng)
         self.row = self.starts[self.session]
         self.session += 1
 
@@ -90,3 +92,4 @@ class Replay(BlockSchedule):
         row = self.row
         task.present(float(self.p_rights[row]), int(self.sides[row]), float(self.strengths[row]))
         self.row += 1
+        super().next_trial(task, rng)

@@ -78,6 +78,7 @@ class WheelTask(Task):
         return math.floor(window / self.tick + 1e-9)
 
     def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
         self.choice = 0
         self.correct = False
         self.ticks_left = self.max_ticks()
@@ -108,3 +109,4 @@ class WheelTask(Task):
         self.response_time = elapsed if self.choice != 0 else self.timeout
         outcome.choice = self.choice
         outcome.rewarded = self.correct
+        super().conclude(outcome)

@@ -11,9 +11,11 @@ class Accumulator(Belief):
     total: float = State(0.0, "Summed evidence (contrast × ticks)")
 
     def start_trial(self, rng):
+        super().start_trial(rng)
         self.total = 0.0
 
     def update(self, evidence, engaged, rng):
+        super().update(evidence, engaged, rng)
         self.total += evidence if engaged else 0.0
 
     def inputs(self, engaged):
@@ -28,6 +30,7 @@ class ThresholdPolicy(Policy):
     decision: int = State(0, "-1 left, +1 right, 0 not yet")
 
     def start_trial(self, rng):
+        super().start_trial(rng)
         self.decision = 0
 
     def act(self, inputs, rng):

@@ -18,6 +18,7 @@ class TiringAttention(MarkovAttention):
     rewards: int = State(0, "Rewards in this session")
 
     def start_session(self, rng):
+        super().start_session(rng)
         self.work, self.rewards = 0.0, 0
 
     def start_trial(self, rng):
@@ -31,4 +32,5 @@ class TiringAttention(MarkovAttention):
         return engaged
 
     def end_trial(self, outcome, rng):
+        super().end_trial(outcome, rng)
         self.rewards += 1 if outcome.rewarded else 0

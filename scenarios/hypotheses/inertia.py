@@ -21,8 +21,10 @@ class InertialWheel(Wheel):
         self.velocity = 0.0
 
     def move(self, action, engaged, rng):
-        terminal = (action - 1) / self.friction if engaged else 0.0
+        start = self.position
+        super().move(action, engaged, rng)
+        terminal = (self.position - start) / self.friction  # a plain wheel's step is the push
         rate = self.tick * self.friction / self.mass
         gap = self.velocity - terminal  # it shrinks exponentially; this is exact over a tick
-        self.position += terminal + gap * (1 - math.exp(-rate)) / rate
+        self.position = start + (terminal + gap * (1 - math.exp(-rate)) / rate)
         self.velocity = terminal + gap * math.exp(-rate)

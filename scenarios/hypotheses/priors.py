@@ -14,10 +14,12 @@ class PriorBelief(KalmanBelief):
     expectation: float = State(0.0, "From -1, surely left, to +1, surely right")
 
     def start_session(self, rng):
+        super().start_session(rng)
         self.expectation = 0.0
 
     def inputs(self, engaged):
-        return self.mean + self.weight * self.expectation, self.variance, engaged
+        inputs = super().inputs(engaged)
+        return inputs[0] + self.weight * self.expectation, *inputs[1:]
 
     def rewarded_side(self, outcome):
         """What the mouse can work out from its choice and reward; 0 if it made no choice."""
@@ -30,6 +32,7 @@ class ActionKernelBelief(PriorBelief):
     memory: float = Field(5.0, ge=1, description="Time constant (trials)")
 
     def end_trial(self, outcome, rng):
+        super().end_trial(outcome, rng)
         self.expectation += (outcome.choice - self.expectation) / self.memory
 
 
@@ -39,6 +42,7 @@ class StimulusKernelBelief(PriorBelief):
     memory: float = Field(5.0, ge=1, description="Time constant (trials)")
 
     def end_trial(self, outcome, rng):
+        super().end_trial(outcome, rng)
         self.expectation += (self.rewarded_side(outcome) - self.expectation) / self.memory
 
 
@@ -56,6 +60,7 @@ class BayesianBelief(PriorBelief):
     blocks: np.ndarray = State(description="Posterior over side (left, right) and age")
 
     def setup(self, rng):
+        super().setup(rng)
         lengths = np.arange(1, max(self.longest, self.shortest + 1))
         chances = np.exp((self.shortest - lengths.clip(self.shortest)) / self.scale)
         chances *= lengths >= self.shortest
@@ -68,6 +73,7 @@ class BayesianBelief(PriorBelief):
         self.blocks[:] = 0.0
 
     def end_trial(self, outcome, rng):
+        super().end_trial(outcome, rng)
         self.trials += 1
         if self.trials <= self.unbiased_trials:
             return

@@ -11,10 +11,11 @@ class FeedbackBelief(KalmanBelief):
     last_side: int = State(0, "-1 left, +1 right, 0 unknown")
 
     def end_trial(self, outcome, rng):
+        super().end_trial(outcome, rng)
         self.last_side = outcome.choice if outcome.rewarded else -outcome.choice
 
     def inputs(self, engaged):
-        return self.mean, self.variance, engaged, self.last_side
+        return *super().inputs(engaged), self.last_side
 
 
 class RecurrentPolicy(TorchPolicy):

@@ -99,7 +99,8 @@ def test_dqn_finds_the_best_values():
 
 def test_the_actor_finds_the_best_policy_and_the_critic_its_values():
     network = {"type": "DeepPolicy", "units": 20, "value_head": "separate"}
-    policy = trained(network, {"type": "ActorCritic", "learning_rate": 0.0002}, 60_000).policy
+    rule = {"type": "ActorCritic", "learning_rate": 0.0002, "entropy_bonus": 0.01}
+    policy = trained(network, rule, 60_000).policy
     best = by_dynamic_programming()
     assert list(outputs(policy).argmax(1)) == list(best.argmax(axis=1))
     assert outputs(policy, 1)[:, 0].numpy() == pytest.approx(best.max(axis=1), abs=0.08)

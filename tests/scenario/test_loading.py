@@ -124,7 +124,7 @@ def test_a_broken_file_is_named(files, message):
         ms.load_scenario("a.yaml")
 
 
-def test_mappings_merge_lists_replace_and_a_new_type_keeps_what_it_declares():
+def test_mappings_merge_lists_replace_and_a_new_type_keeps_what_it_shares():
     write("lab/leaky.py", LEAKY)
     write(
         "lab/base.yaml",

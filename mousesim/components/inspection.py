@@ -1,0 +1,121 @@
+"""Reads the code of a user's component class, without running it."""
+
+import dis
+import functools
+import inspect
+import sysconfig
+import types
+from collections import ChainMap
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from mousesim.components.base import is_built_in
+
+_LIBRARIES = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
+
+
+class Use(NamedTuple):
+    """A global that a function reads, such as `np.random.normal`."""
+
+    name: str
+    value: Any
+    line: int | None
+    called_bare: bool  # at once, and with no arguments
+
+
+def own_bases(cls: type) -> list[type]:
+    """The classes among `cls` and its bases that a user wrote."""
+    return [base for base in cls.__mro__ if not is_built_in(base) and base not in BaseModel.__mro__]
+
+
+def _function_in(member: Any) -> Any:
+    for holder in ("fget", "func", "__func__", "py_func"):  # the last is Numba's
+        if inspect.getattr_static(member, holder, None) is not None:
+            member = getattr(member, holder)
+    return inspect.unwrap(member) if callable(member) else member
+
+
+def methods(cls: type) -> dict[str, types.FunctionType]:
+    """The functions in a class's own body, properties and the like included."""
+    found = {
+        name: _function_in(member) for name, member in vars(cls).items() if name[:5] != "__pyd"
+    }
+    return {name: function for name, function in found.items() if inspect.isfunction(function)}
+
+
+def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _nested(constant)
+
+
+def _instructions(function: types.FunctionType) -> list[dis.Instruction]:
+    found = (i for code in _nested(function.__code__) for i in dis.get_instructions(code))
+    return [i for i in found if i.opname not in ("PUSH_NULL", "PRECALL", "EXTENDED_ARG")]
+
+
+def names(function: types.FunctionType) -> set[str]:
+    """The attributes and globals that it mentions, and its texts, which `getattr` may take."""
+    codes = list(_nested(function.__code__))
+    return {n for code in codes for n in (*code.co_names, *code.co_consts) if isinstance(n, str)}
+
+
+def assignments(function: types.FunctionType) -> Iterator[tuple[str, int | None]]:
+    """Each attribute that a method assigns to on `self`, with the line."""
+    code, steps = function.__code__, _instructions(function)
+    self = code.co_varnames[0] if code.co_argcount else None
+    for i, step in enumerate(steps):
+        augmented = step.opname == "LOAD_ATTR" and steps[i - 1].opname == "COPY"
+        if step.opname == "STORE_ATTR" or augmented:
+            owner = steps[i - 1 - augmented]
+            variable = (
+                owner.argval[-1]
+                if isinstance(owner.argval, tuple) and owner.argval
+                else owner.argval
+            )
+            if ("LOAD_FAST" in owner.opname or owner.opname == "LOAD_DEREF") and variable == self:
+                yield step.argval, step.positions and step.positions.lineno
+
+
+def uses(function: types.FunctionType) -> Iterator[Use]:
+    """What it reads from its module and its closure, followed through modules and classes."""
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    free = {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}
+    scope, steps = ChainMap(free, function.__globals__), _instructions(function)
+    for i, step in enumerate(steps):
+        if step.opname not in ("LOAD_GLOBAL", "LOAD_DEREF") or step.argval not in scope:
+            continue
+        name, value = step.argval, scope[step.argval]
+        while steps[(i := i + 1)].opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(
+            value, types.ModuleType | type | types.SimpleNamespace
+        ):
+            name, value = f"{name}.{steps[i].argval}", getattr(value, steps[i].argval, None)
+        bare = steps[i].opname == "CALL" and steps[i].arg == 0
+        yield Use(name, value, step.positions and step.positions.lineno, bare)
+
+
+def functions(cls: type, only: Collection[str] | None = None) -> list[types.FunctionType]:
+    """The methods that a user wrote for a class, and the user's functions that they reach."""
+    own = (method for base in own_bases(cls) for method in methods(base).items())
+    found = [function for name, function in own if only is None or name in only]
+    for function in found:  # which grows
+        for use in uses(function):
+            helper = _function_in(use.value)
+            if (
+                inspect.isfunction(helper)
+                and helper not in found
+                and not is_built_in(helper)  # type: ignore[arg-type]
+                and not helper.__code__.co_filename.startswith(_LIBRARIES)
+            ):
+                found.append(helper)
+    return found
+
+
+@functools.lru_cache(maxsize=256)
+def imports(cls: type) -> set[str]:
+    """The packages that a class's code imports as it runs."""
+    steps = (step for function in functions(cls) for step in _instructions(function))
+    return {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}

@@ -1,0 +1,75 @@
+"""Seeds the global generators of NumPy, torch and `random` while a user's Python code runs.
+
+Compiled code cannot reach them, and built-in classes do not, so neither pays for this.
+"""
+
+import contextlib
+import hashlib
+import importlib
+import random
+import sys
+import threading
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from mousesim.components.base import GLOBAL_GENERATORS, Component, is_built_in
+from mousesim.components.inspection import imports
+from mousesim.engine.loop import Stretch
+from mousesim.engine.streams import Streams
+
+_ENTROPY: Any = np.random.bit_generator  # its `randbits` seeds a generator that is given no seed
+
+
+def _seed(*path: object) -> None:
+    key = hashlib.shake_128(repr(path).encode()).digest(32)
+    random.seed(int.from_bytes(key[:8]))
+    np.random.seed(np.frombuffer(key[8:24], "<u4"))
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(int.from_bytes(key[24:]))
+
+
+def _for_this_thread(entropy: Callable[[int], int]) -> Callable[[int], int]:
+    thread = threading.get_ident()
+    return lambda bits: (random.getrandbits if threading.get_ident() == thread else entropy)(bits)
+
+
+@contextlib.contextmanager
+def seeded(classes: Collection[type], *path: object) -> Iterator[None]:
+    """Seed them by `path` if any of the classes is a user's, and put them back afterwards."""
+    if all(map(is_built_in, classes)):
+        yield
+        return
+    if "torch" not in sys.modules and any("torch" in imports(cls) for cls in classes):
+        with contextlib.suppress(ImportError):
+            importlib.import_module("torch")  # a method is about to, too late for it to be seeded
+    with GLOBAL_GENERATORS, contextlib.ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state(legacy=False))
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.default_generator.set_state, torch.default_generator.get_state())
+        undo.callback(setattr, _ENTROPY, "randbits", _ENTROPY.randbits)
+        _ENTROPY.randbits = _for_this_thread(_ENTROPY.randbits)
+        _seed(*path)
+        yield
+
+
+class _SeedingStreams(Streams):
+    def restart(self, session: int, trial: int) -> None:
+        super().restart(session, trial)
+        _seed(self.keys[0].tolist(), int(session), int(trial))
+
+
+@contextlib.contextmanager
+def seeded_trials(stretch: Stretch) -> Iterator[None]:
+    """Have them start afresh on each trial, as the mouse's own streams do."""
+    rig, streams = stretch.rig, stretch.rig.streams
+    classes = [type(p) for p in (*vars(rig).values(), stretch.blocks) if isinstance(p, Component)]
+    if not all(map(is_built_in, classes)):
+        rig.streams = _SeedingStreams.model_construct(**vars(streams))
+    try:
+        with seeded(classes):
+            yield
+    finally:
+        rig.streams = streams
