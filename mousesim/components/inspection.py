@@ -5,7 +5,6 @@ import functools
 import inspect
 import sysconfig
 import types
-from collections import ChainMap
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -52,8 +51,8 @@ def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from _nested(constant)
 
 
-def _instructions(function: types.FunctionType) -> list[dis.Instruction]:
-    found = (i for code in _nested(function.__code__) for i in dis.get_instructions(code))
+def _instructions(*codes: types.CodeType) -> list[dis.Instruction]:
+    found = (i for code in codes for i in dis.get_instructions(code))
     return [i for i in found if i.opname not in ("PUSH_NULL", "PRECALL", "EXTENDED_ARG")]
 
 
@@ -65,7 +64,7 @@ def names(function: types.FunctionType) -> set[str]:
 
 def assignments(function: types.FunctionType) -> Iterator[tuple[str, int | None]]:
     """Each attribute that a method assigns to on `self`, with the line."""
-    code, steps = function.__code__, _instructions(function)
+    code, steps = function.__code__, _instructions(function.__code__)
     self = code.co_varnames[0] if code.co_argcount else None
     for i, step in enumerate(steps):
         augmented = step.opname == "LOAD_ATTR" and steps[i - 1].opname == "COPY"
@@ -84,9 +83,11 @@ def uses(function: types.FunctionType) -> Iterator[Use]:
     """What it reads from its module and its closure, followed through modules and classes."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     free = {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}
-    scope, steps = ChainMap(free, function.__globals__), _instructions(function)
+    scopes = {"LOAD_GLOBAL": function.__globals__, "LOAD_DEREF": free}
+    steps = _instructions(*_nested(function.__code__))
     for i, step in enumerate(steps):
-        if step.opname not in ("LOAD_GLOBAL", "LOAD_DEREF") or step.argval not in scope:
+        scope = scopes.get(step.opname)
+        if not scope or step.argval not in scope:
             continue
         name, value = step.argval, scope[step.argval]
         while steps[(i := i + 1)].opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(
@@ -117,5 +118,5 @@ def functions(cls: type, only: Collection[str] | None = None) -> list[types.Func
 @functools.lru_cache(maxsize=256)
 def imports(cls: type) -> set[str]:
     """The packages that a class's code imports as it runs."""
-    steps = (step for function in functions(cls) for step in _instructions(function))
+    steps = _instructions(*(code for f in functions(cls) for code in _nested(f.__code__)))
     return {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}

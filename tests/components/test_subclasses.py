@@ -4,6 +4,7 @@ import inspect
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -312,3 +313,10 @@ def test_so_is_one_on_the_class_but_not_one_in_a_method_that_no_run_calls():
     assert type(ms.Mouse(sensor=Plotted).sensor) is Plotted
     with pytest.raises(ms.InputError, match=r"Holder\._own is one generator for all mice"):
         ms.Mouse(sensor=Holder)
+
+
+def test_an_argument_is_not_taken_for_the_global_of_its_name():
+    body = "def start_trial(self, rng):\n    self.mean = sum([rng.random() for _ in range(3)])"
+    path = scenario("KalmanBelief", body)
+    write("p.py", Path("p.py").read_text() + "rng = np.random.default_rng()\n")
+    assert ms.validate(path).size == 40
