@@ -3,7 +3,7 @@
 import inspect
 import operator
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numba
@@ -12,7 +12,9 @@ from numpy.random import SFC64
 from pydantic import BaseModel
 
 from mousesim.components.base import Declared
-from mousesim.engine import pipeline
+from mousesim.engine.explaining import explain
+from mousesim.engine.language import pipeline
+from mousesim.engine.language.python_calls import HandBack
 from mousesim.engine.linking import connect
 from mousesim.engine.memory import Image, Shape, can_assign
 from mousesim.engine.objects import Attribute, Member, ObjectType, numba_type, viewer
@@ -142,7 +144,7 @@ class Program:
             except Exception:
                 if not pipeline.failures:
                     raise
-                self.problem = pipeline.explain()
+                self.problem = explain()
                 for translation in filter(None, self.translator.functions.values()):
                     translation.value._compiler._failed_cache.clear()  # so the next can explain too
                 return None
@@ -163,12 +165,25 @@ def program_for(image: Image) -> Program:
     return program
 
 
-def run_compiled(root: Declared, blame: list[Declared]) -> None:
-    """`root.run()`, compiled. If it raises, `blame` gets the objects it passed through."""
+def run_compiled(
+    root: Declared, blame: Any = None, look: Callable[[], None] = lambda: None
+) -> None:
+    """`root.run()`, compiled.
+
+    If the code stops, `look` is called, the objects are put back as they were, and `HandBack` is
+    raised. Random generators are not put back, since the trial loop restarts them.
+    """
     image = Image(root)
     program = program_for(image)
+    put_back = image.keep()
     try:
-        program.entry(image.address)
-    finally:
-        image.read_back(program.translator.assigned)
-        blame += image.failed()
+        try:
+            program.entry(image.address)
+        finally:
+            image.read_back(program.translator.assigned)
+    except BaseException as error:
+        look()
+        put_back()
+        if isinstance(error, Exception):
+            raise HandBack(str(error)) from error
+        raise

@@ -1,11 +1,12 @@
 """Lays objects out as 64-bit words for compiled code, and reads the changes back.
 
-An object's first word is set when one of its methods raises. Its attributes follow:
+An object's words are those of its attributes:
 
     number      the value
     optional    the value; whether there is one
     array       data address; size; Numba's owner of the data (0 while NumPy's); the shape
-    generator   state address; the addresses of its three functions
+    sequence    a list or tuple of numbers, as an array that is only read
+    generator   state address; the addresses of its three functions; its own address
     object      its address
     text        nothing, being a constant of the compiled code
 
@@ -18,13 +19,14 @@ import inspect
 import struct
 import types
 import typing
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core.runtime import _nrt_python
 
 from mousesim.components.base import Declared, is_fixed
+from mousesim.engine.language.kinds import KINDS, PYTHON
 from mousesim.engine.transfer import TAP_DTYPES, Pokes, Taps, Variables
 
 
@@ -38,6 +40,8 @@ class Kind(NamedTuple):
     writable: bool = True
     fixed: int | None = None  # an integer's value, or the length of an array's last axis
     poked: bool = False
+    holds: tuple[type, ...] = ()  # a number's class; a sequence's, after that of its items
+    declared: bool = False  # whether its annotation converts the numbers that it is given
 
 
 class Shape(NamedTuple):
@@ -48,15 +52,20 @@ class Shape(NamedTuple):
 
     def offsets(self) -> Iterator[tuple[str, Kind, int]]:
         """Each attribute, with the position of its first word."""
-        word = 1
+        word = 0
         for name, kind in self.kinds:
             yield name, kind, word
             word += len(kind.codes)
 
 
 _NUMBERS = {
-    t: Kind("number", code, np.dtype(t)) for t, code in [(float, "d"), (int, "q"), (bool, "q")]
+    cls: Kind("number", code, np.dtype(cls), holds=(cls,))
+    for code, classes in [("d", (float, np.float64)), ("q", (int, bool, np.int64, np.bool_))]
+    for cls in classes
 }
+_DECLARED = {cls: _NUMBERS[cls]._replace(declared=True) for cls in PYTHON}
+_LARGE = 2**16  # bytes
+_DTYPES = frozenset(map(np.dtype, KINDS))
 _ACCEPTS: dict[Any, Any] = {
     bool: (bool, np.bool_),
     int: (int, np.integer),
@@ -71,7 +80,7 @@ def _number_types(cls: type[Declared]) -> dict[str, tuple[type, bool]]:
     hints: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
         private = inspect.get_annotations(base).items()
-        hints |= {k: {t.__name__: t for t in _NUMBERS}.get(str(v), v) for k, v in private}
+        hints |= {k: {t.__name__: t for t in PYTHON}.get(str(v), v) for k, v in private}
     hints |= {name: field.annotation for name, field in cls.model_fields.items()}
     found = {}
     for name, hint in hints.items():
@@ -113,17 +122,17 @@ class Image:
         if id(owner) not in self.objects:
             self._open.add(id(owner))
             declared, fixed = _number_types(type(owner)), _fixed_names(type(owner))
-            words: list[Any] = [0]
-            kinds, codes = [], "=q"
+            words: list[Any] = []
+            kinds, codes = [], "="
             for name, value in (owner.__dict__ | (owner.__pydantic_private__ or {})).items():
                 number, optional = declared.get(name, (None, False))
-                if number and not optional and type(value) is number:
-                    kind = _NUMBERS[number]
+                if number and not optional and type(value) is number and _fits(value):
+                    kind = _DECLARED[number]
                     words.append(value)
                 else:
                     kind, more = self._encode(value, number, optional)
                     words += more
-                if name in fixed and (kind.ndim or kind is _NUMBERS[int]):
+                if name in fixed and (kind.ndim or kind is _DECLARED[int]):
                     kind = kind._replace(fixed=words[-1])
                 if self._poked and kind.form == "number" and (id(owner), name) in self._poked:
                     kind = kind._replace(poked=True)
@@ -137,23 +146,29 @@ class Image:
         return shape, ctypes.addressof(memory)
 
     def _encode(self, value: Any, number: Any, optional: bool) -> tuple[Kind, list[Any]]:
+        if not _fits(value):
+            return Kind("other", "", "an integer of more than 64 bits"), []
         if isinstance(value, np.ndarray):
-            if value.dtype.kind in "biuf" and value.dtype != np.float16 and value.flags.carray:
+            if type(value) is np.ndarray and value.dtype in _DTYPES and value.flags.carray:
                 return self._array(value, writable=True)
             return Kind("other", "", "an array that is not a plain, contiguous one of numbers"), []
         if isinstance(value, np.random.Generator):
             bits = value.bit_generator
-            return Kind("generator", "QQQQ", type(bits)), _generator_words(bits.ctypes)
+            return Kind("generator", "QQQQQ", type(bits)), [
+                *_generator_words(bits.ctypes),
+                id(value),
+            ]
         if isinstance(value, Declared) and id(value) not in self._open:
             shape, address = self._add(value)
             return Kind("object", "Q", shape), [address]
         if optional and (value is None or isinstance(value, _ACCEPTS[number])):
-            kind = _NUMBERS[number]
+            kind = _DECLARED[number]
             words = [number(value or 0), value is not None]
-            return Kind("optional", kind.codes + "q", kind.detail), words
-        for option in (number, bool, int, float):
-            if option and isinstance(value, _ACCEPTS[option]):
-                return _NUMBERS[option], [option(value)]
+            return kind._replace(form="optional", codes=kind.codes + "q"), words
+        if number and isinstance(value, _ACCEPTS[number]):
+            return _DECLARED[number], [number(value)]
+        if type(value) in _NUMBERS:
+            return _NUMBERS[type(value)], [value.item() if isinstance(value, np.generic) else value]
         if isinstance(value, str):
             return Kind("text", "", str(value)), []
         if isinstance(value, Taps):
@@ -162,8 +177,12 @@ class Image:
         if isinstance(value, Variables):
             self._variables.append((value, np.empty((len(value), 3), np.int64)))
             return self._array(self._variables[-1][1], writable=False)
-        if isinstance(value, list | tuple) and all(isinstance(v, int | float) for v in value):
-            return self._array(np.array(value), writable=False)
+        if type(value) in (list, tuple):
+            item, *others = set(map(type, value)) or {float}
+            if others or item not in KINDS or not all(map(_fits, value)):
+                return Kind("other", "", "a sequence that is not of one type of number"), []
+            kind, words = self._array(np.array(value, item), writable=False)
+            return kind._replace(form="sequence", holds=(item, type(value))), words
         return Kind("other", "", f"a value of type {type(value).__name__}"), []
 
     def _array(self, array: np.ndarray, writable: bool) -> tuple[Kind, list[Any]]:
@@ -189,32 +208,74 @@ class Image:
 
     def read_back(self, assigned: Collection[str]) -> None:
         """Give each object the values that compiled code left in the `assigned` attributes."""
-        allocations = []
+        arrays: list[Any] = []
         for owner, shape, memory in self.objects.values():
             for name, kind, word in shape.offsets():
                 if not (kind.poked or (name in assigned and can_assign(kind))):
                     continue
                 words = struct.unpack_from("=" + kind.codes, memory, 8 * word)
+                values = owner.__dict__ if name in owner.__dict__ else owner.__pydantic_private__
                 if kind.form == "array":
-                    value: Any = self._adopt(kind.detail, words[0], words[1], words[3:])
-                    allocations.append(words[2])
-                else:
-                    value = bool(words[0]) if kind.detail.kind == "b" else words[0]
-                    value = value if kind.form == "number" or words[1] else None
-                public = name in owner.__dict__
-                (owner.__dict__ if public else owner.__pydantic_private__ or {})[name] = value
-        for allocation in filter(None, allocations):
-            _release(allocation)
+                    arrays.append((values, name, kind.detail, *words))
+                elif values is not None:
+                    present = kind.form == "number" or words[1]
+                    values[name] = kind.holds[0](words[0]) if present else None
+        self._take_arrays(arrays)
 
-    def _adopt(self, dtype: np.dtype, address: int, size: int, shape: Any) -> np.ndarray:
-        if (address, shape) not in self.arrays:  # compiled code made this one
-            data = bytearray(ctypes.string_at(address, size * dtype.itemsize))
-            self.arrays[address, shape] = np.frombuffer(data, dtype).reshape(shape)
-        return self.arrays[address, shape]
+    def _take_arrays(self, arrays: list[Any]) -> None:
+        spans: dict[int, tuple[int, int]] = {}  # of each allocation that compiled code made
+        for _, _, dtype, address, size, allocation, *_ in arrays:
+            start, end = spans.get(allocation, (address, address))
+            spans[allocation] = min(start, address), max(end, address + size * dtype.itemsize)
+        blocks = [(address, array) for (address, _), array in self.arrays.items()]
+        for allocation, (start, end) in spans.items():
+            if allocation:
+                blocks.append(
+                    (start, np.frombuffer(bytearray(ctypes.string_at(start, end - start)), "B"))
+                )
+        for values, name, dtype, address, size, allocation, *shape in arrays:
+            values[name] = self._adopt(blocks, dtype, address, size, tuple(shape))
+            if allocation:
+                _release(allocation)
 
-    def failed(self) -> list[Declared]:
-        """The objects whose methods an exception passed through, each before its holders."""
-        return [owner for owner, _, memory in self.objects.values() if memory[0]]
+    def _adopt(self, blocks: Any, dtype: np.dtype, address: int, size: int, shape: Any) -> Any:
+        """The array at an address. Arrays that shared memory in compiled code still do."""
+        known = self.arrays.get((address, shape))
+        if known is not None and known.dtype == dtype:
+            return known
+        for start, block in blocks:
+            if size and start <= address <= start + block.nbytes - size * dtype.itemsize:
+                return np.ndarray(shape, dtype, block, address - start)
+        return np.zeros(shape, dtype)
+
+    def keep(self) -> Callable[[], None]:
+        """Copy what compiled code may change, and return a function that puts it back.
+
+        Large scratch arrays, which have a row for each tick of a trial, are left out.
+        """
+        tables, contents = [], []
+        poked = {(id(o), name) for t, _ in self._taps if isinstance(t, Pokes) for o, name, _ in t}
+        for owner, shape, _ in self.objects.values():
+            spare = owner.declared("scratch")
+            for values in (owner.__dict__, owner.__pydantic_private__ or {}):
+                tables.append((values, values.copy()))
+            for name, kind in shape.kinds:
+                if kind.form == "array" and kind.writable:
+                    array = getattr(owner, name)
+                    if array.nbytes < _LARGE or name not in spare or (id(owner), name) in poked:
+                        contents.append((array, array.copy()))
+
+        def put_back() -> None:
+            for values, before in tables:
+                values.update(before)
+            for array, numbers in contents:
+                array[...] = numbers
+
+        return put_back
+
+
+def _fits(value: Any) -> bool:
+    return type(value) is not int or -(2**63) <= value < 2**63
 
 
 def can_assign(kind: Kind) -> bool:

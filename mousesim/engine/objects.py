@@ -12,13 +12,24 @@ from numba.extending import (
     intrinsic,
     lower_builtin,
     lower_getattr_generic,
-    lower_setattr_generic,
     models,
     register_model,
 )
 from numba.np import arrayobj
 
-from mousesim.engine.memory import Kind
+from mousesim.engine.language.emitter import Emitter, Value, rule
+from mousesim.engine.language.kinds import (
+    PYTHON,
+    Frozen,
+    Unsupported,
+    describe,
+    kinds_of,
+    machine,
+    scalar,
+    type_of,
+)
+from mousesim.engine.language.scalars import convert, family, is_number, number
+from mousesim.engine.memory import Kind, can_assign
 from mousesim.engine.streams import sfc64_functions
 
 _WORD = ir.IntType(64)
@@ -62,7 +73,9 @@ def numba_type(kind: Kind) -> Any:
     """The type of an attribute that is not itself an object; None if it has none."""
     match kind.form:
         case "number":
-            return from_dtype(kind.detail)
+            return scalar(*kind.holds)
+        case "sequence":
+            return Frozen(*kind.holds)
         case "optional":
             return types.Optional(from_dtype(kind.detail))
         case "array":
@@ -87,6 +100,14 @@ def viewer(target: ObjectType) -> Any:
     return view
 
 
+def _constant_type(value: Any) -> Any:
+    try:
+        kind = type_of(value)
+    except ValueError:
+        return None
+    return types.maybe_literal(value) or kind
+
+
 @templates.infer_getattr
 class _Attributes(templates.AttributeTemplate):
     key = ObjectType
@@ -96,7 +117,7 @@ class _Attributes(templates.AttributeTemplate):
             return owner.attributes[name].type
         form, value = owner.members.get(name, Member("missing", None))
         if form == "constant":
-            return self.context.resolve_value_type_prefer_literal(value)
+            return _constant_type(value)
         if form == "missing":
             return None
         function = types.Dispatcher(value)
@@ -114,18 +135,10 @@ class _Attributes(templates.AttributeTemplate):
         return types.BoundFunction(Call, owner)
 
 
-def _call(context: Any, builder: Any, owner: Any, function: Any, kinds: Any, values: Any) -> Any:
-    """Call a method, marking `owner` if it raises."""
+def _call(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> Any:
     compiled = function.overloads[tuple(kinds)]
     context.add_linking_libs([compiled.library])
-    status, result = context.call_internal_no_propagate(
-        builder, compiled.fndesc, compiled.signature, values
-    )
-    with cgutils.if_unlikely(builder, status.is_error):
-        builder.store(_WORD(1), owner)
-        context.call_conv.return_status_propagate(builder, status)
-    result = imputils.fix_returning_optional(context, builder, compiled.signature, status, result)
-    return imputils.impl_ret_new_ref(context, builder, compiled.signature.return_type, result)
+    return imputils.user_function(compiled.fndesc, ())(context, builder, compiled.signature, values)
 
 
 @functools.cache
@@ -134,7 +147,7 @@ def _register_call(name: str) -> None:
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         form, function = signature.args[0].members[name]
         first = 1 if form == "static" else 0
-        return _call(context, builder, values[0], function, signature.args[first:], values[first:])
+        return _call(context, builder, function, signature.args[first:], values[first:])
 
 
 class _Words:
@@ -169,6 +182,7 @@ def _load_array(words: _Words) -> Any:
         words.builder,
         words.attribute,
     )
+    array_type = machine(array_type)
     array = context.make_array(array_type)(context, builder)
     shape = [words.get(3 + axis, types.intp) for axis in range(kind.ndim)]
     strides = [_WORD(kind.detail.itemsize)] * kind.ndim
@@ -208,6 +222,7 @@ def _load_generator(words: _Words) -> Any:
         setattr(bits, field, words.get(word, types.uintp))
     if words.attribute.kind.detail is np.random.SFC64:
         bits.fnptr_next_uint64, bits.fnptr_next_double = sfc64_functions(builder.module)
+    generator.parent = words.get(4, types.pyobject)
     generator.bit_generator = bits._getvalue()
     return generator._getvalue()
 
@@ -217,15 +232,12 @@ def _get(context: Any, builder: Any, kind: ObjectType, owner: Any, name: str) ->
     if name not in kind.attributes:
         form, value = kind.members[name]
         if form == "property":
-            return _call(context, builder, owner, value, [kind], [owner])
-        constant = context.typing_context.resolve_value_type_prefer_literal(value)
-        if isinstance(value, np.ndarray):
-            return context.make_constant_array(builder, constant, value)
-        return context.get_constant_generic(builder, constant, value)
+            return _call(context, builder, value, [kind], [owner])
+        return context.get_constant_generic(builder, _constant_type(value), value)
     attribute = kind.attributes[name]
     words = _Words(context, builder, owner, attribute)
     match attribute.kind.form:
-        case "array":
+        case "array" | "sequence":
             return _load_array(words)
         case "generator":
             return _load_generator(words)
@@ -239,16 +251,36 @@ def _get(context: Any, builder: Any, kind: ObjectType, owner: Any, name: str) ->
     return words.get(0, attribute.type)
 
 
-@lower_setattr_generic(ObjectType)
-def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
-    attribute = signature.args[0].attributes[name]
-    words = _Words(context, builder, values[0], attribute)
-    match attribute.kind.form:
-        case "array":
-            _store_array(words, values[1])
-        case "optional":
-            optional = context.make_helper(builder, attribute.type, values[1])
-            words.set(0, attribute.type.type, optional.data)
-            words.set(1, types.boolean, optional.valid)
-        case _:
-            words.set(0, attribute.type, values[1])
+@rule("assign")
+def _assign(e: Emitter, owner: Value, label: Value, value: Value) -> Value:
+    name = label.type.literal_value
+    if not isinstance(owner.type, ObjectType):
+        raise Unsupported(f"compiled code cannot assign to {name} of {describe(owner.type)}")
+    attribute = owner.type.attributes.get(name)
+    if attribute is None:
+        raise Unsupported(f"{owner.type.label}.{name} is not declared")
+    if not can_assign(kind := attribute.kind):
+        raise Unsupported(f"{name} is not a number or an array, so it cannot be assigned to")
+    words = _Words(e.context, e.builder, owner.ir, attribute)
+    if kind.form == "array" and value.type == attribute.type:
+        _store_array(words, value.ir)
+    elif kind.form == "optional" and value.type == types.none:
+        words.set(1, types.boolean, cgutils.false_bit)
+    elif kind.form != "array" and is_number(value) and _holds(e, kind, value):
+        words.set(0, scalar(*kind.holds), convert(e, value, *kind.holds).ir)
+        if kind.form == "optional":
+            words.set(1, types.boolean, cgutils.true_bit)
+    else:
+        held = describe(attribute.type if kind.form == "array" else scalar(*kind.holds))
+        advice = (
+            "; annotate it with its type" if kind.form == "number" and not kind.declared else ""
+        )
+        raise Unsupported(f"{name} holds {held} but is given {describe(value.type)}{advice}")
+    return e.constant(None)
+
+
+def _holds(e: Emitter, kind: Kind, value: Value) -> bool:
+    """Whether the attribute's class stays what it is, in Python, when it is given this number."""
+    if not kind.declared:
+        return kinds_of(value.type) == kind.holds
+    return "bif".index(family(number(e, value)[0]).replace("u", "i")) <= PYTHON.index(kind.holds[0])

@@ -39,7 +39,7 @@ class Recorder(Declared):
     bounds: np.ndarray  # probe p reads taps[bounds[p]:bounds[p + 1]]
     per_tick: np.ndarray
     wanted: np.ndarray  # probes × trials
-    buffer: np.ndarray
+    buffer: np.ndarray = Scratch()
     starts: np.ndarray
     cursors: np.ndarray
     limits: np.ndarray  # past its limit, a probe may lack the room for one more trial

@@ -1,4 +1,4 @@
-"""Rewrites what Numba cannot read: `super()`, `CONSTANTS["key"]` and `rng.integers(n)`.
+"""Rewrites `super()`, which Numba cannot read.
 
 It works on bytecode, not source, so what is compiled is what Python would run, even if the file
 has changed since it was imported or there never was a file.
@@ -10,7 +10,6 @@ from typing import Any
 
 from bytecode import Bytecode, CellVar, Instr
 
-_RENAMED = {"integers": "any_integers"}  # see `idioms`
 _ATTRIBUTE_LOADS = ("LOAD_METHOD", "LOAD_ATTR", "LOAD_SUPER_ATTR")
 
 
@@ -20,19 +19,14 @@ def inherited(name: str, owner: type) -> str:
 
 
 def rewrite(code: types.CodeType, scope: Mapping[str, Any]) -> types.CodeType:
-    """`code` without those idioms. `scope` holds its globals and free variables."""
-    code = code.replace(co_names=tuple(_RENAMED.get(name, name) for name in code.co_names))
-    has_tables = any(isinstance(scope.get(name), Mapping) for name in code.co_names)
-    if "super" not in code.co_names and not has_tables:
+    """`code` without `super()`. `scope` holds its globals and free variables."""
+    if "super" not in code.co_names or not code.co_argcount:
         return code
     listing = Bytecode.from_code(code)
     position = 0
     while position < len(listing):
-        name = _variable(listing[position])
-        if name == "super" and code.co_argcount:
+        if _variable(listing[position]) == "super":
             _replace_super(listing, position, code, scope)
-        elif name and isinstance(scope.get(name), Mapping):
-            _replace_lookup(listing, position, scope[name])
         position += 1
     return listing.to_code()
 
@@ -67,16 +61,3 @@ def _replace_super(listing: Any, start: int, code: types.CodeType, scope: Any) -
         argument = (load.arg[0], inherited(load.arg[-1], owner))
         attribute = Instr("LOAD_ATTR", argument, location=where)
     listing[start : end + 1] = [receiver, attribute]
-
-
-def _replace_lookup(listing: Any, start: int, table: Any) -> None:
-    first, end = listing[start], start + 1
-    while (
-        isinstance(table, Mapping)
-        and [_operation(item) for item in listing[end : end + 2]] == ["LOAD_CONST", "BINARY_SUBSCR"]
-        and listing[end].arg in table
-    ):
-        table, end = table[listing[end].arg], end + 2
-    if isinstance(table, int | float | str):
-        constant: Any = table
-        listing[start:end] = [Instr("LOAD_CONST", constant, location=first.location)]

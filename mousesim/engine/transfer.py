@@ -1,4 +1,4 @@
-"""The copies that the trial loop makes, each with a Python form and a compiled form."""
+"""The copies that the trial loop makes, most with a Python form and a compiled form."""
 
 import math
 from collections.abc import Callable
@@ -6,12 +6,11 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
 from mousesim.components.base import Declared
 from mousesim.engine.streams import pointer
+from mousesim.numerics.cache import inlined
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,40 +28,15 @@ def compiled_as(choose: Callable[..., Any]) -> Callable[[Function], Function]:
     return decorate
 
 
-@intrinsic
-def _as_floats(typing: Any, values: Any) -> Any:
-    result = types.UniTuple(types.float64, len(values))
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = zip(cgutils.unpack_tuple(builder, arguments[0]), values, strict=True)
-        floats = [context.cast(builder, item, kind, types.float64) for item, kind in items]
-        return context.make_tuple(builder, result, floats)
-
-    return result(values), build
-
-
-def _compiled_copy_inputs(values: Any, inputs: Any) -> Any:
-    def copy_each(values: Any, inputs: Any) -> bool:
-        if len(values) != len(inputs):
-            return False
-        finite = True
-        for i in range(len(values)):
-            inputs[i] = values[i]
-            finite &= math.isfinite(inputs[i])
-        return finite
-
-    if isinstance(values, types.Tuple):  # of mixed types, which a loop cannot index
-        return lambda values, inputs: copy_inputs(_as_floats(values), inputs)
-    return copy_each
-
-
-@compiled_as(_compiled_copy_inputs)
 def copy_inputs(values: Any, inputs: np.ndarray) -> bool:
     """Copy `values` into `inputs`. False if they are not that many finite numbers."""
     if len(values) != len(inputs):
         return False
     inputs[:] = values
-    return all(map(math.isfinite, values))
+    finite = True
+    for value in inputs:
+        finite &= math.isfinite(value)
+    return finite
 
 
 class Taps(list[tuple[Declared, str, int]]):
@@ -73,16 +47,21 @@ class Taps(list[tuple[Declared, str, int]]):
     """
 
 
+@inlined
+def _place(taps: Any, tap: int) -> Any:
+    """Where a variable's values are now. A hook may have replaced an array."""
+    if not taps[tap, 3]:
+        return pointer(taps[tap, 0])
+    header = numba.carray(pointer(taps[tap, 0]), 2, np.int64)
+    if header[1] != taps[tap, 2]:
+        raise ValueError
+    return pointer(header[0])
+
+
 def _compiled_copy_taps(taps: Any, first: Any, last: Any, buffer: Any, at: Any) -> Any:
     def copy(taps: Any, first: int, last: int, buffer: Any, at: int) -> int:
         for tap in range(first, last):
-            address, kind, count = taps[tap, 0], taps[tap, 1], taps[tap, 2]
-            if taps[tap, 3]:
-                header = numba.carray(pointer(address), 2, np.int64)
-                address = header[0]
-                if header[1] != count:
-                    raise ValueError("a recorded array changed its size")
-            source = pointer(address)
+            source, kind, count = _place(taps, tap), taps[tap, 1], taps[tap, 2]
             for i in range(count):
                 if kind == 0:
                     buffer[at + i] = numba.carray(source, count, np.float64)[i]
@@ -121,10 +100,7 @@ class Pokes(Taps):
 
 def _compiled_paste_taps(taps: Any, tap: Any, buffer: Any, at: Any) -> Any:
     def paste(taps: Any, tap: int, buffer: Any, at: int) -> None:
-        address, kind, count = taps[tap, 0], taps[tap, 1], taps[tap, 2]
-        if taps[tap, 3]:  # its size was checked when its old values were copied
-            address = numba.carray(pointer(address), 2, np.int64)[0]
-        target = pointer(address)
+        target, kind, count = _place(taps, tap), taps[tap, 1], taps[tap, 2]
         for i in range(count):
             if kind == 0:
                 numba.carray(target, count, np.float64)[i] = buffer[at + i]

@@ -13,14 +13,15 @@ import sys
 import sysconfig
 import types
 from collections import ChainMap
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from mousesim.engine import idioms
-from mousesim.engine.pipeline import fragment
+from mousesim.engine.language.kinds import KINDS, Table
+from mousesim.engine.language.passes import nested
+from mousesim.engine.language.pipeline import fragment, numba_fragment
 from mousesim.engine.rewrite import rewrite
 from mousesim.numerics.cache import digest, is_kernel
 
@@ -56,7 +57,10 @@ class Translator:
         return value
 
     def function(self, function: Any, options: Mapping[str, Any] | None = None) -> Translation:
-        """A dispatcher for a copy of `function` that sees translated globals."""
+        """A dispatcher for a copy of `function` that sees translated globals.
+
+        With `options` it is a Numba function, which keeps Numba's meaning as it does in Python.
+        """
         if function in self.functions:  # None while it is being translated: it calls itself
             return self.functions[function] or Translation(function, "recursive")
         self.functions[function] = None
@@ -65,23 +69,22 @@ class Translator:
         original = self.watch(lambda: function.__code__)
         scope = ChainMap(free, function.__globals__)
         code = rewrite(original, scope)
-        names = {name for part in _nested(code) for name in part.co_names}
+        names = {name for part in nested(code) for name in part.co_names}
         self.read |= names
         self.assigned |= _arguments(code, "STORE_ATTR")
         used = {
             name: self.value(self.watch(_getter(function.__globals__, name)), names)
             for name in sorted(_arguments(original, "LOAD_GLOBAL") & function.__globals__.keys())
         }
-        if "setattr" in names:  # Numba has one, but `assigned` would not know what it writes
-            used["setattr"] = Translation(MISSING, "unusable")
         cells = [self.value(None if n == "__class__" else free[n], names) for n in code.co_freevars]
         defaults = [self.value(v, names) for v in self.watch(lambda: function.__defaults__) or ()]
         keywords = {k: self.value(v, names) for k, v in (function.__kwdefaults__ or {}).items()}
         key = digest(
-            [_instructions(part) for part in _nested(code)],
+            [_instructions(part) for part in nested(code)],
             [(name, item.key) for name, item in (used | keywords).items()],
             [item.key for item in cells + defaults],
             options,
+            code.co_qualname,
         )
         name = f"{code.co_name.strip('<>')}_{key}"  # the linker tells functions apart by name
         place = digest(name, code.co_filename, code.co_firstlineno)
@@ -95,7 +98,7 @@ class Translator:
             )
             twin.__kwdefaults__ = {name: item.value for name, item in keywords.items()}
             twin.__qualname__ = name
-            _compiled[place] = fragment(twin, **(options or {}))
+            _compiled[place] = numba_fragment(twin, **options) if options else fragment(twin)
         self.functions[function] = translation = Translation(_compiled[place], key)
         return translation
 
@@ -106,17 +109,16 @@ class Translator:
             self.checks.append(lambda: _same(value, before))
         if value is None or isinstance(value, int | float | complex | str | np.generic | range):
             return Translation(value, repr(value))
-        if isinstance(value, np.ndarray):
+        if type(value) is np.ndarray:
             return Translation(value.copy(), digest(value.dtype, value.shape, value.tobytes()))
         if depth > 6:
             return Translation(MISSING, "too deep")
         if isinstance(value, list | tuple):
             return self._sequence(value, names, depth)
-        if isinstance(value, Mapping):  # `rewrite` has put what it could into the code
-            return Translation(
-                value, digest([self.value(v, (), depth + 1).key for v in value.values()])
-            )
-        value = idioms.where if value is np.where else value
+        if isinstance(value, Mapping):
+            items = {k: self.value(v, names, depth + 1) for k, v in value.items() if _is_key(k)}
+            key = digest([(k, item.key) for k, item in items.items()])
+            return Translation(Table({k: item.value for k, item in items.items()}, key), key)
         if is_kernel(value):
             return Translation(_kernel_fragment(value), value.__qualname__)
         if getattr(value, "has_compiled_form", None) is True:
@@ -124,7 +126,7 @@ class Translator:
         if isinstance(value, Dispatcher):
             kept = ("fastmath", "error_model")
             options = {k: v for k, v in value.targetoptions.items() if k in kept}
-            return self.function(value.py_func, options)
+            return self.function(value.py_func, options | {"boundscheck": True})
         if isinstance(value, types.FunctionType) and self._is_ours(value):
             return self.function(value)
         if _is_global_random(value):
@@ -146,10 +148,11 @@ class Translator:
         items = [self.value(item, names, depth + 1) for item in sequence]
         values = [item.value for item in items]
         fields = getattr(sequence, "_fields", None)
-        if not fields and {type(value) for value in values} == {int, float}:
-            values = [float(value) for value in values]  # a loop cannot index mixed types
-        result = sequence._make(values) if fields else tuple(values)
-        return Translation(result, digest(fields, [item.key for item in items]))
+        result: Any = sequence._make(values) if fields else tuple(values)
+        classes = set(map(type, values))
+        if isinstance(sequence, list) and len(classes) <= 1 and classes <= set(KINDS):
+            result = values
+        return Translation(result, digest(fields, type(result) is list, [i.key for i in items]))
 
     def _namespace(self, holder: Any, names: Collection[str], depth: int) -> Translation:
         """A module, class or settings object, as a module of the attributes that are used."""
@@ -175,7 +178,11 @@ class Translator:
 
 @functools.cache
 def _kernel_fragment(kernel: Any) -> Any:
-    return fragment(kernel.py_func, boundscheck=False, error_model="numpy")
+    return numba_fragment(kernel.py_func, error_model="numpy")
+
+
+def _is_key(value: Any) -> bool:
+    return isinstance(value, str | int)
 
 
 def _reader(cell: types.CellType) -> Callable[[], Any]:
@@ -203,15 +210,8 @@ def _is_global_random(value: Any) -> bool:
     return isinstance(getattr(value, "__self__", None), generators)
 
 
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _nested(constant)
-
-
 def _arguments(code: types.CodeType, operation: str) -> set[str]:
-    instructions = (i for part in _nested(code) for i in dis.get_instructions(part))
+    instructions = (i for part in nested(code) for i in dis.get_instructions(part))
     return {i.argval for i in instructions if i.opname == operation}
 
 

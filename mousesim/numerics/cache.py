@@ -35,7 +35,7 @@ def cache_folder() -> Path:
 
 def _toolchain() -> str:
     package = Path(__file__).parent.parent
-    files = sorted([*package.glob("numerics/*.py"), *package.glob("engine/*.py")])
+    files = sorted([*package.glob("numerics/*.py"), *package.glob("engine/**/*.py")])
     return digest(sys.version, numba.__version__, np.__version__, [f.read_bytes() for f in files])
 
 

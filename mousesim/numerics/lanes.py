@@ -103,7 +103,7 @@ def store(typing: Any, array: Any, start: Any, count: Any, value: Any) -> Any:
                 _call(builder, f"llvm.masked.store.v{WIDTH}f32.p0", ir.VoidType(), *arguments)
 
     signature = types.none(array, types.intp, types.intp, LANES)
-    return (signature, build) if _holds_lanes(array) else None
+    return (signature, build) if _holds_lanes(array) and array.mutable else None
 
 
 def _lanewise(operation: Callable[..., Any], *kinds: Any) -> Any:

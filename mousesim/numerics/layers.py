@@ -44,7 +44,8 @@ def _through_activation(error: Any, activity: Any, activation: int) -> Any:
 
 @inlined
 def _check(weights: np.ndarray, start: int, n_inputs: int, n_outputs: int) -> None:
-    if start < 0 or start + (n_inputs + 1) * n_outputs > weights.size:
+    (size,) = weights.shape
+    if not 0 <= start <= size - (n_inputs + 1) * n_outputs:
         raise IndexError("the layer does not fit in the weights")
 
 
@@ -66,7 +67,7 @@ def dense(
 @kernel
 def readout(weights: np.ndarray, start: int, inputs: np.ndarray, outputs: np.ndarray) -> None:
     """outputs = W inputs + b, for the read-out that begins at `start`."""
-    width, n = inputs.size, outputs.size
+    width, (n,) = inputs.size, outputs.shape
     _check(weights, start, width, n)
     for i in range(0, n, 3):
         j, k = min(i + 1, n - 1), min(i + 2, n - 1)
@@ -85,8 +86,8 @@ def readout(weights: np.ndarray, start: int, inputs: np.ndarray, outputs: np.nda
 @kernel
 def remember(values: np.ndarray, history: np.ndarray, row: int) -> None:
     """history[row] = values, for float32 arrays."""
-    width = values.size
-    if not 0 <= row < history.shape[0] or width != history.shape[1]:
+    rows, width = history.shape
+    if not 0 <= row < rows or width != values.size:
         raise IndexError("the values do not fit in the history")
     for unit in range(0, width, WIDTH):
         store(history, row * width + unit, width - unit, load(values, unit, width - unit))
@@ -103,9 +104,9 @@ def readout_backward(
 ) -> None:
     """From the outputs' `errors`, write the read-out's `gradient` and its `input_errors`."""
     ticks, n = errors.shape
-    width = inputs.shape[1]
+    rows, width = inputs.shape
     _check(weights, start, width, n)
-    if gradient.size != weights.size or ticks > len(inputs) or inputs.shape != input_errors.shape:
+    if gradient.shape != weights.shape or ticks > rows or inputs.shape != input_errors.shape:
         raise IndexError("the arrays' shapes do not match")
     for i in range(0, n, 3):
         j, k = min(i + 1, n - 1), min(i + 2, n - 1)
@@ -148,9 +149,9 @@ def dense_backward(
 ) -> None:
     """From the outputs' `errors`, write a dense layer's `gradient`."""
     ticks, width = errors.shape
-    n = inputs.shape[1]
+    (seen, n), (kept, units) = inputs.shape, outputs.shape
     _check(gradient, start, n, width)
-    if ticks > min(len(inputs), len(outputs)) or outputs.shape[1] != width:
+    if ticks > min(seen, kept) or units != width:
         raise IndexError("the arrays' shapes do not match")
     for i in range(0, n, 3):
         j, k = min(i + 1, n - 1), min(i + 2, n - 1)
@@ -183,9 +184,9 @@ def dense_input_errors(
 ) -> None:
     """From the outputs' `errors`, which it uses up, write a dense layer's `input_errors`."""
     ticks, width = errors.shape
-    n = input_errors.shape[1]
+    rows, n = input_errors.shape
     _check(weights, start, n, width)
-    if outputs.shape != errors.shape or len(input_errors) != ticks:
+    if outputs.shape != errors.shape or rows != ticks:
         raise IndexError("the arrays' shapes do not match")
     for at in range(0, errors.size, WIDTH):
         left = errors.size - at

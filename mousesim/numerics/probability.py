@@ -25,8 +25,8 @@ def _exp(x: float) -> Any:
 @kernel
 def softmax(logits: np.ndarray, probabilities: np.ndarray) -> None:
     """Write the softmax of `logits`. No action falls below 1e-13 of the likeliest."""
-    n = logits.size
-    if n == 0 or probabilities.size != n:
+    (n,), (room,) = logits.shape, probabilities.shape
+    if n == 0 or room != n:
         raise IndexError("the arrays' sizes do not match")
     highest = logits[0]
     for k in range(1, n):
@@ -45,7 +45,7 @@ def softmax(logits: np.ndarray, probabilities: np.ndarray) -> None:
 def sample(probabilities: np.ndarray, uniform: float) -> int:
     """The index that a `uniform` draw from [0, 1) selects."""
     index, cumulative = 0, 0.0
-    for k in range(probabilities.size):
+    for k in range(len(probabilities)):
         cumulative += probabilities[k]
         index += cumulative <= uniform
     if not abs(cumulative - 1) < 1e-6:

@@ -1,0 +1,42 @@
+"""Says plainly why a hook does not compile."""
+
+import linecache
+import re
+from pathlib import Path
+
+from mousesim.engine.language.pipeline import failures
+from mousesim.engine.objects import ObjectType
+
+
+def explain() -> str:
+    """One line on `failures`: the class, the source line and the reason."""
+    function, _, error = failures[0]
+    owners = [t for f in failures for t in f.argument_types[:1] if isinstance(t, ObjectType)]
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    file, line = function.__code__.co_filename, function.__code__.co_firstlineno
+    if found := re.search(rf'File "[^"]*{re.escape(Path(file).name)}", line (\d+)', text):
+        line = int(found[1])
+    line = getattr(getattr(error, "loc", None), "line", None) or line
+    source = linecache.getline(file, line).strip()
+    where = f"{Path(file).name}, line {line}" + (f" (`{source}`)" if source else "")
+    if re.search(r"(?<!rng)\brandom\.\w+\(", source):
+        reason = "it draws from global random state, which the seed does not control; use `rng`"
+    else:
+        reason = re.sub(r"#\w{24}", "", _reason(text, owners[0] if owners else None))
+    return f"{owners[0].label if owners else 'A component'} cannot be compiled: {where}: {reason}"
+
+
+def _reason(text: str, owner: ObjectType | None) -> str:
+    if found := re.search(r"Unknown attribute '(\w+)(?:@\w+)?' of type (\w+)#", text):
+        attribute = owner.attributes.get(found[1]) if owner and owner.label == found[2] else None
+        problem = f"holds {attribute.kind.detail}" if attribute else "is not declared"
+        return f"{found[2]}.{found[1]} {problem}"
+    if found := re.search(r"Untyped global name '(\w+)'", text):
+        return f"compiled code cannot use {found[1]}"
+    if found := re.search(r"(?:Cannot|Can't) unify (.*?)(?: for '(\w+).*)?$", text, re.MULTILINE):
+        return f"{found[2] or 'a result'} would hold values of unlike types"
+    if found := re.search(r"No implementation of function .*?\n\s*>>> (.*)", text, re.DOTALL):
+        return f"Numba has no {found[1].splitlines()[0]}"
+    lines = [line.strip() for line in text.splitlines()]
+    plain = next((line for line in lines if line and not line.startswith("Failed in")), "unknown")
+    return re.sub(r"\.? Raised from .*", "", plain)

@@ -1,0 +1,256 @@
+"""Numba's compiler, with the rules in place of its own typing and lowering of calls."""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.core import compiler, ir_utils, lowering, postproc, typed_passes, typing
+from numba.core import untyped_passes as untyped
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
+from numba.np.numpy_support import as_dtype
+
+from mousesim.engine.language import passes, sequences
+from mousesim.engine.language.emitter import Emitter, Value, invoke, result_type, rule
+from mousesim.engine.language.kinds import (
+    Known,
+    Method,
+    Scalar,
+    Unsupported,
+    describe,
+    general,
+    type_of,
+    unify,
+    unify_all,
+)
+from mousesim.engine.linking import Fragment, Whole
+from mousesim.numerics.cache import inlined
+
+_OWNERS = {
+    types.Array: np.ndarray,
+    types.List: list,
+    types.NumPyRandomGeneratorType: np.random.Generator,
+}
+_MAKE_NEW_LISTS = (operator.add, operator.mul, list, list.copy)
+
+
+class Failure(NamedTuple):
+    function: Any
+    argument_types: Any
+    error: Exception
+
+
+failures: list[Failure] = []
+"""The functions that failed during the current compilation, innermost first."""
+
+
+@rule("bound")
+def _bound(e: Emitter, flag: Value) -> Value:
+    e.require(e.cast(flag, types.boolean).ir, "a variable is read before it is set")
+    return e.constant(None)
+
+
+def _function(kind: Known | Method) -> Any:
+    function = kind.typing_key if isinstance(kind, Method) else kind.value
+    return function.__name__ if isinstance(function, passes.Operation) else function
+
+
+def _constant_attribute(kind: Any, name: str) -> tuple[Any] | None:
+    if isinstance(kind, Known) and hasattr(kind.value, name):
+        return (getattr(kind.value, name),)
+    return (as_dtype(kind.dtype),) if isinstance(kind, types.Array) and name == "dtype" else None
+
+
+class _Typing:
+    """Stands in for Numba's typing context while it infers one function's types."""
+
+    unify_pairs = staticmethod(unify)
+    resolve_value_type = staticmethod(type_of)
+
+    def __init__(self, numbas: Any) -> None:
+        self.numbas = numbas
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.numbas, name)
+
+    def unify_types(self, *kinds: Any) -> Any:
+        return unify_all(kinds)
+
+    def resolve_value_type_prefer_literal(self, value: Any) -> Any:
+        kind = type_of(value)
+        return types.maybe_literal(value) or kind
+
+    def resolve_getattr(self, kind: Any, name: str) -> Any:
+        if found := _constant_attribute(kind, name):
+            try:
+                return self.resolve_value_type_prefer_literal(found[0])
+            except ValueError:
+                raise Unsupported(f"compiled code cannot use {kind}.{name}") from None
+        if isinstance(kind, Scalar) and name == "item" and kind.kinds[0] not in (bool, int, float):
+            return Method(np.generic.item, kind)
+        owner = next((cls for base, cls in _OWNERS.items() if isinstance(kind, base)), None)
+        if owner and callable(getattr(owner, name, None)):
+            return Method(getattr(owner, name), kind)
+        if (
+            (owner is np.ndarray and name in ("shape", "size", "ndim", "T"))
+            or isinstance(kind, types.EnumClass | types.EnumMember | types.BaseNamedTuple)
+            or hasattr(kind, "members")
+        ):
+            return self.numbas.resolve_getattr(kind, name)
+        if name == "__setitem__":
+            raise Unsupported(f"compiled code cannot change a {describe(kind)}")
+        raise Unsupported(f"compiled code cannot use {describe(kind)}.{name}")
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if not isinstance(function, Known | Method):
+            if not isinstance(function, str):  # those are the steps of a loop
+                arguments = tuple(map(general, arguments))
+                keywords = {name: general(kind) for name, kind in keywords.items()}
+            return self.numbas.resolve_function_type(function, arguments, keywords)
+        kinds = (*arguments, *keywords.values())
+        this: Any = getattr(function, "this", None)
+        if _function(function) in (list.append, list.__setitem__) and kinds:
+            wider = unify(this.dtype, general(kinds[-1]))
+            this = this if wider is None else types.List(wider)
+        given = kinds if this is None else (this, *kinds)
+        result = result_type(_function(function), given, tuple(keywords))
+        return typing.signature(result, *kinds, recvr=this)
+
+
+class _Lower(lowering.Lower):
+    def _emitter(self) -> Emitter:
+        return Emitter(self.context, self.builder, self.func_ir.func_id.code.co_qualname)
+
+    def _value(self, variable: Any) -> Value:
+        return Value(self.typeof(variable.name), self.loadvar(variable.name))
+
+    def lower_expr(self, wanted: Any, expression: Any) -> Any:
+        if expression.op == "getattr":
+            holder = self.typeof(expression.value.name)
+            if found := _constant_attribute(holder, expression.attr):
+                e = self._emitter()
+                return e.scoped(lambda: e.cast(e.constant(found[0]), wanted)).ir
+        return super().lower_expr(wanted, expression)
+
+    def lower_call(self, wanted: Any, call: Any) -> Any:
+        callee = self._value(call.func)
+        if not isinstance(callee.type, Known | Method):
+            return super().lower_call(wanted, call)
+        e, function = self._emitter(), _function(callee.type)
+        values = [Value(callee.type.this, callee.ir)] if isinstance(callee.type, Method) else []
+        values += map(self._value, call.args)
+        values += e.items(self._value(call.vararg)) if call.vararg else []
+        values += [self._value(variable) for _, variable in call.kws]
+        result = invoke(e, function, values, tuple(name for name, _ in call.kws))
+        if isinstance(wanted, types.List) and function in _MAKE_NEW_LISTS and result.type != wanted:
+            narrow, length = result, e.call(len, result).ir  # later lines put more kinds in it
+            result = sequences.new_list(
+                e, wanted.dtype, length, lambda i: sequences.item_at(e, narrow, i)
+            )
+            self.decref(*narrow)
+        return e.cast(result, wanted).ir
+
+
+def _step(name: str, work: Any) -> Any:
+    @register_pass(mutates_CFG=True, analysis_only=False)
+    class Step(FunctionPass):
+        _name = f"mousesim_{name}"
+
+        def __init__(self) -> None:
+            FunctionPass.__init__(self)
+
+        def run_pass(self, state: Any) -> bool:
+            work(state)
+            return True
+
+    return Step
+
+
+def _rewriting(*steps: Any) -> Any:
+    def rewrite(state: Any) -> None:
+        for step in steps:
+            step(state.func_ir)
+            state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        postproc.PostProcessor(state.func_ir).run()
+
+    return _step(steps[0].__name__, rewrite)
+
+
+def _infer(state: Any) -> None:
+    state.typemap, state.return_type, state.calltypes, _ = typed_passes.type_inference_stage(
+        _Typing(state.typingctx), state.targetctx, state.func_ir, state.args, None
+    )
+    if isinstance(state.return_type, types.IteratorType):
+        raise Unsupported("compiled code cannot return an iterator; make it a list")
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.BaseNativeLowering):
+    _name = "mousesim_lowering"
+    lowering_class = _Lower
+
+
+_STEPS = (
+    untyped.TranslateByteCode,
+    untyped.FixupArgs,
+    untyped.IRProcessing,
+    _rewriting(passes.inline_closures, passes.hand_back_raises),
+    untyped.RewriteSemanticConstants,
+    untyped.DeadBranchPrune,
+    _rewriting(passes.guard_unbound),
+    untyped.ReconstructSSA,
+    untyped.DeadBranchPrune,
+    _rewriting(passes.spell_out),
+    _step("inference", _infer),
+    typed_passes.PreLowerStripPhis,
+    typed_passes.IRLegalization,
+    typed_passes.AnnotateTypes,
+    _Lowering,
+    typed_passes.NoPythonBackend,
+)
+
+
+class _NumbaPipeline(compiler.CompilerBase):
+    library: Any = Fragment
+
+    def steps(self) -> Any:
+        return compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+
+    def define_pipelines(self) -> list[Any]:
+        self.state.library = self.library(self.state.targetctx.codegen(), "mousesim")
+        self.state.library.enable_object_caching()
+        return [self.steps()]
+
+    def compile_extra(self, function: Any) -> Any:
+        try:
+            return super().compile_extra(function)
+        except Exception as error:
+            if not function.__module__.startswith(__package__):
+                failures.append(Failure(function, self.state.args, error))
+            raise
+
+
+class _StrictPipeline(_NumbaPipeline):
+    def steps(self) -> Any:
+        passes.refuse_statements(self.state.func_id.code)
+        manager = PassManager("nopython")
+        for step in _STEPS:
+            manager.add_pass(step, step.name())
+        manager.finalize()
+        return manager
+
+
+class WholePipeline(_NumbaPipeline):
+    library = Whole
+
+
+def fragment(function: Any) -> Any:
+    """A dispatcher for a part of the trial loop, with Python's meaning."""
+    dispatcher = inlined(function, pipeline_class=_StrictPipeline)
+    dispatcher.is_strict = True
+    return dispatcher
+
+
+def numba_fragment(function: Any, **options: Any) -> Any:
+    """The same for a function that was written for Numba, and has Numba's meaning."""
+    return inlined(function, pipeline_class=_NumbaPipeline, **options)
