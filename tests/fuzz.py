@@ -18,7 +18,7 @@ import numpy as np
 
 from mousesim import CompileError, State
 from mousesim.components.base import Declared
-from mousesim.engine.compiled import HandBack, run_compiled
+from mousesim.engine.compiled import Stopped, run_compiled
 
 CASES = 8
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 0.15, 1e300, -1e-300, 800.0, math.inf, math.nan]
@@ -116,7 +116,7 @@ def compare(source, seed=0):
             except CompileError as error:
                 verdict = "refused, and fails" if isinstance(expected, str) else "refused"
                 results.append((verdict, str(error)))
-            except HandBack as error:
+            except Stopped as error:
                 verdict = "both stop" if isinstance(expected, str) else "handed back"
                 results.append((verdict, str(error)))
             else:

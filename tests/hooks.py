@@ -23,7 +23,7 @@ BRANCHES = {
         | np.{UFUNC}({NUMBER}) | np.{UFUNC2}({NUMBER}, {NUMBER}) | np.clip({NUMBER}, {NUMBER}, {NUMBER})
         | np.{KIND}({NUMBER}) | {ROW}[{INT}] | {ROW}[{INDEX}] | {GRID}[{INT}, {INDEX}] | {ROW}.{REDUCTION}() | np.{REDUCTION}({ROW})
         | {GRID}.{REDUCTION}() | np.{REDUCTION}({LIST}) | np.{SUMMARY}({ROW}) | ({ROW} @ {ROW}) | np.dot({DOUBLES}, {DOUBLES})
-        | {FOLD}({ROW}) | {FOLD}({LIST}) | {FOLD}(({NUMBER}, {NUMBER})) | {LIST}[{INT}] | ({NUMBER}, {NUMBER})[{INT} % 2]
+        | {FOLD}({ROW}) | {FOLD}({LIST}) | {FOLD}(({NUMBER}, {NUMBER})) | {LIST}[{INT}] | ({NUMBER}, {NUMBER})[{INT} % 2] | (1, *({NUMBER}, 2.5, {NUMBER})[1:])[{INDEX}]
         | np.where({BOOL}, {NUMBER}, {NUMBER}) | divmod({NUMBER}, {NUMBER})[1] | (self.limit or {NUMBER})
         | ({NUMBER} if self.limit is None else self.limit) | helper({NUMBER}) | helper({NUMBER}, by={NUMBER}) | self.scaled({NUMBER})
         | SETTINGS["gain"] | SETTINGS[self.mode] | MIXED[{INDEX}] | HALF | math.pi | np.finfo(float).eps | self.p[0].item()
@@ -48,7 +48,7 @@ BRANCHES = {
     "DOUBLES": "({DOUBLES} {SIMPLE} {ROW}) | ({DOUBLES} {SIMPLE} {NUMBER}) | np.{UFUNC}({DOUBLES}) | {DOUBLES}[{SLICE}]",
     "GRID": """({GRID} {SIMPLE} {ROW}) | ({GRID} {SIMPLE} {GRID}) | ({GRID} {OPERATOR} {NUMBER}) | np.{UFUNC}({GRID}) | np.outer({ROW}[:3], {ROW})
         | {GRID}[{SLICE}, {SLICE}] | {GRID}.T | {ROW}.reshape(2, -1) | {GRID}.reshape((4, {INT})) | {ROW}[None, :] | {ROW}[:3, None]
-        | ({GRID} @ self.square) | np.dot({GRID}, self.square) | np.zeros((3, 4)) | np.eye(4) | {GRID}[[0, 2]] | {GRID}.copy()""",
+        | ({GRID} @ self.square) | np.dot({GRID}, self.square) | np.zeros((3, 4)) | np.array([[1, {NUMBER}, 0, 2], [0, 1, 2, 3]]) | np.eye(4) | {GRID}[[0, 2]] | {GRID}.copy()""",
     "MASK": "({ROW} {COMPARE} {NUMBER}) | ({ROW} {COMPARE} {ROW}) | ({MASK} & {MASK}) | ({MASK} + {MASK}) | np.isnan({ROW}) | {MASK}[{SLICE}]",
     "LIST": """[{NUMBER}, {NUMBER}, {NUMBER}, 1] | [z * {NUMBER} for z in {ROW}] | [z for z in {LIST} if z > {NUMBER}] | ([{NUMBER}] * ({INT} % 5))
         | ({LIST} + {LIST}) | list({ROW}) | {LIST}[1:] | sorted({LIST}) | [a * b for a, b in zip({ROW}, {LIST})] | list(range({INT} % 5))""",
@@ -87,7 +87,7 @@ STATEMENTS = """self.x = {NUMBER} | self.y {UPDATE} {NUMBER} | self.n = {INT} | 
     | {TARGET}[self.counts] = {ROW} | {TARGET}.fill({NUMBER}) | self.p = {DOUBLES} * 1.0 | self.q = self.p | self.q = self.p[1:]
     | self.x, self.y = self.y, {NUMBER} | self.x, self.y = {ROW}[:2] | self.p[:] = {NUMBER}, {NUMBER}, 0, True | rng.shuffle(self.q)
     | np.add(self.p, {ROW}, out=self.p) | np.add.at(self.p, self.counts, 1) | self.q.sort() | {NUMBER}"""
-LOOPS = """for {i} in range({INT} % 5): | for {i} in range(3, {INT} % 3 - 2, -1): | for {a} in {ROW}: | for {a} in {LIST}: | for {a} in ({NUMBER}, {NUMBER}):
+LOOPS = """for {i} in range({INT} % 5): | for {i} in range(3, {INT} % 3 - 2, -1): | for {a} in {ROW}: | for {a} in {LIST}: | for {a} in reversed({ROW}): | for {i} in reversed(range({INT} % 4)): | for {a} in ({NUMBER}, {NUMBER}):
     | for {i}, {a} in enumerate({ROW}): | for {a}, {b} in zip({ROW}, {ROW}):"""
 
 
@@ -141,7 +141,7 @@ class Writer:
             self.write(
                 indent, f"{(name := self.name('s'))} = {dice.choice(['[0.0] * 3', '[1, 2]'])}"
             )
-            forms = "@.append({NUMBER}) | @[{INT}] = {NUMBER} | @[0] += {NUMBER} | self.x = @.pop()"
+            forms = "@.append({NUMBER}) | @[{INT}] = {NUMBER} | @[0] += {NUMBER} | self.x = @.pop() | @ += [{INT}] | @.extend({LIST})"
             self.write(indent, dice.choice(_options(forms)).replace("@", name))
             self.names["LISTED"].append(name)
         elif luck < 0.56 and indent < 3:

@@ -6,12 +6,13 @@ import sys
 import threading
 import weakref
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
+from mousesim.components.numbers import as_declared, number_types
 from mousesim.errors import UndeclaredError, suggest
 
 Role = Literal["parameter", "state", "scratch", "link"]
@@ -112,6 +113,25 @@ class Declared(BaseModel):
             raise ValueError("expected a number, not true or false")
         return result
 
+    @model_validator(mode="after")
+    def _convert_defaults(self) -> Self:
+        numbers = number_types(type(self))
+        for values in (self.__dict__, self.__pydantic_private__ or {}):
+            for name in values.keys() & numbers.keys():
+                if type(values[name]) is not numbers[name][0]:
+                    values[name] = as_declared(values[name], numbers[name][0])
+        return self
+
+    def _setattr_handler(self, name: str, value: Any) -> Any:
+        """pydantic asks this once for each name, where `__setattr__` would run on every tick."""
+        store = super()._setattr_handler(name, value)  # type: ignore[misc]
+        number, _ = number_types(type(self)).get(name, (None, False))
+        if number is None or store is None:
+            return store
+        return lambda owner, name, value: store(
+            owner, name, value if type(value) is number else as_declared(value, number)
+        )
+
 
 class Outcome(Declared):
     """What a mouse knows when a trial ends. It holds neither the block nor the stimulus."""
@@ -137,11 +157,10 @@ class Component(Declared):
                 setattr(cls, name, field)  # pydantic reads the fields next
 
     def _setattr_handler(self, name: str, value: Any) -> Any:
-        """pydantic asks this once for each name, where `__setattr__` would run on every tick."""
         if is_undeclared(cls := type(self), name):
             caller = sys._getframe(2)
             raise undeclared(cls, name, caller.f_code.co_filename, caller.f_lineno)
-        return super()._setattr_handler(name, value)  # type: ignore[misc]
+        return super()._setattr_handler(name, value)
 
     @model_validator(mode="before")
     @classmethod

@@ -3,7 +3,7 @@
 import inspect
 import operator
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numba
@@ -14,7 +14,6 @@ from pydantic import BaseModel
 from mousesim.components.base import Declared
 from mousesim.engine.explaining import explain
 from mousesim.engine.language import pipeline
-from mousesim.engine.language.python_calls import HandBack
 from mousesim.engine.linking import connect
 from mousesim.engine.memory import Image, Shape, can_assign
 from mousesim.engine.objects import Attribute, Member, ObjectType, numba_type, viewer
@@ -165,13 +164,18 @@ def program_for(image: Image) -> Program:
     return program
 
 
-def run_compiled(
-    root: Declared, blame: Any = None, look: Callable[[], None] = lambda: None
-) -> None:
-    """`root.run()`, compiled.
+class Stopped(Exception):
+    """Compiled code stopped. `reached` holds the root's attributes as they were at that moment."""
 
-    If the code stops, `look` is called, the objects are put back as they were, and `HandBack` is
-    raised. Random generators are not put back, since the trial loop restarts them.
+    def __init__(self, cause: Exception, reached: dict[str, Any]) -> None:
+        super().__init__(str(cause))
+        self.reached = reached
+
+
+def run_compiled(root: Declared) -> None:
+    """`root.run()`, compiled. If it stops, the objects are put back as they were.
+
+    Random generators are not put back, since the trial loop restarts them.
     """
     image = Image(root)
     program = program_for(image)
@@ -182,8 +186,8 @@ def run_compiled(
         finally:
             image.read_back(program.translator.assigned)
     except BaseException as error:
-        look()
+        reached = vars(root).copy()
         put_back()
         if isinstance(error, Exception):
-            raise HandBack(str(error)) from error
+            raise Stopped(error, reached) from error
         raise

@@ -5,9 +5,9 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from mousesim.components.base import Component, Declared
+from mousesim.components.base import Component
 from mousesim.components.faults import describe_exception
-from mousesim.engine.compiled import program_for, run_compiled
+from mousesim.engine.compiled import Stopped, program_for, run_compiled
 from mousesim.engine.loop import BadValue, Stretch
 from mousesim.engine.memory import Image
 from mousesim.engine.seeding import seeded_trials
@@ -31,9 +31,12 @@ class Engine:
     def _fall_back(self, error: CompileError) -> None:
         if self.name == "compiled":
             raise error
-        if str(error) not in self.fallbacks:
-            self.fallbacks.append(str(error))
-            logger.warning("%s. Running in Python, which is far slower.", str(error).rstrip("."))
+        self._announce(str(error), "Running in Python, which is far slower")
+
+    def _announce(self, reason: str, remedy: str) -> None:
+        if reason not in self.fallbacks:
+            self.fallbacks.append(reason)
+            logger.warning("%s. %s.", reason.rstrip("."), remedy)
 
     def prepare(self, stretch: Stretch) -> None:
         """Compile now what `run` will need."""
@@ -45,29 +48,42 @@ class Engine:
 
     def run(self, stretch: Stretch, mouse: str) -> str:
         """Call `stretch.run`, and return which engine did. `mouse` is its name."""
-        blame: list[Declared] = []
+        budget, handed_back = _TICKS_PER_CALL // 100, None
         try:
             if self.name != "python":
-                try:
-                    stretch.tick_budget = _TICKS_PER_CALL
-                    run_compiled(stretch, blame)
-                    return "compiled"
-                except CompileError as error:
-                    self._fall_back(error)
-            stretch.tick_budget = _TICKS_PER_CALL // 100
+                _run_until_stopped(stretch)
+                return "compiled"
+        except CompileError as error:
+            self._fall_back(error)
+        except Stopped as stop:
+            budget, handed_back = 1, str(stop)
+        try:
+            stretch.tick_budget = budget
             with seeded_trials(stretch):
                 stretch.run()
-            return "python"
-        except CompileError:
-            raise
         except Exception as error:
             if not stretch.rig.trial:
                 raise
             where = f"mouse {mouse}, session {stretch.rig.session}, trial {stretch.rig.trial}"
-            raise SimulationError(f"{where}: {_explain(error, stretch, blame)}") from error
+            raise SimulationError(f"{where}: {_explain(error, stretch)}") from error
+        if handed_back is not None:
+            self._announce(handed_back, "Such trials run in Python, which is far slower")
+        return "python"
 
 
-def _explain(error: Exception, stretch: Stretch, blame: list[Declared]) -> str:
+def _run_until_stopped(stretch: Stretch) -> None:
+    """Run compiled, up to any trial that needs Python. Raises `Stopped` if that is the first."""
+    stretch.tick_budget = _TICKS_PER_CALL
+    try:
+        run_compiled(stretch)
+    except Stopped as stop:
+        if not stop.reached["row"]:
+            raise
+        stretch.trials = stretch.trials[: stop.reached["row"]]
+        run_compiled(stretch)
+
+
+def _explain(error: Exception, stretch: Stretch) -> str:
     rig = stretch.rig
     parts = [part for part in (*vars(rig).values(), stretch.blocks) if isinstance(part, Component)]
     spoilt = [
@@ -82,12 +98,9 @@ def _explain(error: Exception, stretch: Stretch, blame: list[Declared]) -> str:
         return (
             f"{type(getattr(rig, slot)).__name__}.{complaint}{note}" if slot else complaint + note
         )
-    culprit = next((part for part in blame if isinstance(part, Component)), None)
-    if culprit is not None and not spoilt:
-        note = " (--engine python gives the line)"
-    if isinstance(culprit or error, type(rig.policy) | ValueError) and spoilt:
+    if isinstance(error, ValueError) and spoilt:
         note += f"; the learning rule is {type(rig.learning_rule).__name__}"
-    return describe_exception(error, culprit) + note
+    return describe_exception(error) + note
 
 
 def _has_nan(value: Any) -> bool:

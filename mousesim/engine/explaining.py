@@ -2,6 +2,7 @@
 
 import linecache
 import re
+import traceback
 from pathlib import Path
 
 from mousesim.engine.language.pipeline import failures
@@ -20,7 +21,9 @@ def explain() -> str:
     source = linecache.getline(file, line).strip()
     where = f"{Path(file).name}, line {line}" + (f" (`{source}`)" if source else "")
     if re.search(r"(?<!rng)\brandom\.\w+\(", source):
-        reason = "it draws from global random state, which the seed does not control; use `rng`"
+        reason = "it draws from global random state, which compiled code cannot; use `rng`"
+    elif "list_to_list" in [frame.name for frame in traceback.extract_tb(error.__traceback__)]:
+        reason = "a list that has a second name is given another type of number"
     else:
         reason = re.sub(r"#\w{24}", "", _reason(text, owners[0] if owners else None))
     return f"{owners[0].label if owners else 'A component'} cannot be compiled: {where}: {reason}"
@@ -38,5 +41,7 @@ def _reason(text: str, owner: ObjectType | None) -> str:
     if found := re.search(r"No implementation of function .*?\n\s*>>> (.*)", text, re.DOTALL):
         return f"Numba has no {found[1].splitlines()[0]}"
     lines = [line.strip() for line in text.splitlines()]
-    plain = next((line for line in lines if line and not line.startswith("Failed in")), "unknown")
+    plain = next(
+        (line for line in lines if line and not line.startswith("Failed in")), "no reason given"
+    )
     return re.sub(r"\.? Raised from .*", "", plain)

@@ -151,6 +151,7 @@ class Stretch(Declared):
     trials: np.ndarray
     earlier_sessions: int  # those before this phase
     tick_budget: int = Scratch(0)
+    row: int = Scratch(0)  # the trial under way
 
     def run(self) -> None:
         """Run the trials, or as many as the tick budget and the recorder's room allow."""
@@ -158,6 +159,7 @@ class Stretch(Declared):
         for row in range(len(self.trials)):
             if ticks >= self.tick_budget or not self.rig.recorder.has_room():
                 return
+            self.row = row
             self.open_trial(row)
             ticks += self.run_trial(row)
             self.close_trial(row)

@@ -15,10 +15,7 @@ Arrays stay where NumPy keeps them, so only numbers are copied.
 
 import ctypes
 import functools
-import inspect
 import struct
-import types
-import typing
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -26,6 +23,7 @@ import numpy as np
 from numba.core.runtime import _nrt_python
 
 from mousesim.components.base import Declared, is_fixed
+from mousesim.components.numbers import number_types
 from mousesim.engine.language.kinds import KINDS, PYTHON
 from mousesim.engine.transfer import TAP_DTYPES, Pokes, Taps, Variables
 
@@ -66,30 +64,7 @@ _NUMBERS = {
 _DECLARED = {cls: _NUMBERS[cls]._replace(declared=True) for cls in PYTHON}
 _LARGE = 2**16  # bytes
 _DTYPES = frozenset(map(np.dtype, KINDS))
-_ACCEPTS: dict[Any, Any] = {
-    bool: (bool, np.bool_),
-    int: (int, np.integer),
-    float: (float, int, np.floating, np.integer, np.bool_),
-}
 _release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_nrt_python.c_helpers["MemInfo_release"])
-
-
-@functools.lru_cache(maxsize=256)
-def _number_types(cls: type[Declared]) -> dict[str, tuple[type, bool]]:
-    """For attributes annotated as numbers: the type, and whether None is allowed."""
-    hints: dict[str, Any] = {}
-    for base in reversed(cls.__mro__):
-        private = inspect.get_annotations(base).items()
-        hints |= {k: {t.__name__: t for t in PYTHON}.get(str(v), v) for k, v in private}
-    hints |= {name: field.annotation for name, field in cls.model_fields.items()}
-    found = {}
-    for name, hint in hints.items():
-        union = typing.get_origin(hint) in (typing.Union, types.UnionType)
-        options = typing.get_args(hint) if union else (hint,)
-        rest = [option for option in options if option is not type(None)]
-        if len(rest) == 1 and rest[0] in (float, int, bool):
-            found[name] = rest[0], len(options) > 1
-    return found
 
 
 @functools.lru_cache(maxsize=256)
@@ -121,7 +96,7 @@ class Image:
     def _add(self, owner: Declared) -> tuple[Shape, int]:
         if id(owner) not in self.objects:
             self._open.add(id(owner))
-            declared, fixed = _number_types(type(owner)), _fixed_names(type(owner))
+            declared, fixed = number_types(type(owner)), _fixed_names(type(owner))
             words: list[Any] = []
             kinds, codes = [], "="
             for name, value in (owner.__dict__ | (owner.__pydantic_private__ or {})).items():
@@ -161,12 +136,10 @@ class Image:
         if isinstance(value, Declared) and id(value) not in self._open:
             shape, address = self._add(value)
             return Kind("object", "Q", shape), [address]
-        if optional and (value is None or isinstance(value, _ACCEPTS[number])):
+        if optional and (value is None or type(value) is number):
             kind = _DECLARED[number]
-            words = [number(value or 0), value is not None]
+            words = [0, False] if value is None else [value, True]
             return kind._replace(form="optional", codes=kind.codes + "q"), words
-        if number and isinstance(value, _ACCEPTS[number]):
-            return _DECLARED[number], [number(value)]
         if type(value) in _NUMBERS:
             return _NUMBERS[type(value)], [value.item() if isinstance(value, np.generic) else value]
         if isinstance(value, str):

@@ -169,7 +169,7 @@ class Translator:
                 self.watch(lambda name=name: inspect.getattr_static(holder, name, MISSING))  # type: ignore[misc]
             member = member.__func__ if isinstance(member, staticmethod) else member
             item = self.value(member, [other for other in names if other != name], depth + 1)
-            setattr(stand_in, name, item.value)
+            vars(stand_in)[name] = item.value
             keys.append((name, item.key))
         if not keys and not isinstance(holder, types.ModuleType):
             return Translation(MISSING, "unusable")

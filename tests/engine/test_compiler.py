@@ -14,7 +14,7 @@ from pydantic import PrivateAttr
 
 from mousesim import CompileError, State
 from mousesim.components.base import Declared
-from mousesim.engine.compiled import run_compiled
+from mousesim.engine.compiled import Stopped, run_compiled
 
 RATE = 0.3
 STEPS = [1, 0.5]
@@ -107,9 +107,9 @@ def test_ordinary_idioms_give_pythons_results():
     python, compiled = (Idioms(rng=np.random.default_rng(0)) for _ in range(2))
     for _ in range(3):
         python.run()
-        run_compiled(compiled, [])
+        run_compiled(compiled)
         for name in ("results", "trace", "x", "limit", "flag", "_private"):
-            np.testing.assert_allclose(getattr(compiled, name), getattr(python, name), rtol=1e-12)
+            np.testing.assert_array_equal(getattr(compiled, name), getattr(python, name))
     assert type(compiled.flag) is bool
 
 
@@ -131,8 +131,23 @@ def truncates(self):
     self.count = self.x
 
 
-def inverts_an_integer(self):
-    self.x = self.count**-1
+def catches(self):
+    try:
+        self.x = 1 / self.x
+    except ZeroDivisionError:
+        self.x = 0.0
+
+
+def writes_to_a_constant(self):
+    TABLE[0] = 1.0
+
+
+def strays(self):
+    self.x = np.lib.stride_tricks.as_strided(self.trace, (99,), (8,))[98]
+
+
+def saves(self):
+    np.save("never", self.trace)
 
 
 def draws_from_numpy(self):
@@ -157,8 +172,11 @@ def forgets_to_declare(self):
         (uses_scipy, "cannot use scipy.stats.norm"),
         (uses_json, "cannot use json.dumps"),
         (imports, "cannot import"),
-        (truncates, "count holds int64 but is given float64"),
-        (inverts_an_integer, "needs a float base"),
+        (truncates, "count holds int but is given float"),
+        (catches, "no `try`"),
+        (writes_to_a_constant, "read-only"),
+        (strays, "cannot use as_strided"),
+        (saves, "cannot use np.save"),
         (draws_from_numpy, "global random state"),
         (draws_from_random, "global random state"),
         (assigns_by_name, "cannot use setattr"),
@@ -173,21 +191,25 @@ def test_what_cannot_compile_is_named_in_one_line(method, reason):
             self.helper()
 
     with pytest.raises(CompileError) as caught:
-        run_compiled(Odd(), [])
-    line = method.__code__.co_firstlineno + 1
+        run_compiled(Odd())
+    line = method.__code__.co_firstlineno + (2 if method is catches else 1)
     assert str(caught.value).startswith(f"Odd cannot be compiled: test_compiler.py, line {line} ")
     assert reason in str(caught.value) and "\n" not in str(caught.value)
 
 
-def test_an_index_out_of_range_raises_as_in_python():
+def test_code_that_stops_leaves_everything_as_it_was():
     class Careless(Parent):
         def run(self):
+            self.x, self.results[0], self._private = 9.0, 9.0, 9.0
+            self.trace = self.trace * 2
             self.trace[self.count + 5] = 1.0
 
-    blame, careless = [], Careless()
-    with pytest.raises(IndexError):
-        run_compiled(careless, blame)
-    assert blame[0] is careless
+    careless = Careless()
+    trace = careless.trace
+    with pytest.raises(Stopped, match="an index is out of range"):
+        run_compiled(careless)
+    assert (careless.x, careless.results[0], careless._private) == (0.3, 0, 1)
+    assert careless.trace is trace and trace.tolist() == [1, 1, 1]
 
 
 def test_code_is_never_stale_within_a_process(monkeypatch):
@@ -210,7 +232,7 @@ def test_code_is_never_stale_within_a_process(monkeypatch):
         change()
         python, compiled = Reader(), Reader()
         python.run()
-        run_compiled(compiled, [])
+        run_compiled(compiled)
         assert compiled.x == pytest.approx(python.x)
         seen.add(compiled.x)
     assert len(seen) == len(changes) - 1

@@ -39,7 +39,17 @@ def _slice(e: Emitter, *parts: Value) -> Value:
         )
         e.require(moderate, "a slice's step is huge")
     kind = types.slice3_type if len(parts) == 3 else types.slice2_type
-    return e.numba(slice, *bounds, result=kind)
+    made = e.numba(slice, *bounds, result=kind)
+    if all(isinstance(part.type, types.IntegerLiteral | types.NoneType) for part in parts):
+        written = slice(*(getattr(part.type, "literal_value", None) for part in parts))
+        return made._replace(type=types.SliceLiteral(written))  # which a tuple's slice needs
+    return made
+
+
+def _plain(part: Value) -> Value:
+    if isinstance(part.type, types.SliceType):
+        return part._replace(type=types.slice3_type if part.type.has_step else types.slice2_type)
+    return part
 
 
 def _parts(e: Emitter, key: Value) -> list[Value]:
@@ -77,7 +87,7 @@ def _get_view(e: Emitter, a: Value, key: Value) -> Value:
         if kinds_of(part.type):
             part = Value(types.intp, position(e, part, shape[axis]))
         axis += len(shape) - len(taking) if part.type == types.ellipsis else part.type != types.none
-        checked.append(e.cast(part, types.unliteral(part.type)))
+        checked.append(_plain(part))
     key = e.pack(checked)
     kind = get_array_index_type(a.type, key.type).result
     only(isinstance(kind, types.Array) and kind.ndim)

@@ -163,6 +163,7 @@ def general(kind: Any) -> Any:
 
 def type_of(value: Any) -> Any:
     """The type of a constant. Raises `ValueError` if it has none."""
+    value = int(value) if isinstance(value, enum.IntEnum) else value
     if type(value) is int and not -(2**63) <= value < 2**63:
         raise ValueError("compiled integers have 64 bits")
     if type(value) in PYTHON or isinstance(value, np.generic):
@@ -176,6 +177,8 @@ def type_of(value: Any) -> Any:
         return types.BaseTuple.from_types([type_of(item) for item in value], type(value))
     elif isinstance(value, Dispatcher):
         return typeof(value) if getattr(value, "is_strict", False) else Known(value)
+    elif isinstance(value, type) and issubclass(value, enum.IntEnum):
+        return Known(value)
     elif value is None or value is ... or isinstance(value, _NUMBAS) or hasattr(value, "_fields"):
         return typeof(value)
     elif callable(value) or isinstance(value, np.dtype | Table | type(np)):

@@ -91,7 +91,8 @@ def hand_back_raises(function: Any) -> None:
     for block in function.blocks.values():
         if isinstance(last := block.terminator, ir.Raise):
             block.body = [s for s in block.find_insts(ir.Assign) if isinstance(s.value, ir.Arg)]
-            block.body.append(ir.StaticRaise(HandBack, ("an exception",), last.loc))
+            reason = f"{function.func_id.code.co_qualname.lstrip('_')} met an unusual value"
+            block.body.append(ir.StaticRaise(HandBack, (reason,), last.loc))
 
 
 class _Writer:

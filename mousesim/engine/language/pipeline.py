@@ -81,6 +81,7 @@ class _Typing:
         return types.maybe_literal(value) or kind
 
     def resolve_getattr(self, kind: Any, name: str) -> Any:
+        kind = kind.type if isinstance(kind, types.Optional) and name != "dtype" else kind
         if found := _constant_attribute(kind, name):
             try:
                 return self.resolve_value_type_prefer_literal(found[0])
@@ -108,10 +109,7 @@ class _Typing:
                 keywords = {name: general(kind) for name, kind in keywords.items()}
             return self.numbas.resolve_function_type(function, arguments, keywords)
         kinds = (*arguments, *keywords.values())
-        this: Any = getattr(function, "this", None)
-        if _function(function) in (list.append, list.__setitem__) and kinds:
-            wider = unify(this.dtype, general(kinds[-1]))
-            this = this if wider is None else types.List(wider)
+        this = sequences.with_room(_function(function), getattr(function, "this", None), kinds)
         given = kinds if this is None else (this, *kinds)
         result = result_type(_function(function), given, tuple(keywords))
         return typing.signature(result, *kinds, recvr=this)
@@ -130,7 +128,25 @@ class _Lower(lowering.Lower):
             if found := _constant_attribute(holder, expression.attr):
                 e = self._emitter()
                 return e.scoped(lambda: e.cast(e.constant(found[0]), wanted)).ir
+        if expression.op == "build_list" and isinstance(getattr(wanted, "dtype", 0), types.List):
+            return self._rows(wanted, expression.items)
         return super().lower_expr(wanted, expression)
+
+    def _rows(self, wanted: Any, variables: list[Any]) -> Any:
+        """A list of lists, where those that are written out may hold different kinds."""
+        e = self._emitter()
+
+        def row(variable: Any) -> Value:
+            made = ir_utils.guard(ir_utils.get_definition, self.func_ir, variable)
+            fresh = variable.is_temp and getattr(made, "op", "") == "build_list"
+            value = self._value(variable)
+            return sequences.widened(e, value, wanted.dtype) if fresh else value
+
+        def build() -> Value:
+            rows = [e.cast(row(variable), wanted.dtype).ir for variable in variables]
+            return e.own(Value(wanted, self.context.build_list(self.builder, wanted, rows)))
+
+        return e.scoped(build).ir
 
     def lower_call(self, wanted: Any, call: Any) -> Any:
         callee = self._value(call.func)
@@ -142,11 +158,9 @@ class _Lower(lowering.Lower):
         values += e.items(self._value(call.vararg)) if call.vararg else []
         values += [self._value(variable) for _, variable in call.kws]
         result = invoke(e, function, values, tuple(name for name, _ in call.kws))
-        if isinstance(wanted, types.List) and function in _MAKE_NEW_LISTS and result.type != wanted:
-            narrow, length = result, e.call(len, result).ir  # later lines put more kinds in it
-            result = sequences.new_list(
-                e, wanted.dtype, length, lambda i: sequences.item_at(e, narrow, i)
-            )
+        if isinstance(wanted, types.List) and function in _MAKE_NEW_LISTS:
+            narrow = result  # later lines may put more kinds in it
+            result = e.scoped(lambda: sequences.widened(e, narrow, wanted))
             self.decref(*narrow)
         return e.cast(result, wanted).ir
 

@@ -181,7 +181,9 @@ def predict(function: Any, kinds: list[Any], keywords: tuple[str, ...] = ()) -> 
             return types.none
         try:
             with warnings.catch_warnings(action="ignore"):
-                found.append(_type_of_result(_Call(function, keywords).apply(values)))
+                kind = _type_of_result(_Call(function, keywords).apply(values))
+            if size or kinds_of(kind):  # `sum([])` is an int, but `np.array([])` would mislead
+                found.append(kind)
         except Exception as error:
             problem = problem or error
     if not found:
@@ -231,7 +233,7 @@ def _tagged(value: Any) -> tuple[int, float, int]:
 
 def _untagged(tagged: tuple[int, float, int]) -> Any:
     kind = KINDS[tagged[0]]
-    return kind(tagged[2] % 2**64 if kind is np.uint64 else tagged[1] or tagged[2] or tagged[1])
+    return kind(tagged[2] % 2**64 if kind is np.uint64 else tagged[slot(kind)])
 
 
 class _Restore:

@@ -17,7 +17,7 @@ from numba.np.random import distributions, generator_core
 from mousesim.engine.language import pipeline, python_calls, views
 from mousesim.engine.language.emitter import Emitter, Value, only, rule
 from mousesim.engine.language.kinds import kinds_of
-from mousesim.engine.language.scalars import convert, family, index
+from mousesim.engine.language.scalars import checked, convert, family, index
 from mousesim.engine.language.sequences import SEQUENCES
 from mousesim.engine.language.views import is_array
 
@@ -210,8 +210,10 @@ rule(Generator.standard_exponential)(lambda e, rng: e.compiled(_exponential_draw
 
 @rule(Generator.integers)
 def _integers(e: Emitter, rng: Value, low: Value, high: Value | None = None) -> Value:
-    bounds = (low, high) if high else (e.constant(0), low)
-    drawn = e.compiled(_integer_draw, rng, *(Value(types.int64, index(e, b)) for b in bounds))
+    first, last = (index(e, bound) for bound in ((low, high) if high else (e.constant(0), low)))
+    width = checked(e, "ssub", last, first)
+    e.require(e.builder.icmp_signed(">", width, width.type(0)), "there are no integers to draw")
+    drawn = e.compiled(_integer_draw, rng, Value(types.int64, first), Value(types.int64, last))
     return convert(e, drawn, np.int64)
 
 

@@ -16,6 +16,7 @@ from mousesim.engine.language.emitter import WORD, Emitter, Value, only, rule
 from mousesim.engine.language.kinds import (
     KINDS,
     PYTHON,
+    Unsupported,
     is_text,
     kinds_of,
     machine,
@@ -267,6 +268,15 @@ rule(pow)(lambda e, a, b: e.call(operator.pow, a, b))
 rule(operator.not_)(lambda e, a: Value(types.boolean, e.builder.not_(e.call(bool, a).ir)))
 for _kind in KINDS:
     rule(_kind)(functools.partial(lambda kind, e, a: convert(e, a, kind), _kind))
+
+
+@rule(float)
+def _written_number(e: Emitter, a: Value, /) -> Value:
+    only(isinstance(a.type, types.StringLiteral))
+    try:
+        return e.constant(float(a.type.literal_value))
+    except ValueError as error:
+        raise Unsupported(str(error)) from None
 
 
 @rule(bool)

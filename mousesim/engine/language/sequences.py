@@ -68,7 +68,10 @@ def _get(e: Emitter, a: Value, key: Value) -> Value:
     if isinstance(key.type, types.SliceType):
         if isinstance(a.type, types.List):
             return e.numba(operator.getitem, a, key, result=a.type)
-        only(key.type == types.slice2_type and isinstance(a.type, Frozen))
+        if _is_tuple(a):
+            only(isinstance(key.type, types.SliceLiteral) and key.type.literal_value.step != 0)
+            return e.pack(e.items(a)[key.type.literal_value])
+        only(not key.type.has_step)
         return Value(a.type, e.call(operator.getitem, Value(machine(a.type), a.ir), key).ir)
     if _is_tuple(a) and isinstance(key.type, types.IntegerLiteral):
         only(-len(a.type) <= key.type.literal_value < len(a.type))
@@ -146,6 +149,13 @@ def new_list(e: Emitter, kind: Any, length: Any, item: Callable[[Any], Value]) -
     return e.own(Value(types.List(kind), made.value))
 
 
+def widened(e: Emitter, fresh: Value, kind: Any) -> Value:
+    """A copy of a list that nothing else refers to, which can hold more kinds."""
+    if fresh.type.dtype == kind.dtype:
+        return fresh
+    return new_list(e, kind.dtype, _length(e, fresh).ir, functools.partial(item_at, e, fresh))
+
+
 def item_at(e: Emitter, a: Value, place: Any) -> Value:
     return e.call(operator.getitem, a, Value(types.int64, place))
 
@@ -190,6 +200,30 @@ def _fitting(e: Emitter, a: Value, value: Value) -> Value:
 @rule(list.append, whole=True)
 def _append(e: Emitter, a: Value, value: Value, /) -> Value:
     return e.numba("list.append", a, _fitting(e, a, value), result=types.none)
+
+
+@rule(list.extend)
+def _extend(e: Emitter, a: Value, more: Value, /) -> Value:
+    items = e.call(list, more)
+    with cgutils.for_range(e.builder, _length(e, items).ir) as loop:
+        e.scoped(lambda: _append(e, a, item_at(e, items, loop.index)))
+    return e.constant(None)
+
+
+@rule(operator.iadd)
+def _grow(e: Emitter, a: Value, more: Value) -> Value:
+    only(isinstance(a.type, types.List) and isinstance(more.type, SEQUENCES))
+    _extend(e, a, more)
+    return a
+
+
+def with_room(function: Any, this: Any, arguments: tuple[Any, ...]) -> Any:
+    """The type that a list needs for this call of its method."""
+    if function not in (list.append, list.__setitem__, list.extend) or not arguments:
+        return this
+    item = result_type(list, arguments[-1:]).dtype if function is list.extend else arguments[-1]
+    wider = unify(this.dtype, general(item))
+    return this if wider is None else types.List(wider)
 
 
 @rule(list.__setitem__, whole=True)
@@ -255,6 +289,14 @@ def _next(context: Any, builder: Any, signature: Any, values: Any, result: Any) 
     with builder.if_then(more):
         result.yield_(e.scoped(lambda: item_at(e, sequence, place)).ir)
         builder.store(builder.add(place, WORD(1)), items.place)
+
+
+@rule(reversed)
+def _reversed(e: Emitter, a: Value, /) -> Value:
+    only(not isinstance(a.type, types.List | types.IteratorType))  # a list may change meanwhile
+    row = a if is_array(a) else e.call(list, a)
+    backward = e.call(slice, *map(e.constant, (None, None, -1)))
+    return _iterable(e, e.call(operator.getitem, row, backward))
 
 
 @rule(enumerate)
