@@ -182,3 +182,31 @@ def test_a_cluster_gives_local_trials_though_a_worker_dies_and_no_file_is_shared
     remote = ms.run(scenario, "remote", mice=40, scheduler=address, progress=meddle)
     assert workers[0].wait(5) == -signal.SIGKILL
     assert remote.trials.equals(local.trials) and remote.recordings() == local.recordings()
+
+
+WITHOUT_GETPPID = """
+import os, time
+from mousesim.runs.workers import pool
+
+me = os.getpid()
+os.getppid = lambda: me  # as on Windows, where it never changes
+
+def work(item):
+    os.write(1, b"%d\\n" % os.getpid())
+    time.sleep(600)
+
+with pool(2) as simulate:
+    list(simulate(work, range(2)))
+"""
+
+
+def test_workers_leave_with_a_killed_parent_though_getppid_never_changes():
+    process = subprocess.Popen([sys.executable, "-c", WITHOUT_GETPPID], stdout=subprocess.PIPE)
+    workers = [psutil.Process(int(process.stdout.readline())) for _ in range(2)]
+    try:
+        process.kill()
+        assert process.communicate(timeout=60)[0] == b""  # ends only when the workers have gone
+    finally:
+        for worker in workers:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                worker.kill()
