@@ -103,6 +103,9 @@ def test_ctrl_c_keeps_finished_mice_and_ends_the_workers(workers):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job ignores it
     )
     try:
         while len(list(Path("out/trials").glob("[0-9]*"))) < 2 and process.poll() is None:
