@@ -14,6 +14,7 @@ from mousesim.components.base import Declared
 from mousesim.errors import InputError
 from mousesim.files import replacing
 from mousesim.scenario.recipe import plain
+from mousesim.storage import claims
 
 if TYPE_CHECKING:
     from mousesim.mouse import Mouse
@@ -111,8 +112,7 @@ class Saved:
     arrays: dict[str, np.ndarray]
 
     def write(self, path: Path, overwrite: bool) -> None:
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists; pass overwrite=True to replace it")
+        claims.require_replaceable(path, overwrite, _is_saved_mouse)
         record: dict[str, Any] = {"format_version": FORMAT, **vars(self)}
         arrays = record.pop("arrays")
         with replacing(path) as partial, partial.open("wb") as file:
@@ -148,6 +148,14 @@ class Saved:
                     ):
                         raise InputError(f"the saved mouse's {slot}.{name} is of another size")
                     setattr(part, name, value)
+
+
+def _is_saved_mouse(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("mouse.npy") as member:
+            return b'{"format_version": ' in member.read(1000)
+    except (OSError, KeyError, zipfile.BadZipFile):
+        return False
 
 
 def read(path: Path) -> Saved:

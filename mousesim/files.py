@@ -1,7 +1,11 @@
 """Reading files with plain errors, and writing them so that a crash never leaves half of one."""
 
 import contextlib
+import contextvars
 import hashlib
+import json
+import os
+import re
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,14 +15,34 @@ import pandas as pd
 
 from mousesim import layout
 from mousesim.errors import InputError
+from mousesim.storage import ledger, swap
 
 PARTIAL = ".*.partial"
 """The pattern of files being written. Parquet readers skip names that start with a dot."""
+
+_PARTIAL = re.compile(r"(.*/)?\.[0-9a-f]{32}\.partial")
+_diversion = contextvars.ContextVar[tuple[Path, Path] | None]("diversion", default=None)
+
+
+def is_partial(name: str) -> bool:
+    return bool(_PARTIAL.fullmatch(name))
+
+
+@contextlib.contextmanager
+def diverted(folder: Path, draft: Path) -> Iterator[None]:
+    """Within the block, what is written to `folder` goes to `draft`."""
+    token = _diversion.set((folder.absolute(), draft))
+    try:
+        yield
+    finally:
+        _diversion.reset(token)
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which becomes `path` if the block succeeds."""
+    if (diversion := _diversion.get()) and path.absolute().is_relative_to(diversion[0]):
+        path = diversion[1] / path.absolute().relative_to(diversion[0])
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(PARTIAL.replace("*", uuid.uuid4().hex))
     try:
@@ -33,25 +57,62 @@ def write(path: Path, content: str | bytes) -> None:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def read_record(folder: Path) -> dict[str, Any]:
+    """A result's `run.json`."""
+    swap.settle(folder)
+    try:
+        record: dict[str, Any] = json.loads((folder / layout.RECORD).read_bytes())
+        version, _ = int(record["format_version"]), int(record["mice"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{folder} is not a run folder: it has no readable {layout.RECORD}"
+        ) from None
+    if version > layout.FORMAT:
+        raise InputError(f"{folder} was written by a newer mousesim (format {version})")
+    return record
+
+
+def has_record(folder: Path) -> bool:
+    swap.settle(folder)
+    return (folder / layout.RECORD).is_file()
+
+
+def numbered(holder: Path, count: int, suffix: str = ".parquet") -> list[Path]:
+    """The files there of the first `count` mice, in order. Any other is no part of the result."""
+    names = os.listdir(holder) if holder.is_dir() else ()
+    places = {name: layout.position(name) for name in names if name.endswith(suffix)}
+    return [holder / n for n in sorted(n for n, i in places.items() if i is not None and i < count)]
+
+
+def contents(path: Path) -> list[Path]:
+    """Every file in a folder, but for mousesim's ledgers and drafts."""
+    found = (file for file in sorted(path.rglob("*")) if file.is_file())
+    return [file for file in found if layout.OWN not in file.relative_to(path).parts]
+
+
 def fingerprint(path: Path) -> str:
     """The SHA-256 of a file's bytes, or of a folder's files (a run folder's trials alone)."""
     if path.is_dir():
-        inside = sorted(
-            (path / layout.TRIALS if (path / layout.RECORD).exists() else path).rglob("*")
-        )
-        return hashlib.sha256(
-            "".join(fingerprint(f) for f in inside if f.is_file()).encode()
-        ).hexdigest()
+        inside = _tables(path, layout.TRIALS) if has_record(path) else contents(path)
+        return hashlib.sha256("".join(map(fingerprint, inside)).encode()).hexdigest()
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return ledger.sha256(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
+def _tables(folder: Path, holder: str) -> list[Path]:
+    return numbered(folder / holder, layout.count(read_record(folder)))
+
+
 def read_parquet(path: Path, **options: Any) -> pd.DataFrame:
+    """A file, or a folder of a result that has a file for each mouse."""
+    source: Any = path
+    if path.is_dir():
+        folder = path.parent if has_record(path.parent) else path.parent.parent
+        source = [*map(str, _tables(folder, path.relative_to(folder).as_posix()))]
     try:
-        return pd.read_parquet(path, **options)
+        return pd.read_parquet(source, **options) if source else pd.DataFrame()
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
 

@@ -19,10 +19,12 @@ from mousesim.analysis.time_constant import fit_switch
 from mousesim.engine.driver import Engine, EngineName
 from mousesim.errors import InputError, SimulationError
 from mousesim.mouse import Mouse
-from mousesim.runs import running, writing
+from mousesim.runs import provenance, running, writing
+from mousesim.runs.checking import check
 from mousesim.runs.running import Finished, Progress
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.recipe import plain
+from mousesim.storage import claims
 
 MAX_POINTS = 100_000
 
@@ -189,11 +191,16 @@ def sweep(
     """
     spec, path = load_scenario(scenario, overrides, mice=mice, seed=seed), Path(out)
     design = _design(grid or {}, ranges or {}, points, spec.seed)
-    writing.holds_run(path, overwrite, resume)
-    job = _Job(spec, Engine(engine), path.absolute(), not summaries_only)
+    claims.holds_result(path, overwrite, resume)
+    job = _Job(spec, Engine(engine), path, not summaries_only)
+    inputs, recordings = set[Path](), dict[str, None]()
     for values in design:  # a bad value stops the sweep now, not halfway
-        running.check(load_scenario(spec, values), quiet=True)
-    running.check(load_scenario(spec, design[0]), job.engine)
+        point = load_scenario(spec, values)
+        check(point, provenance.drawn_parameters(point), quiet=True, few=1)
+        inputs.update(provenance.data_paths(point))
+        recordings |= dict.fromkeys(point.record)
+    first = load_scenario(spec, design[0])
+    check(first, provenance.drawn_parameters(first), job.engine)
     settings = plain(
         {
             "grid": {k: list(dict.fromkeys(map(str, (p[k] for p in design)))) for k in grid or ()},
@@ -202,11 +209,23 @@ def sweep(
             "summaries_only": summaries_only,
         }
     )
-    entries = {"kind": "sweep", "sweep": settings}
-    with running.working(job, entries, {}, workers, scheduler, overwrite, resume) as work:
-        work(list(enumerate(design)), layout.SUMMARIES, progress)
-        table = _tidy(path, design)
-        files.write(path / layout.SWEEP, table.to_parquet())
+    entries = {"kind": "sweep", "sweep": settings, "points": len(design)}
+    needs = [layout.SWEEP, *claims.numbered(path, layout.SUMMARIES, len(design))]
+    needs += [] if summaries_only else running.recording_needs(path, [*recordings], len(design))
+    with running.working(
+        job,
+        entries | {"recordings": [*recordings]},
+        {},
+        needs,
+        inputs=sorted(inputs),
+        workers=workers,
+        scheduler=scheduler,
+        overwrite=overwrite,
+        resume=resume,
+    ) as work:
+        work.do(list(enumerate(design)), layout.SUMMARIES, progress)
+        table = _tidy(work.draft.path, design)
+        files.write(work.draft.inbox / layout.SWEEP, table.to_parquet())
     if statistics is None and "shift" not in table:
         statistics = ["reward", "n_ticks"]
     elif statistics is None:
@@ -215,5 +234,6 @@ def sweep(
     if statistics:
         from mousesim.report.sweeps import draw_sweep
 
-        draw_sweep(table, list(design[0]), bool(ranges), statistics, path / layout.REPORT)
+        with claims.report(path, adding=True):
+            draw_sweep(table, list(design[0]), bool(ranges), statistics, path / layout.REPORT)
     return table

@@ -56,3 +56,13 @@ def cli(capsys, *arguments):
     finally:
         sys.argv = before
         logging.getLogger("mousesim").handlers.clear()
+
+
+def snapshot(folder):
+    """The bytes of each file in a folder, but for mousesim's bookkeeping."""
+    found = (p.relative_to(folder) for p in sorted(Path(folder).rglob("*")) if p.is_file())
+    return {
+        name.as_posix(): Path(folder, name).read_bytes()
+        for name in found
+        if not {".mousesim", ".lock"} & set(name.parts)
+    }

@@ -1,10 +1,23 @@
 """What each released format wrote must open whole, for good. Never regenerate these folders."""
 
+import json
+import os
+import shutil
+import time
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import ROOT
+from helpers import ROOT, small, snapshot, write
 
 import mousesim as ms
+from mousesim.fitting.folder import Fit
+from mousesim.report import write_report
+from mousesim.report.fits import report_fit
+
+KINDS = ROOT / "tests/stored/format-1/kinds"
+"""Written by 0.2.0, from the files in `written`. No trial in them is a real mouse's."""
 
 
 @pytest.mark.parametrize("folder", sorted((ROOT / "tests/stored").iterdir()), ids=lambda p: p.name)
@@ -18,3 +31,98 @@ def test_a_stored_run_its_scenario_and_its_mouse_open(folder):
     mouse = ms.Mouse.load(folder / "saved/0000000.npz")
     assert mouse.finished and mouse.sensor.noise == run.mice["mouse.sensor.noise"][0]
     np.testing.assert_array_equal(mouse.policy.hidden, run.recording("r")["policy.hidden"].iloc[-1])
+
+
+@pytest.fixture
+def kinds():
+    shutil.copytree(KINDS, ".", dirs_exist_ok=True, copy_function=shutil.copyfile)
+
+
+def test_stored_scenario_files_mean_what_they_meant(kinds):
+    again = ms.run("written/child.yaml", "again", engine="python")
+    pd.testing.assert_frame_equal(again.trials, ms.Run("run").trials)
+    pd.testing.assert_frame_equal(again.mice, ms.Run("run").mice)
+    assert again.recording("last").equals(ms.Run("run").recording("last"))
+    mouse = ms.Mouse(scenario="written/bundled-child.yaml")
+    rule = mouse.learning_rule
+    assert (mouse.sensor.noise, rule.habit_rate, rule.fast_rate) == (0.3, 0, 0.013)
+
+
+def test_a_stored_import_opens_and_its_mapping_gives_it_again(kinds):
+    stored = ms.Run("imported")
+    assert len(stored.trials) == 40 and list(stored.mice.no_choice) == [2, 2]
+    again = ms.import_mice("written/made-up.csv", "again", mapping="written/mapping.yaml")
+    pd.testing.assert_frame_equal(again.trials[stored.trials.columns], stored.trials)
+
+
+def test_stored_fits_open_whole(kinds):
+    for folder, mice in [("fit", 2), ("ranking/models/1", 2), ("recovery/models/1", 3)]:
+        fit = Fit(folder)
+        assert len(fit.fitted) == len(fit.parameters) == fit.predictions.mouse.nunique() == mice
+        pd.testing.assert_frame_equal(fit.scores, pd.read_csv(f"{folder}/scores.csv"))
+        assert len(ms.validate(f"{folder}/fitted.yaml").cohort) == mice
+    assert len(ms.Run("recovery/synthetic").trials) == 1500
+    ranked = ms.rank(["fit"], "data", "again")
+    assert list(ranked.table.model) == list(pd.read_csv("ranking/ranking.csv").model)
+
+
+def test_stored_folders_take_a_report(kinds):
+    before = snapshot(".")
+    assert report_fit(Fit("fit")).page.exists() and write_report("data").page.exists()
+    assert before.items() <= snapshot(".").items()
+    ms.run(small(3), "data", overwrite=True, engine="python")
+    assert not Path("data/report").exists()
+
+
+def test_a_stored_run_and_a_stored_sweep_resume(kinds):
+    trials, table = ms.Run("run").trials, pd.read_parquet("sweep/sweep.parquet")
+    for folder, lost in [("run", "trials/0000002.parquet"), ("sweep", "summaries/0000001.parquet")]:
+        record = json.loads(Path(folder, "run.json").read_text())
+        record |= {"complete": False, "versions": ms.runs.writing.versions()}
+        write(f"{folder}/run.json", json.dumps(record))
+        os.rename(f"{folder}/{lost}", f"{folder}/trials/.{'0' * 32}.partial")
+    assert ms.run("written/child.yaml", "run", engine="python", resume=True).trials.equals(trials)
+    again = ms.sweep(
+        "written/sticky.yaml",
+        "sweep",
+        grid={"policy.stick": [0, 0.2]},
+        overrides={"protocol.test.trials": 10},
+        statistics=["no_choice"],
+        engine="python",
+        resume=True,
+    )
+    pd.testing.assert_frame_equal(again[table.columns], table)
+    assert not list(Path().rglob("*.partial"))
+
+
+@pytest.mark.parametrize("kind", ["run", "imported", "sweep", "fit", "ranking", "recovery"])
+def test_overwriting_a_stored_folder_takes_all_its_files_and_none_of_the_users(kinds, kind):
+    mine = ["report/psychometric.png", "report/shift.png", "report/shift.pdf", "plugins/mine.py"]
+    mine += ["saved/0000000.npz", "trials/0000007.parquet", "recordings/mine/0000000.parquet"]
+    mine += ["models/1/notes.txt", "models/2/run.json", "state.pt"]
+    for name in mine:
+        write(f"{kind}/{name}", "mine")
+    ms.run(small(3, sample=0), kind, overwrite=True, engine="python")
+    new = ["run.json", "scenario.yaml", "mice.parquet", "trials/0000000.parquet"]
+    assert sorted(left := snapshot(kind)) == sorted(mine + new)
+    assert all(left[name] == b"mine" for name in mine)
+
+
+@pytest.mark.parametrize("edit", ["comment", "value", "plugin", "table", "by hand"])
+def test_what_the_user_changed_in_a_stored_folder_is_not_replaced(kinds, edit):
+    folder = "imported" if edit == "by hand" else "run"
+    names = {"plugin": "plugins/sticky.py", "table": "trials/0000000.parquet"}
+    path = Path(folder, names.get(edit, "scenario.yaml"))
+    if edit == "table":
+        pd.read_parquet(path).head(3).to_parquet(path)
+    elif edit == "value":
+        write(path, path.read_text().replace("seed: 7", "seed: 8"))
+        os.utime(path, (time.time() + 3600,) * 2)
+    elif edit == "by hand":
+        shutil.copy("run/scenario.yaml", path)
+    else:
+        write(path, path.read_text() + "# mine\n")
+    before = snapshot(folder)
+    with pytest.raises(ms.InputError, match=path.name):
+        ms.run("written/child.yaml", folder, overwrite=True, engine="python")
+    assert snapshot(folder) == before

@@ -1,6 +1,5 @@
 """Fits a scenario to each mouse of a run folder, into a folder of its own."""
 
-import functools
 import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -19,12 +18,13 @@ from mousesim.fitting.folder import Fit
 from mousesim.fitting.model import Model
 from mousesim.fitting.one_fit import TWINS_SHOWN, Fitter, fit_one
 from mousesim.fitting.subjects import Subject
-from mousesim.runs import provenance, running, writing
+from mousesim.runs import provenance, running
 from mousesim.runs.folder import Run
 from mousesim.runs.running import Finished, Progress
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.model import Fitting, Phase
 from mousesim.scenario.recipe import Recipe
+from mousesim.storage import claims
 from mousesim.tasks.replay import Replay
 
 MAX_MICE = 10_000
@@ -78,14 +78,12 @@ class Settings:
         return {"data": files.fingerprint(data.path), "sessions": self.sessions}
 
 
-def open_data(data: str | Path | Run, out: Path) -> Run:
+def open_data(data: str | Path | Run) -> Run:
     path = data.path if isinstance(data, Run) else Path(data)
-    if not (path / layout.RECORD).exists():
+    if not files.has_record(path):
         raise InputError(
             f"{path} is not a run folder. Make one first: mousesim import {path} --out DIR"
         )
-    if path.resolve().is_relative_to(out.resolve()):
-        raise InputError(f"the data are inside {out}; choose another folder to write")
     run = Run(path)
     if run.size > MAX_MICE:
         raise InputError(f"{path} has {run.size:,} mice, and a fit takes at most {MAX_MICE:,}")
@@ -93,7 +91,8 @@ def open_data(data: str | Path | Run, out: Path) -> Run:
 
 
 def _fitted_scenario(model: Model, fit: Fit, data: Path, ancestor: bool) -> str:
-    file, groups = Path(os.path.relpath(data.resolve(), fit.path.resolve())), []
+    ends = (claims.destination(path.resolve()) for path in (data, fit.path))
+    file, groups = Path(os.path.relpath(*ends)), []
     for result in fit.fitted:
         replay = {"file": file, "mouse": result["mouse"], "phase": result["phase"]}
         last = Phase.model_construct(
@@ -110,11 +109,20 @@ def _fitted_scenario(model: Model, fit: Fit, data: Path, ancestor: bool) -> str:
     return spec.to_yaml(provenance.plugin_copies(model.spec)[0])
 
 
+def fit_needs(model: Model, out: Path, mice: int) -> list[str]:
+    """The files of a fit in `out`, for `claims.claim`."""
+    names = [layout.RECORD, layout.SCENARIO, *provenance.plugin_copies(model.spec)[1]]
+    names += [layout.FITTED, layout.SCORES, layout.PARAMETERS, layout.TWINS]
+    names += [layout.TRAINED] if model.shared or model.group.start_from else []
+    holders = layout.SUMMARIES, layout.PREDICTIONS
+    return names + [name for holder in holders for name in claims.numbered(out, holder, mice)]
+
+
 def fit_model(
     model: Model, data: Run, out: Path, settings: Settings, refitted: Collection[str] | None
 ) -> Fit:
     """The mice of the `refitted` groups, or else all, get parameters from all their sessions."""
-    writing.holds_run(out, settings.overwrite, settings.resume)
+    claims.holds_result(out, settings.overwrite, settings.resume)
     if model.name in baselines.NAMES:
         raise InputError(f"{model.name!r} is a baseline's name; give the scenario another")
     items = [
@@ -125,26 +133,34 @@ def fit_model(
     if all(subject.obstacle() for subject in subjects):
         reasons = [f"{subject.name}: {subject.obstacle()}" for subject in subjects[:20]]
         raise InputError("\n  ".join(["no mouse can be fitted:", *reasons]))
-    job = _Job(model.spec, Engine(settings.engine), out.absolute(), model, settings.effort)
+    job = _Job(model.spec, Engine(settings.engine), out, model, settings.effort)
     trials, values = subjects[0].trials, model.values(model.start())
     model.check(trials)
     model.newborn("", values, model.replaying(trials), job.engine).compile()
     prediction.shadow(model, "", values, trials, trials.held_out, job.engine).compile()
     record = settings.trials_used(data) | {"effort": settings.effort, "model": model.name}
     record |= {"mice": data.size, "refit": refitted is None or sorted(refitted)}
-    working = functools.partial(running.working, job, {"kind": "fit", "fit": record}, {})
-    workers = min(settings.workers, data.size)
-    with working(workers, settings.scheduler, settings.overwrite, settings.resume) as work:
-        work(items, layout.SUMMARIES, settings.progress)
-        fit = Fit(out, partial=True)
+    with running.working(
+        job,
+        {"kind": "fit", "fit": record},
+        {},
+        fit_needs(model, out, data.size),
+        inputs=[data.path],
+        workers=min(settings.workers, data.size),
+        scheduler=settings.scheduler,
+        overwrite=settings.overwrite,
+        resume=settings.resume,
+    ) as work:
+        work.do(items, layout.SUMMARIES, settings.progress)
+        fit, inbox = Fit(work.draft.path, partial=True), work.draft.inbox
         if not fit.fitted:
             raise InputError("\n  ".join(["no mouse could be fitted:", *fit.notes[:20]]))
         if ancestor := model.ancestor(job.engine):
-            ancestor.write(out / layout.TRAINED, overwrite=True)
-        files.write(out / layout.FITTED, _fitted_scenario(model, fit, data.path, bool(ancestor)))
-        files.write_csv(out / layout.SCORES, fit.scores)
-        files.write_csv(out / layout.PARAMETERS, fit.parameters)
-        files.write_csv(out / layout.TWINS, fit.twins)
+            ancestor.write(inbox / layout.TRAINED, overwrite=True)
+        files.write(inbox / layout.FITTED, _fitted_scenario(model, fit, data.path, bool(ancestor)))
+        files.write_csv(inbox / layout.SCORES, fit.scores)
+        files.write_csv(inbox / layout.PARAMETERS, fit.parameters)
+        files.write_csv(inbox / layout.TWINS, fit.twins)
     return Fit(out)
 
 
@@ -164,4 +180,4 @@ def fit(
     overwriting, resuming and progress.
     """
     model = Model.of(load_scenario(scenario, overrides, seed=seed), group)
-    return fit_model(model, open_data(data, Path(out)), Path(out), Settings(**settings), None)
+    return fit_model(model, open_data(data), Path(out), Settings(**settings), None)

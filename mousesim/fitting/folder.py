@@ -12,7 +12,7 @@ from mousesim.runs.folder import Run
 
 
 def is_fit(path: Path) -> bool:
-    return (path / layout.RECORD).is_file() and Run(path, partial=True).info.get("kind") == "fit"
+    return files.has_record(path) and files.read_record(path).get("kind") == "fit"
 
 
 class Fit:
@@ -24,7 +24,7 @@ class Fit:
             raise InputError(f"{path} is not a fit")
         self.settings: dict[str, Any] = self.run.info["fit"]
         self.model: str = self.settings["model"]
-        found = sorted((self.path / layout.SUMMARIES).glob("[0-9]*.parquet"))
+        found = files.numbered(self.path / layout.SUMMARIES, self.settings["mice"])
         if not (partial or (self.run.info["complete"] and len(found) == self.settings["mice"])):
             raise InputError(f"{path} is unfinished. Run the same command with --resume")
         self.results: list[dict[str, Any]] = [
@@ -62,7 +62,7 @@ class Fit:
     @property
     def predictions(self) -> pd.DataFrame:
         """Each model's `p_right` on each held-out trial."""
-        if not (self.path / layout.PREDICTIONS).exists():
+        if not files.numbered(self.path / layout.PREDICTIONS, self.settings["mice"]):
             raise InputError(f"{self.path} has no predictions, as no session was held out")
         return files.read_parquet(self.path / layout.PREDICTIONS)
 

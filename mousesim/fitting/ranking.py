@@ -13,13 +13,14 @@ import pandas as pd
 from mousesim import files, layout
 from mousesim.analysis.groups import compare_paired, holm
 from mousesim.errors import InputError
-from mousesim.fitting.fits import Settings, fit_model, open_data
+from mousesim.fitting.fits import Settings, fit_model, fit_needs, open_data
 from mousesim.fitting.folder import Fit, is_fit
 from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
-from mousesim.runs import writing
+from mousesim.runs import provenance, writing
 from mousesim.runs.folder import Run
 from mousesim.scenario import Overrides, Source, load_scenario
+from mousesim.storage import claims
 
 MAX_MODELS = 20
 
@@ -60,16 +61,39 @@ def require_distinct(names: list[str]) -> None:
 
 
 @contextlib.contextmanager
-def study(out: Path, record: dict[str, Any], settings: Settings) -> Iterator[None]:
+def study(
+    out: Path,
+    record: dict[str, Any],
+    models: Sequence[Model | Fit],
+    needs: list[str],
+    inputs: list[Path],
+    settings: Settings,
+) -> Iterator[claims.Draft]:
     """Hold a folder of several fits, and mark it complete if the block succeeds."""
-    with writing.claim(out, settings.overwrite, settings.resume) as resuming:
-        before = Run(out, partial=True).info if resuming else record
+
+    def require_same(begun: Path) -> None:
+        before = files.read_record(begun)
         if changed := [key for key in record if before.get(key) != record[key]]:
             raise InputError(f"{out} cannot be resumed: it was started with other {changed[0]}")
-        record = record | {"versions": writing.versions()}
-        writing.write_record(out, record | {"complete": False})
-        yield
-        writing.write_record(out, record | {"complete": True})
+
+    for number, model in enumerate(models, 1):
+        if isinstance(model, Fit):
+            inputs = [*inputs, model.path]
+        else:
+            part, inputs = f"{layout.MODELS}/{number}", inputs + provenance.inputs(model.spec)
+            needs = needs + [f"{part}/{n}" for n in fit_needs(model, out / part, record["mice"])]
+    needs = [*needs, layout.SCORES]
+    with claims.claim(
+        out, needs, inputs, settings.overwrite, settings.resume, require_same
+    ) as draft:
+        writing.write_record(draft, record | {"complete": False})
+        yield draft
+        writing.write_record(draft, record | {"complete": True})
+
+
+def in_place(fits: Sequence[Fit]) -> list[Fit]:
+    """The fits of a study that has ended, where they now are."""
+    return [Fit(claims.destination(fit.path)) for fit in fits]
 
 
 def fit_each(
@@ -117,7 +141,7 @@ def rank(
 ) -> Ranking:
     """Fit each scenario to odd sessions, and rank them on even ones. A finished fit will do too."""
     path, chosen = Path(out), Settings(**settings)
-    run = open_data(data, path)
+    run = open_data(data)
     used = chosen.trials_used(run)
     models: list[Model | Fit] = []
     for source in [scenarios] if isinstance(scenarios, str | Path) else scenarios:
@@ -127,19 +151,17 @@ def rank(
         models.append(fit := Fit(source))
         if any(fit.settings[key] != value for key, value in used.items()):
             raise InputError(f"{source} was fitted to other data, or with other --sessions")
-        if fit.path.resolve().is_relative_to(path.resolve()):
-            raise InputError(f"{source} is inside {out}; choose another folder to write")
     names = [model.name if isinstance(model, Model) else model.model for model in models]
     require_distinct(names)
     subjects = (Subject.of(trials, chosen.sessions) for trials in run.by_mouse())
     if not any(subject.scored.any() for subject in subjects):
         raise InputError("no mouse has a second session to hold out, so nothing can be ranked")
-    with study(path, {"kind": "ranking", "mice": run.size, "models": names, **used}, chosen):
-        fits = fit_each(models, run, path, chosen, refit_own=False)
+    record = {"kind": "ranking", "mice": run.size, "models": names, **used}
+    with study(path, record, models, [layout.RANKING], [run.path], chosen) as draft:
+        fits = fit_each(models, run, draft.path, chosen, refit_own=False)
         scores = pooled_scores(fits)
         if scores.empty:
             raise InputError("\n  ".join(["no mouse could be scored:", *fits[0].notes[:20]]))
-        result = Ranking(path, fits, scores, ranking(scores))
-        files.write_csv(path / layout.SCORES, scores)
-        files.write_csv(path / layout.RANKING, result.table)
-    return result
+        files.write_csv(draft.inbox / layout.SCORES, scores)
+        files.write_csv(draft.inbox / layout.RANKING, table := ranking(scores))
+    return Ranking(path, in_place(fits), scores, table)

@@ -16,12 +16,13 @@ from mousesim.errors import InputError
 from mousesim.fitting.fits import MAX_MICE, Settings
 from mousesim.fitting.folder import Fit
 from mousesim.fitting.model import Model
-from mousesim.fitting.ranking import fit_each, pooled_scores, require_distinct, study
+from mousesim.fitting.ranking import fit_each, in_place, pooled_scores, require_distinct, study
 from mousesim.fitting.subjects import MAX_TRIALS, MIN_TRIALS
 from mousesim.numerics.cache import digest
 from mousesim.runs import writing
 from mousesim.runs.folder import Run
 from mousesim.scenario import Overrides, Source, load_scenario
+from mousesim.storage import claims
 
 MARGIN = 0.1
 """True values leave out this share of a parameter's range at each end."""
@@ -52,7 +53,9 @@ class Recovery:
         return pd.DataFrame(rows)
 
 
-def _simulate(models: list[Model], mice: int, trials: int, out: Path, engine: Engine) -> Any:
+def _simulate(
+    models: list[Model], mice: int, trials: int, draft: claims.Draft, engine: Engine
+) -> Any:
     """Write a run folder of mice, a group for each model, and return their true values."""
     sessions = 2 * -(-trials // (2 * _SESSION))
     who: list[dict[str, str]] = []
@@ -66,7 +69,9 @@ def _simulate(models: list[Model], mice: int, trials: int, out: Path, engine: En
         for number, point in enumerate(MARGIN + (1 - 2 * MARGIN) * shares, 1):
             values, name = model.values(point), assembly.mouse_name(model.name, number)
             table = model.newborn(model.name, values, last, engine, number).run().trials
-            files.write(out / layout.TRIALS / layout.file_name(len(who)), table.to_parquet())
+            files.write(
+                draft.inbox / layout.TRIALS / layout.file_name(len(who)), table.to_parquet()
+            )
             who.append({"mouse": name, "group": model.name})
             truths += [
                 {"model": model.name, "mouse": name, "parameter": parameter, "true": value}
@@ -75,9 +80,9 @@ def _simulate(models: list[Model], mice: int, trials: int, out: Path, engine: En
                     model.names, values, model.free.values(), strict=True
                 )
             ]
-    files.write(out / layout.MICE, pd.DataFrame(who).to_parquet())
+    files.write(draft.inbox / layout.MICE, pd.DataFrame(who).to_parquet())
     record = {"complete": True, "kind": "simulated", "name": "synthetic", "mice": len(who)}
-    writing.write_record(out, record | {"versions": writing.versions()})
+    writing.write_record(draft, record)
     return pd.DataFrame(truths)
 
 
@@ -112,15 +117,22 @@ def recover(
         raise InputError(f"--trials must be from {2 * MIN_TRIALS} to {MAX_TRIALS // 2:,}")
     record = {"kind": "recovery", "mice": mice * len(models), "models": names, "trials": trials}
     record["scenarios"] = [digest(model.spec.to_yaml()) for model in models]
-    with study(path, record, chosen):
-        truths = _simulate(models, mice, trials, path / layout.SYNTHETIC, Engine(chosen.engine))
-        data = Run(path / layout.SYNTHETIC)
-        fits = fit_each(models, data, path, chosen, refit_own=True)
+    synthetic = [
+        layout.MICE,
+        *claims.numbered(path / layout.SYNTHETIC, layout.TRIALS, mice * len(models)),
+    ]
+    needs = [layout.RECOVERY, layout.CONFUSION, *(f"{layout.SYNTHETIC}/{n}" for n in synthetic)]
+    with study(path, record, models, needs, [], chosen) as draft:
+        folder = draft.path / layout.SYNTHETIC
+        with claims.claim(folder, synthetic, overwrite=True) as simulated:
+            truths = _simulate(models, mice, trials, simulated, Engine(chosen.engine))
+        data = Run(folder)
+        fits = fit_each(models, data, draft.path, chosen, refit_own=True)
         found = pd.concat([fit.parameters.assign(model=fit.model) for fit in fits])
         parameters = truths.merge(found, how="left", on=["model", "mouse", "parameter"])
         scores = pooled_scores(fits)
-        result = Recovery(path, fits, parameters, _confusion(scores, data.mice, names), scores)
-        files.write_csv(path / layout.RECOVERY, parameters)
-        files.write_csv(path / layout.CONFUSION, result.confusion.reset_index())
-        files.write_csv(path / layout.SCORES, scores)
-    return result
+        confusion = _confusion(scores, data.mice, names)
+        files.write_csv(draft.inbox / layout.RECOVERY, parameters)
+        files.write_csv(draft.inbox / layout.CONFUSION, confusion.reset_index())
+        files.write_csv(draft.inbox / layout.SCORES, scores)
+    return Recovery(path, in_place(fits), parameters, confusion, scores)

@@ -1,6 +1,6 @@
 """The whole method of Cross et al. (2021), on the pixel wheel and a synthetic subject."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from mousesim.pixels.training import random_frames, train_dqn
 from mousesim.pixels.vae import train_vae
 from mousesim.runs import writing
 from mousesim.runs.running import Progress
+from mousesim.storage import claims
 
 STEPS, MOMENTS = 10_000, 2000
 _COMPONENTS, _RSA_MOMENTS = 30, 200
@@ -105,19 +106,21 @@ def pixel_study(
             "--moments must be from 400 to 100,000, and --steps and --seed not negative"
         )
     report = progress or (lambda done, total: None)
-    record = {"kind": "pixel study", "mice": 0, "versions": writing.versions()}
-    with writing.claim(path, overwrite):
-        writing.write_record(path, record | {"complete": False})
+    kept = layout.RECORD, layout.STATE
+    needs = [f"{layout.MODELS}/{game}/{name}" for game in layout.GAMES for name in kept]
+    with claims.claim(path, needs, overwrite=overwrite) as draft:
         networks = [
             train_dqn(
                 game,
-                path / layout.MODELS / game,
+                draft.path / layout.MODELS / game,
                 count,
                 seed=seed,
                 progress=lambda done, _, before=before: report(before + done, steps + other_steps),  # type: ignore[misc]
             )
-            for game, count, before in [("wheel", steps, 0), ("background", other_steps, steps)]
+            for game, count, before in zip(
+                layout.GAMES, (steps, other_steps), (0, steps), strict=True
+            )
         ]
-        study = _analyse(path, networks, moments, seed)
-        writing.write_record(path, record | {"complete": True})
-    return study
+        study = _analyse(draft.path, networks, moments, seed)
+        writing.write_record(draft, {"kind": "pixel study", "mice": 0, "complete": True})
+    return replace(study, path=path)

@@ -1,19 +1,18 @@
 """Trains a DQN from pixels with Stable-Baselines3, on a GPU if there is one."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from mousesim import files, layout
+from mousesim import files
 from mousesim.errors import InputError, require_extra, suggest
 from mousesim.layout import STATE
 from mousesim.pixels.network import load_network, read_state
 from mousesim.runs import writing
-from mousesim.runs.folder import Run
 from mousesim.runs.running import Progress
+from mousesim.storage import claims
 
 ATARI = {"pong": "Pong", "enduro": "Enduro", "space-invaders": "SpaceInvaders"}
 WHEELS = {"wheel": False, "background": True}
@@ -21,6 +20,7 @@ _ATARI_SETTINGS = {"learning_rate": 1e-4, "learning_starts": 10_000, "buffer_siz
 _ATARI_SETTINGS |= {"target_update_interval": 1000, "n_steps": 3}
 _WHEEL_SETTINGS = {"learning_rate": 5e-4, "learning_starts": 500, "buffer_size": 20_000}
 _WHEEL_SETTINGS |= {"target_update_interval": 250, "n_steps": 3, "gamma": 0.9}
+_RESULTS = "steps", "score", "accuracy_at_full_contrast"
 _SAVE_EVERY, _REFILL = 2000, 1000
 _GAMES, _TRIALS, _TEST_EPSILON = 3, 1000, 0.05
 
@@ -96,6 +96,16 @@ def _take_weights(model: Any, path: Path) -> None:
         network.load_state_dict(dict(zip(own, given, strict=True)))
 
 
+def _resumed(game: str, seed: int, folder: Path) -> Any:
+    state = read_state(folder / STATE)
+    model = _model(game, seed + state["steps"])
+    _take_weights(model, folder)
+    model.policy.optimizer.load_state_dict(state["optimiser"])
+    model.num_timesteps = state["steps"]
+    model.learning_starts = max(model.learning_starts, model.num_timesteps + _REFILL)
+    return model
+
+
 def train_dqn(
     game: str,
     out: str | Path,
@@ -116,31 +126,33 @@ def train_dqn(
         raise InputError("--steps and --seed cannot be negative, nor --weights go with --resume")
     record: dict[str, Any] = {"kind": "network", "mice": 0, "game": game, "seed": seed}
     record["started_from"] = weights and Path(weights).name
-    if writing.holds_run(path, overwrite, resume) and resume:
-        before = Run(path, partial=True).info
+
+    def require_same(begun: Path) -> None:
+        before = files.read_record(begun)
         if any(before.get(key) != record[key] for key in ("kind", "game", "seed")):
             raise InputError(f"{out} cannot be resumed: it is not {game} with seed {seed}")
-        record["started_from"] = before["started_from"]
-    state = read_state(path / STATE) if resume and (path / STATE).exists() else None
-    model = _model(game, seed + (state["steps"] if state else 0))
-    if state or weights is not None:
-        _take_weights(model, path if state else Path(weights or ""))
-    if state:
-        model.policy.optimizer.load_state_dict(state["optimiser"])
-        model.num_timesteps = state["steps"]
-        model.learning_starts = max(model.learning_starts, model.num_timesteps + _REFILL)
-    with writing.claim(path, overwrite, resume):
-        record["versions"] = writing.versions()
-        writing.write_record(path, record | {"complete": False})
+
+    inputs = [] if weights is None else [Path(weights)]
+    with claims.claim(path, [STATE], inputs, overwrite, resume, require_same) as draft:
+        if draft.resuming:
+            before = files.read_record(draft.path)
+            record["started_from"] = before["started_from"]
+            record |= dict.fromkeys(before.keys() & _RESULTS)
+        going_on = draft.resuming and (draft.path / STATE).exists()
+        model = _resumed(game, seed, draft.path) if going_on else _model(game, seed)
+        if weights is not None:
+            _take_weights(model, Path(weights))
+        writing.write_record(draft, record | {"complete": False})
         while True:
             saved = {"network": model.q_net.state_dict(), "steps": model.num_timesteps}
-            with files.replacing(path / STATE) as partial:
+            with files.replacing(draft.inbox / STATE) as partial:
                 torch.save(saved | {"optimiser": model.policy.optimizer.state_dict()}, partial)
+            draft.publish()
             if progress:
                 progress(model.num_timesteps, max(steps, model.num_timesteps))
             if model.num_timesteps >= steps:
                 break
             model.learn(min(_SAVE_EVERY, steps - model.num_timesteps), reset_num_timesteps=False)
         record |= {"steps": model.num_timesteps, **_score(model, game, seed), "complete": True}
-        writing.write_record(path, record)
-    return dict(json.loads((path / layout.RECORD).read_bytes()))
+        writing.write_record(draft, record)
+    return files.read_record(path)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mousesim.errors import InputError
-from mousesim.files import read_parquet
+from mousesim.files import contents, read_parquet
 from mousesim.realdata import alf, ibl
 from mousesim.realdata.columns import Columns, normal
 from mousesim.realdata.delimited import read_table
@@ -55,13 +55,16 @@ def _files(path: Path) -> list[Path]:
         return [*filter(alf.is_dataset, path.parent.iterdir())] if alf.is_dataset(path) else [path]
     if not path.is_dir():
         raise InputError(f"{path} does not exist")
-    inside = [
-        f for f in sorted(path.rglob("*")) if f.is_file() and not f.name.startswith((".", "~$"))
-    ]
+    inside = [file for file in contents(path) if not file.name.startswith((".", "~$"))]
     found = [file for file in inside if _holds_trials(file)]
     if not found:
         raise InputError(f"{path} holds no ALF trials, and no .csv, .tsv or .nwb file")
     return found
+
+
+def find_files(paths: Iterable[str | Path]) -> list[Path]:
+    """The files that hold these mice."""
+    return list(dict.fromkeys(file for path in paths for file in _files(Path(path).absolute())))
 
 
 def read_mice(
@@ -71,7 +74,7 @@ def read_mice(
 ) -> Iterator[RealMouse]:
     """Every mouse in these files and folders, by name."""
     columns = ColumnMapping.load(mapping)
-    files = dict.fromkeys(file for path in paths for file in _files(Path(path).absolute()))
+    files = find_files(paths)
     sources: dict[str, list[Source]] = defaultdict(list)
     sessions: dict[str, list[Any]] = defaultdict(list)
     for folder, datasets in alf.collections(files).items():

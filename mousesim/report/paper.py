@@ -6,12 +6,15 @@ from typing import Any
 from mousesim import layout
 from mousesim.errors import InputError
 from mousesim.report import claims, panels, tables
-from mousesim.report.measures import comparison, measure
+from mousesim.report.measures import Measures, comparison, measure
 from mousesim.report.page import CREDIT, Written, listings, write_report_page
 from mousesim.report.wheel import BANDS, SQUEEZED
-from mousesim.runs.running import Progress, run
+from mousesim.runs import writing
+from mousesim.runs.running import Progress, recording_needs, run
+from mousesim.storage import claims as folders
 
-SCENARIOS = ("paper", "ibl")
+SCENARIOS = layout.PAPER
+_FIGURES = "figures-2-3", "figure-4", "figure-5", "figure-6ab", "figure-6c"
 
 
 def _groups(name: str) -> list[dict[str, Any]]:
@@ -37,14 +40,25 @@ def reproduce_paper(
     progress: Progress | None = None,
 ) -> Written:
     """Simulate both scenarios into `out`, and report on them there, as `mousesim paper` does."""
-    target, real, models = Path(out), comparison(against), []
-    appendix: dict[str, str] = {}
-    if any(target.glob("*")) and not (
-        overwrite and (target / SCENARIOS[0] / layout.RECORD).exists()
-    ):
-        raise InputError(f"{out} is not empty; choose a new folder, or --overwrite an earlier one")
+    target, real = Path(out), comparison(against)
     if mice < 2:
         raise InputError("--mice must be at least 2, for the intervals")
+    needs = [layout.PAGE, *(f"{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf"))]
+    for name in SCENARIOS:
+        own = recording_needs(target / name, layout.SAMPLES, mice * len(_groups(name)))
+        needs += [f"{name}/{file}" for file in (layout.RECORD, layout.SCENARIO, layout.MICE, *own)]
+    inputs = [] if against is None else [Path(against)]
+    with folders.claim(target, needs, inputs, overwrite) as draft:
+        models, appendix = _simulate(draft.path, mice, seed, workers, progress)
+        summary = _report(draft.path, models, real, appendix, mice, against is None)
+        writing.write_record(draft, {"kind": "paper", "mice": 0, "complete": True})
+    return Written(target / layout.PAGE, summary)
+
+
+def _simulate(
+    target: Path, mice: int, seed: int | None, workers: int, progress: Progress | None
+) -> tuple[list[claims.Model], dict[str, str]]:
+    models, appendix = [], dict[str, str]()
     for done, name in enumerate(SCENARIOS):
 
         def report(finished: float, total: int, before: int = done) -> None:
@@ -59,40 +73,46 @@ def reproduce_paper(
             mice=mice,
             seed=seed,
             workers=workers,
-            overwrite=overwrite,
             progress=report,
         )
         main, *rates, engaged = measure(result, decode=[name])
         models.append(claims.Model(main, rates, engaged, result))
         appendix |= listings(result, f": {name}")
     appendix["Versions"] = appendix.pop("Versions")
+    return models, appendix
+
+
+def _report(
+    target: Path,
+    models: list[claims.Model],
+    real: list[Measures],
+    appendix: dict[str, str],
+    mice: int,
+    credited: bool,
+) -> str:
     both = [model.main for model in models] + real
     at_rates = [group for model in models for group in [*model.rates, real[0]]]
     no_wheel = "" if any("traces" in g.tables for g in real) else " No real wheel data were given."
     figures = [
         (
-            "figures-2-3",
             "Figures 2 and 3: trajectories by contrast",
             f"Single trials of one mouse, coloured by its choice.{no_wheel}",
             panels.TRACES,
             both,
         ),
         (
-            "figure-4",
             "Figure 4: trial time",
             f"Each mouse's mean, as in the paper, and its median. {SQUEEZED} {BANDS}",
             ["mean_times", "times"],
             both,
         ),
         (
-            "figure-5",
             "Figure 5: curves at several learning rates",
             "In ibl, the rate is that of the slow synapses.",
             ["psychometric"],
             at_rates,
         ),
         (
-            "figure-6ab",
             "Figure 6a and b: hidden activity",
             "One mouse's units at zero contrast, and decoding of the block. "
             "Dotted lines are pseudo-sessions.",
@@ -100,7 +120,6 @@ def reproduce_paper(
             both,
         ),
         (
-            "figure-6c",
             "Figure 6c: after a block switch",
             "Choices at zero contrast.",
             ["switch"],
@@ -108,16 +127,20 @@ def reproduce_paper(
         ),
     ]
     verdicts = claims.judge(models)
-    written = write_report_page(
+    write_report_page(
         target,
         title="Encoding priors in the brain, measured",
         lead=[
             "Krishnagopal and Latham (2021), under their own learning rule (paper) and with fast "
             f"synapses on the real task (ibl); {mice} mice in each group.",
-            *([CREDIT] if against is None else []),
+            *([CREDIT] if credited else []),
         ],
         opening=[verdicts],
-        pictures=[picture for figure in figures for picture in panels.save(target, *figure)],
+        pictures=[
+            picture
+            for name, figure in zip(_FIGURES, figures, strict=True)
+            for picture in panels.save(target, name, *figure)
+        ],
         tables=[tables.everything(both, both[:1])],
         listings=appendix,
     )
@@ -125,4 +148,4 @@ def reproduce_paper(
         header=verdicts.header[:1] + verdicts.header[3:],
         rows=[row[:1] + row[3:] for row in verdicts.rows],
     )
-    return Written(written.page, brief.as_text())
+    return brief.as_text()

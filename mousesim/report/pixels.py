@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from mousesim import layout
 from mousesim.pixels.study import Study
 from mousesim.report import network_figures as figures
-from mousesim.report.page import Written, write_report_page
+from mousesim.report.page import Written, whole_report, write_report_page
 from mousesim.report.panels import grid, picture
 from mousesim.report.saving import styled
 from mousesim.report.tables import Table, p_value
@@ -59,6 +59,7 @@ def _tables(study: Study) -> list[Table]:
     return [networks, encoding, Table("Decoding of synthetic actions", note, header, rows)]
 
 
+@whole_report
 @styled()
 def report_pixels(study: Study) -> Written:
     """Write `report/report.html` and its figures into the study's folder."""

@@ -22,7 +22,7 @@ MAX_DATA_BYTES = 1_000_000_000
 
 
 def _contents(path: Path) -> dict[str, bytes]:
-    inside = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    inside = files.contents(path) if path.is_dir() else [path]
     if sum(file.stat().st_size for file in inside) > MAX_DATA_BYTES:
         raise InputError(
             f"{path} is over {MAX_DATA_BYTES:,} bytes, too much to pass to or from a worker"

@@ -1,6 +1,7 @@
 """Simulated mice as IBL's ALF sessions."""
 
 import datetime
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from mousesim.realdata.standard import THRESHOLD_RADIANS
 from mousesim.runs.folder import Run
 from mousesim.runs.samples import WHEEL_VARIABLES, wheel_traces
 from mousesim.scenario import Recording, load_scenario
+from mousesim.storage import claims
 
 _FIRST_DAY = datetime.date(2000, 1, 1)
 _PAUSE = 2.0  # seconds between one trial's response and the next stimulus
@@ -24,18 +26,29 @@ def export_alf(run: str | Path, out: str | Path, wheel: bool = True) -> list[Pat
     """Write each session to `out/mousesim/Subjects/MOUSE/DATE/001/alf`, and return the folders.
 
     For the `wheel`, the run's scenario is simulated again, plugins included, and must give the
-    same trials.
+    same trials. No session appears until all are written.
     """
     source, target = Run(run), Path(out)
-    if target.is_file() or any(target.glob("*")):
+    if not claims.is_empty(target):
         raise InputError(f"{out} is not empty; choose a new folder")
     if wheel and source.info["kind"] != "simulated":
         raise InputError(f"{run} holds real mice, whose wheel cannot be simulated; pass --no-wheel")
+    with claims.claim(target, []) as draft:
+        # No session is named as one until all are written, since ONE searches hidden folders too.
+        places = list(_write_sessions(source, draft.inbox, wheel))
+        for number, place in enumerate(places):
+            (draft.inbox / place).parent.mkdir(parents=True)
+            (draft.inbox / str(number)).rename(draft.inbox / place)
+    return [target / place for place in places]
+
+
+def _write_sessions(source: Run, folder: Path, wheel: bool) -> Iterator[Path]:
+    """Into `folder/0` and so on. Gives the place that each is meant for."""
     traces = _resimulate(source) if wheel else None
-    written, taken = [], set[str]()
+    numbers, taken = itertools.count(), set[str]()
     for trials in source.by_mouse():
         if "contrast" not in trials:
-            raise InputError(f"{run} is not a run of the wheel task")
+            raise InputError(f"{source.path} is not a run of the wheel task")
         turns = dict(list(next(traces).groupby("session"))) if traces else {}
         subject = re.sub(r"[^A-Za-z0-9_-]", "_", trials.mouse.iloc[0])
         while subject.lower() in taken:
@@ -43,9 +56,8 @@ def export_alf(run: str | Path, out: str | Path, wheel: bool = True) -> list[Pat
         taken.add(subject.lower())
         for day, (number, session) in enumerate(trials.groupby("session")):
             date = (_FIRST_DAY + datetime.timedelta(day)).isoformat()
-            written.append(target / "mousesim" / "Subjects" / subject / date / "001" / "alf")
-            _write_session(written[-1], session, turns.get(number))
-    return written
+            _write_session(folder / str(next(numbers)), session, turns.get(number))
+            yield Path("mousesim", "Subjects", subject, date, "001", "alf")
 
 
 def _resimulate(run: Run) -> Iterator[pd.DataFrame]:

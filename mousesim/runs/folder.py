@@ -1,18 +1,16 @@
 """The run folder's format, and reading it."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from mousesim import files, layout
 from mousesim.errors import InputError, suggest
 from mousesim.files import read_parquet
-from mousesim.layout import MICE, OTHER_KINDS, RECORD, RECORDINGS, SCENARIO, TRIALS
+from mousesim.layout import MICE, OTHER_KINDS, RECORDINGS, SCENARIO, TRIALS
 from mousesim.scenario import document
-
-FORMAT = 1
 
 
 class Run:
@@ -23,13 +21,8 @@ class Run:
 
     def __init__(self, path: str | Path, partial: bool = False) -> None:
         self.path = Path(path)
-        try:
-            self.info: dict[str, Any] = json.loads((self.path / RECORD).read_bytes())
-            version, self.size = int(self.info["format_version"]), int(self.info["mice"])
-        except (OSError, ValueError, KeyError, TypeError):
-            raise InputError(f"{path} is not a run folder: it has no readable {RECORD}") from None
-        if version > FORMAT:
-            raise InputError(f"{path} was written by a newer mousesim (format {version})")
+        self.info: dict[str, Any] = files.read_record(self.path)
+        self.size = int(self.info["mice"])
         if not partial and (kind := self.info.get("kind")) in OTHER_KINDS:
             raise InputError(f"{path} is a {kind}, not a run of mice")
         if not partial and not self.complete:
@@ -46,11 +39,12 @@ class Run:
     def written_scenario(self) -> dict[str, Any]:
         """`scenario.yaml` as plain data, without running its plugins; empty for real mice."""
         path = self.path / SCENARIO
-        return document.read(path, SCENARIO) if path.exists() else {}
+        simulated = path.exists() and self.info.get("kind") != "imported"
+        return document.read(path, SCENARIO) if simulated else {}
 
     def files(self) -> list[Path]:
         """Each finished mouse's trials file, in order."""
-        return sorted((self.path / TRIALS).glob("[0-9]*.parquet"))
+        return files.numbered(self.path / TRIALS, layout.count(self.info))
 
     @property
     def mice(self) -> pd.DataFrame:
@@ -69,10 +63,13 @@ class Run:
     def recorded_for(self, name: str, trials_file: Path) -> pd.DataFrame | None:
         """One mouse's part of a recording, if it has any."""
         path = self.path / RECORDINGS / name / trials_file.name
-        return read_parquet(path) if path.exists() else None
+        own = name in self.info.get("recordings", [name])
+        return read_parquet(path) if own and path.exists() else None
 
     def recordings(self) -> list[str]:
-        return sorted(path.name for path in (self.path / RECORDINGS).glob("*") if path.is_dir())
+        found = sorted(path.name for path in (self.path / RECORDINGS).glob("*"))
+        own, count = self.info.get("recordings", found), layout.count(self.info)
+        return [n for n in found if n in own and files.numbered(self.path / RECORDINGS / n, count)]
 
     def recording(self, name: str) -> pd.DataFrame:
         """One of the scenario's recordings. `numpy.stack` turns a column of arrays into one."""

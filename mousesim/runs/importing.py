@@ -1,6 +1,5 @@
 """Real mice into a run folder."""
 
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from mousesim import files, layout
-from mousesim.realdata.reading import read_mice
-from mousesim.runs import writing
+from mousesim.realdata.reading import find_files, read_mice
+from mousesim.runs import running, writing
 from mousesim.runs.folder import Run
+from mousesim.storage import claims
 
 
 def import_mice(
@@ -26,14 +26,16 @@ def import_mice(
     Nothing in `out` is touched unless every trial can be read.
     """
     sources, target = [paths] if isinstance(paths, str | Path) else list(paths), Path(out)
-    writing.holds_run(target, overwrite, False)
+    claims.holds_result(target, overwrite)
+    inputs = find_files(sources) + ([Path(mapping)] if isinstance(mapping, str | Path) else [])
+    needs = [layout.MICE, *running.recording_needs(target, [layout.WHEEL], 1)]
     rows, notes = [], {}
-    with tempfile.TemporaryDirectory() as temporary:
+    with claims.claim(target, needs, inputs, overwrite) as draft:
         for position, mouse in enumerate(read_mice(sources, mapping, group)):
             trials, name = mouse.trials, layout.file_name(position)
-            files.write(Path(temporary, layout.TRIALS, name), trials.to_parquet(index=False))
+            files.write(Path(draft.inbox, layout.TRIALS, name), trials.to_parquet(index=False))
             if mouse.wheel is not None:
-                wheel = Path(temporary, layout.RECORDINGS, layout.WHEEL, name)
+                wheel = Path(draft.inbox, layout.RECORDINGS, layout.WHEEL, name)
                 files.write(wheel, mouse.wheel.to_parquet(index=False))
             counts = {
                 "sessions": trials.session.nunique(),
@@ -44,16 +46,8 @@ def import_mice(
             }
             rows.append({"mouse": mouse.name, "group": group, **counts})
             notes[mouse.name] = mouse.notes
-        record = {"complete": False, "kind": "imported", "name": group, "mice": len(rows)}
-        record |= {
-            "versions": writing.versions(),
-            "sources": [Path(s).name for s in sources],
-            "notes": notes,
-        }
-        with writing.claim(target, overwrite):
-            writing.write_record(target, record)
-            files.write(target / layout.MICE, pd.DataFrame(rows).to_parquet())
-            for file in Path(temporary).rglob("*.parquet"):
-                files.write(target / file.relative_to(temporary), file.read_bytes())
-            writing.write_record(target, record | {"complete": True})
+        files.write(draft.inbox / layout.MICE, pd.DataFrame(rows).to_parquet())
+        record = {"complete": True, "kind": "imported", "name": group, "mice": len(rows)}
+        record |= {"recordings": [layout.WHEEL], "sources": [Path(s).name for s in sources]}
+        writing.write_record(draft, record | {"notes": notes})
     return Run(target)

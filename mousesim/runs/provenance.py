@@ -1,6 +1,8 @@
 """What a run was made from, so that it can be repeated and safely resumed."""
 
+import functools
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -40,6 +42,19 @@ def data_paths(scenario: Scenario) -> list[Path]:
     return sorted({value for value in values if isinstance(value, Path) and value.exists()})
 
 
+def _documents(node: Any) -> Iterator[Path]:
+    for key, place in getattr(node, "places", {}).items():
+        yield place.folder / Path(place.source).name
+        yield from _documents(node[key])
+
+
+def inputs(scenario: Scenario) -> list[Path]:
+    """Everything on disk that a scenario is made from: YAML files, plugins and data."""
+    code = [p.path.parent / name for p in scenario.plugins if p.path for name in p.files]
+    written = sorted(path for path in set(_documents(scenario._document)) if os.path.isfile(path))
+    return written + code + data_paths(scenario)
+
+
 def hashes(scenario: Scenario) -> dict[str, dict[str, str]]:
     """Of each plugin, each class from a script or notebook, and each data file."""
     unfiled = {
@@ -56,6 +71,15 @@ def hashes(scenario: Scenario) -> dict[str, dict[str, str]]:
     }
 
 
+def _inside(holder: Any, key: Any) -> Any:
+    return holder[key] if isinstance(holder, dict) else getattr(holder, key)
+
+
+def _cell(value: Any) -> Any:
+    value = plain(value)
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
 def drawn_parameters(scenario: Scenario) -> pd.DataFrame:
     """A row for each mouse, with a column for each parameter that any group draws.
 
@@ -65,21 +89,22 @@ def drawn_parameters(scenario: Scenario) -> pd.DataFrame:
         keys + at for g in scenario.cohort for keys, r in g.recipes() for at, _ in r.distributions()
     }
     rows = []
-    for group, number in scenario.members():
-        row = {"mouse": assembly.mouse_name(group.name, number), "group": group.name}
+    for group in scenario.cohort:
+        shared: dict[str, Any] = {}
+        varying = []
         for keys, recipe in group.recipes():
-            values = recipe.values
-            if any(recipe.distributions()):
-                values = plain(assembly.draw(scenario, group, number, keys, recipe))
-            for at, value in leaves(values) if drawn else ():
-                if keys + at in drawn:
-                    value = (
-                        json.dumps(plain(value))
-                        if isinstance(value, list | tuple)
-                        else plain(value)
-                    )
-                    row[".".join(map(str, keys + at))] = value
-        rows.append(row)
+            own = {at: value for at, value in leaves(recipe.values) if keys + at in drawn}
+            names = {at: ".".join(map(str, keys + at)) for at in own}
+            shared |= {names[at]: _cell(value) for at, value in own.items()}
+            varying += [(keys, recipe, names)] if any(recipe.distributions()) else []
+        for number in range(1, group.size + 1):
+            row = {"mouse": assembly.mouse_name(group.name, number), "group": group.name, **shared}
+            for keys, recipe, names in varying:
+                made = assembly.draw(scenario, group, number, keys, recipe)
+                row |= {
+                    name: _cell(functools.reduce(_inside, at, made)) for at, name in names.items()
+                }
+            rows.append(row)
     return pd.DataFrame(rows)
 
 

@@ -1,8 +1,7 @@
 """Runs a scenario into a folder, a mouse at a time."""
 
 import contextlib
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,14 +9,16 @@ from typing import Any, NamedTuple
 import pyarrow.parquet as pq
 
 from mousesim import files, layout
-from mousesim.engine.driver import Engine, EngineName, logger
+from mousesim.engine.driver import Engine, EngineName
 from mousesim.errors import InputError, MousesimError
 from mousesim.mouse import Mouse
 from mousesim.runs import cluster, provenance, writing
+from mousesim.runs.checking import check
 from mousesim.runs.folder import Run
 from mousesim.runs.samples import sample_recordings
-from mousesim.runs.workers import pool
+from mousesim.runs.workers import Map, pool
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
+from mousesim.storage import claims
 
 Progress = Callable[[float, int], None]
 """Called with the number of mice done, which may be a fraction, and the number in all."""
@@ -53,39 +54,10 @@ class _Job:
         return Finished(mouse.engines_used, self.engine.fallbacks)
 
 
-def check(scenario: Scenario, engine: Engine | None = None, quiet: bool = False) -> None:
-    """Assemble mice of each group, to find what the scenario alone does not show.
-
-    With an `engine`, compile them too.
-    """
-    selections = {
-        f"{section}.{name}": selection
-        for section in ("record", "interventions")
-        for name, selection in getattr(scenario, section).items()
-    }
-    unmet = selections
-    for group in scenario.cohort:
-        numbers = {1}
-        for selection in selections.values():
-            chosen = (n for n in range(1, group.size + 1) if selection.covers(group.name, n))
-            numbers.update(itertools.islice(chosen, 1))
-        for number in sorted(numbers):
-            mouse = Mouse(None, scenario, group=group.name, number=number, engine=engine)
-            unmet = {name: found for name, found in unmet.items() if not mouse.meets(found)}
-            if engine and number == 1:
-                mouse.compile()
-    for name in unmet:
-        if name.startswith("interventions"):
-            raise InputError(f"{name} selects no trial of any mouse")
-        if not quiet:
-            logger.warning("%s selects no trial of any mouse, so it will be empty.", name)
-
-
 def validate(scenario: Source, overrides: Overrides | None = None) -> Scenario:
     """Load a scenario and make every check that `run` makes before it starts."""
     spec = load_scenario(scenario, overrides)
-    provenance.drawn_parameters(spec)
-    check(spec)
+    check(spec, provenance.drawn_parameters(spec))
     return spec
 
 
@@ -93,25 +65,6 @@ def _is_whole(path: Path) -> bool:
     with contextlib.suppress(OSError, ValueError):
         return bool(pq.read_metadata(path).num_rows)
     return False
-
-
-def _begin(
-    spec: Scenario, path: Path, entries: dict[str, Any], more: dict[str, bytes], resuming: bool
-) -> dict[str, Any]:
-    """Write everything that is known before any mouse runs, and return `run.json`'s entries."""
-    plugins, copies = provenance.plugin_copies(spec)
-    text = spec.to_yaml(plugins)
-    record = {"complete": False, **entries, "name": spec.name, "mice": spec.size}
-    record |= {"engine": None, "fallbacks": [], "versions": writing.versions()}
-    record |= provenance.hashes(spec)
-    if resuming:
-        earlier = Run(path, partial=True)
-        provenance.require_unchanged(earlier, text, record)
-        record |= {key: earlier.info[key] for key in ("engine", "fallbacks")}
-    writing.write_record(path, record)
-    for name, content in {**copies, layout.SCENARIO: text.encode(), **more}.items():
-        files.write(path / name, content)
-    return record
 
 
 def _noting(record: dict[str, Any], result: Finished) -> dict[str, Any]:
@@ -122,56 +75,99 @@ def _noting(record: dict[str, Any], result: Finished) -> dict[str, Any]:
     }
 
 
+def recording_needs(out: Path, names: Sequence[str], count: int) -> list[str]:
+    """The files of the trials and of these recordings, for `claims.claim`."""
+    holders = [layout.TRIALS, *(f"{layout.RECORDINGS}/{name}" for name in names)]
+    return [name for holder in holders for name in claims.numbered(out, holder, count)]
+
+
+@dataclass
+class Work:
+    """A job's hold on its folder and its workers."""
+
+    job: Any
+    draft: claims.Draft
+    record: dict[str, Any]
+    simulate: Map
+
+    def do(self, items: list[Any], marks: str, progress: Progress | None) -> None:
+        """Call the job on each item, whose first entry is its position, but for finished ones.
+
+        Those have their file in the folder `marks`.
+        """
+        report, draft = progress or (lambda done, total: None), self.draft
+        left = [
+            item
+            for item in items
+            if not (draft.resuming and _is_whole(draft.path / marks / layout.file_name(item[0])))
+        ]
+        done = len(items) - len(left)
+        report(done, len(items))
+        if self.simulate is map:
+            self.job.on_progress = lambda share: report(done + share, len(items))
+        for result in self.simulate(self.job, left):
+            done += 1
+            draft.publish()
+            if (noted := _noting(self.record, result)) != self.record:
+                self.record = noted
+                writing.write_record(draft, noted)
+            report(done, len(items))
+
+
 @contextlib.contextmanager
 def working(
     job: Any,
     entries: dict[str, Any],
     more: dict[str, bytes],
+    needs: Sequence[str],
+    *,
+    inputs: Sequence[Path] = (),
     workers: int,
     scheduler: str | None,
     overwrite: bool,
     resume: bool,
-) -> Iterator[Callable[[list[Any], str, Progress | None], None]]:
+) -> Iterator[Work]:
     """Claim and prepare `job.out`, and mark it complete if the block succeeds.
 
-    It gives a function that calls `job` on each item, whose first entry is its position, unless
-    the item already has its file in the named folder.
+    `more` are files to write at once, `needs` the names of those to come, and `inputs` what is
+    read besides the scenario.
     """
-    for source in provenance.data_paths(job.scenario) if overwrite else ():
-        if source.resolve().is_relative_to(job.out.resolve()):
-            raise InputError(f"the scenario reads {source}, which --overwrite would delete")
     if scheduler and workers != 1:
         raise InputError("--scheduler and --workers cannot be used together")
+    spec = job.scenario
+    plugins, copies = provenance.plugin_copies(spec)
+    text = spec.to_yaml(plugins)
+    first = {**copies, layout.SCENARIO: text.encode(), **more}
+    record = {"complete": False, **entries, "name": spec.name, "mice": spec.size}
+    record |= {"engine": None, "fallbacks": [], "versions": writing.versions()}
+    record |= provenance.hashes(spec)
+    claim = claims.claim(
+        job.out,
+        [*first, *needs],
+        [*provenance.inputs(spec), *inputs],
+        overwrite,
+        resume,
+        lambda begun: provenance.require_unchanged(Run(begun, partial=True), text, record),
+    )
     with contextlib.ExitStack() as folder_held:  # released last, when no worker can still write
         with cluster.connect(scheduler) if scheduler else pool(workers) as simulate:
-            resuming = folder_held.enter_context(writing.claim(job.out, overwrite, resume))
-            record = _begin(job.scenario, job.out, entries, more, resuming)
-
-            def work(items: list[Any], marks: str, progress: Progress | None) -> None:
-                nonlocal record
-                report = progress or (lambda done, total: None)
-                left = [
-                    i
-                    for i in items
-                    if not (resuming and _is_whole(job.out / marks / layout.file_name(i[0])))
-                ]
-                done = len(items) - len(left)
-                report(done, len(items))
-                if simulate is map:
-                    job.on_progress = lambda share: report(done + share, len(items))
-                for result in simulate(job, left):
-                    done += 1
-                    if (noted := _noting(record, result)) != record:
-                        writing.write_record(job.out, record := noted)
-                    report(done, len(items))
-
+            draft = folder_held.enter_context(claim)
+            if draft.resuming:
+                earlier = files.read_record(draft.path)
+                record |= {key: earlier[key] for key in ("engine", "fallbacks")}
+            writing.write_record(draft, record)
+            for name, content in first.items():
+                if not (draft.path / name).exists():
+                    files.write(draft.inbox / name, content)
+            draft.publish()
+            job.out = draft.inbox.absolute()
             try:
-                yield work
+                yield (work := Work(job, draft, record, simulate))
             except OSError as error:
                 raise MousesimError(
                     f"{error}. Once that is mended, --resume goes on from here"
                 ) from error
-        writing.write_record(job.out, record | {"complete": True})
+        writing.write_record(draft, work.record | {"complete": True})
 
 
 def run(
@@ -190,13 +186,23 @@ def run(
 ) -> Run:
     """Simulate a scenario into the folder `out`, as `mousesim run` does."""
     spec, path = load_scenario(scenario, overrides, mice=mice, seed=seed), Path(out)
-    writing.holds_run(path, overwrite, resume)  # refuse now, not after compiling
-    job = _Job(spec, Engine(engine), path.absolute())
-    more = {layout.MICE: provenance.drawn_parameters(spec).to_parquet()}
-    check(spec, job.engine)
+    claims.holds_result(path, overwrite, resume)  # refuse now, not after compiling
+    job = _Job(spec, Engine(engine), path)
+    check(spec, drawn := provenance.drawn_parameters(spec), job.engine)
+    more = {layout.MICE: drawn.to_parquet()}
     members = [(i, group.name, number) for i, (group, number) in enumerate(spec.members())]
+    recordings = [*spec.record, *layout.SAMPLES]
+    needs = recording_needs(path, recordings, spec.size)
+    needs += claims.numbered(path, layout.SAVED, spec.size, ".npz") if spec.save_mice else []
     with working(
-        job, {"kind": "simulated"}, more, min(workers, spec.size), scheduler, overwrite, resume
+        job,
+        {"kind": "simulated", "recordings": recordings},
+        more,
+        needs,
+        workers=min(workers, spec.size),
+        scheduler=scheduler,
+        overwrite=overwrite,
+        resume=resume,
     ) as work:
-        work(members, layout.TRIALS, progress)
+        work.do(members, layout.TRIALS, progress)
     return Run(path)

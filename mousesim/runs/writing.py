@@ -1,71 +1,20 @@
-"""Claims a run folder, and writes its files."""
+"""Writes a run folder's files."""
 
 import contextlib
 import functools
 import importlib.metadata
 import json
 import platform
-import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mousesim import files, layout, log
-from mousesim.errors import InputError
-from mousesim.runs import folder
+from mousesim.storage.claims import Draft
 
-_LOCK = ".lock"
-_LITTER = {_LOCK, ".DS_Store", "Thumbs.db"}
 _BYTES_PER_WRITE = 2_000_000
-
-
-def holds_run(out: Path, overwrite: bool, resume: bool) -> bool:
-    """Whether `out` holds a run. Raises `InputError` if it may not be written to."""
-    if overwrite and resume:
-        raise InputError("--overwrite and --resume cannot be used together")
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file, not a folder")
-    if (out / layout.RECORD).exists():
-        if not (overwrite or resume):
-            raise InputError(
-                f"{out} already holds a run. Choose another folder, or pass --overwrite to "
-                "replace it or --resume to finish it"
-            )
-        folder.Run(out, partial=True)  # another program's run.json is not ours to delete
-        return True
-    if any(p.name not in _LITTER and not p.match(files.PARTIAL) for p in out.glob("*")):
-        raise InputError(f"{out} holds other files; choose a new or empty folder")
-    return False
-
-
-@contextlib.contextmanager
-def claim(out: Path, overwrite: bool = False, resume: bool = False) -> Iterator[bool]:
-    """Hold `out` against other processes. Gives whether there is a run in it to go on with."""
-    holds_run(out, overwrite, resume)
-    out.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(out / _LOCK, blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(f"another process is writing to {out}") from None
-    try:
-        existing = holds_run(out, overwrite, resume)
-        if existing and overwrite:
-            own = layout.OTHER_KINDS.get(folder.Run(out, partial=True).info.get("kind", ""), ())
-            for path in (out / name for name in (*own, *layout.CONTENTS)):
-                if path.is_dir() and not path.is_symlink():
-                    shutil.rmtree(path)
-                else:
-                    path.unlink(missing_ok=True)
-        yield existing and resume
-    finally:
-        for partial in list(out.rglob(files.PARTIAL)):
-            partial.unlink(missing_ok=True)
-        lock.release()
 
 
 @functools.cache
@@ -79,9 +28,13 @@ def versions() -> dict[str, str]:
     return found
 
 
-def write_record(out: Path, record: dict[str, Any]) -> None:
-    text = json.dumps({"format_version": folder.FORMAT, **record}, indent=2)
-    files.write(out / layout.RECORD, text + "\n")
+def write_record(draft: Draft, record: dict[str, Any]) -> None:
+    """Publish `run.json`, after all that was written before it."""
+    draft.publish()
+    earlier = files.read_record(draft.path) if draft.resuming else {}
+    entries = earlier | {"format_version": layout.FORMAT, **record, "versions": versions()}
+    files.write(draft.inbox / layout.RECORD, json.dumps(entries, indent=2) + "\n")
+    draft.publish()
 
 
 class FileLog(log.Log):
