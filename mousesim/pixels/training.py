@@ -18,8 +18,13 @@ ATARI = {"pong": "Pong", "enduro": "Enduro", "space-invaders": "SpaceInvaders"}
 WHEELS = {"wheel": False, "background": True}
 _ATARI_SETTINGS = {"learning_rate": 1e-4, "learning_starts": 10_000, "buffer_size": 50_000}
 _ATARI_SETTINGS |= {"target_update_interval": 1000, "n_steps": 3}
-_WHEEL_SETTINGS = {"learning_rate": 5e-4, "learning_starts": 500, "buffer_size": 20_000}
-_WHEEL_SETTINGS |= {"target_update_interval": 250, "n_steps": 3, "gamma": 0.9}
+_WHEEL_SETTINGS = {"learning_starts": 500, "buffer_size": 20_000}
+_WHEEL_SETTINGS |= {"target_update_interval": 100, "gamma": 0.8}
+_WHEEL_RATE, _FILTER_GAIN = 5e-4, 4
+_WAITING_COST = 0.12
+"""For each step of training on a wheel. A picture shows no clock, so without this, waiting is
+worth as much as turning, to within the values' noise, and trials end unanswered."""
+
 _RESULTS = "steps", "score", "accuracy_at_full_contrast"
 _SAVE_EVERY, _REFILL = 2000, 1000
 _GAMES, _TRIALS, _TEST_EPSILON = 3, 1000, 0.05
@@ -39,9 +44,16 @@ def environment(game: str, seed: int, training: bool = True) -> Any:
     from stable_baselines3.common import env_util, vec_env
 
     if game in WHEELS:
+        from gymnasium.wrappers import TransformReward
+
         from mousesim.pixels.wheel import PixelWheel
 
-        return env_util.make_vec_env(lambda: PixelWheel(WHEELS[game]), seed=seed)
+        def hurried(env: Any) -> Any:
+            return TransformReward(env, lambda reward: float(reward) - _WAITING_COST * training)
+
+        return env_util.make_vec_env(
+            lambda: PixelWheel(WHEELS[game]), seed=seed, wrapper_class=hurried
+        )
     require_extra("cv2", "pixels")
     emulator = require_extra("ale_py", "pixels")
     emulator.ALEInterface.setLoggerMode(emulator.LoggerMode.Error)
@@ -75,14 +87,29 @@ def _score(model: Any, game: str, seed: int) -> dict[str, float]:
     return found
 
 
+def _see_contrast(model: Any) -> None:
+    """Start the first filters blind to brightness, which would drown the faint grating."""
+    first = model.q_net.features_extractor.cnn[0]
+    with torch.no_grad():
+        first.weight.sub_(first.weight.mean((2, 3), keepdim=True)).mul_(_FILTER_GAIN)
+        first.bias.zero_()
+    model.q_net_target.load_state_dict(model.q_net.state_dict())
+
+
 def _model(game: str, seed: int) -> Any:
+    """Schedules go by the steps taken in all, so that they carry on after `resume`."""
     library = require_extra("stable_baselines3", "pixels")
-    settings, exploring = (_WHEEL_SETTINGS, 3000) if game in WHEELS else (_ATARI_SETTINGS, 100_000)
+    settings = _WHEEL_SETTINGS if game in WHEELS else _ATARI_SETTINGS
     optimiser = {"optimizer_kwargs": {"fused": True}}
     model = library.DQN(
         "CnnPolicy", environment(game, seed), seed=seed, policy_kwargs=optimiser, **settings
     )
-    model.exploration_schedule = lambda _: max(0.01, 1 - model.num_timesteps / exploring)
+    least, exploring = (0.3, 2000) if game in WHEELS else (0.01, 100_000)
+    model.exploration_schedule = lambda _: max(least, 1 - model.num_timesteps / exploring)
+    if game in WHEELS:
+        model.lr_schedule = lambda _: _WHEEL_RATE * min(max(2 - model.num_timesteps / 2000, 0.1), 1)
+    if game == "wheel":  # in the other game, brightness is the cue
+        _see_contrast(model)
     return model
 
 
