@@ -212,6 +212,8 @@ def sweep(
     entries = {"kind": "sweep", "sweep": settings, "points": len(design)}
     needs = [layout.SWEEP, *claims.numbered(path, layout.SUMMARIES, len(design))]
     needs += [] if summaries_only else running.recording_needs(path, [*recordings], len(design))
+    drawn = [f"{layout.REPORT}/{layout.figure_name(name)}" for name in statistics or ()]
+    needs += [f"{name}.{suffix}" for name in drawn for suffix in ("png", "pdf")]
     with running.working(
         job,
         entries | {"recordings": [*recordings]},

@@ -45,6 +45,20 @@ def test_an_archives_weights_load_and_give_the_librarys_action_values(capsys):
     assert "for other frames" in cli(capsys, "dqn", "wheel", "--out", "b", "--weights", "out")[2]
 
 
+def test_a_network_is_not_overwritten_by_training_that_starts_from_it():
+    training.train_dqn("wheel", "out", 0)
+    before = Path("out/state.pt").read_bytes()
+    for weights, message in [
+        ("out", "would delete"),
+        ("out/state.pt", "would"),
+        ("no.pt", "No such"),
+    ]:
+        with pytest.raises(ms.InputError, match=message):
+            training.train_dqn("wheel", "out", 0, weights=weights, overwrite=True)
+    assert Path("out/state.pt").read_bytes() == before
+    assert training.train_dqn("wheel", "out", 0, seed=1, overwrite=True)["seed"] == 1
+
+
 class Trap:
     def __reduce__(self):
         return open, ("sprung", "w")
