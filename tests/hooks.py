@@ -44,7 +44,7 @@ BRANCHES = {
         | np.asarray({ROW}) | np.array(({NUMBER}, {NUMBER}, 1, 2)) | np.zeros(4) | np.ones({INT} % 6, dtype=int) | np.full(4, {NUMBER})
         | np.zeros_like({ROW}) | np.arange({INT} % 6) | np.linspace(0, {NUMBER}, 4) | np.concatenate(({ROW}[:2], {ROW}[2:]))
         | {GRID}.{REDUCTION}(axis=0) | {GRID}.ravel()[:4] | {GRID}.flatten()[{SLICE}] | ({GRID} @ {DOUBLES}) | np.dot({DOUBLES}[:3], {GRID})
-        | np.append({ROW}[1:], {NUMBER}) | rng.normal(0, {NUMBER}, 4) | rng.random(4) | rng.permutation(4) | np.interp({ROW}, TABLE, self.q)""",
+        | np.append({ROW}[1:], {NUMBER}) | rng.normal(0, {NUMBER}, 4) | rng.random(4) | rng.standard_normal({INT} % 6) | rng.uniform(high={NUMBER}, size=4) | rng.permutation(4) | np.interp({ROW}, TABLE, self.q)""",
     "DOUBLES": "({DOUBLES} {SIMPLE} {ROW}) | ({DOUBLES} {SIMPLE} {NUMBER}) | np.{UFUNC}({DOUBLES}) | {DOUBLES}[{SLICE}]",
     "GRID": """({GRID} {SIMPLE} {ROW}) | ({GRID} {SIMPLE} {GRID}) | ({GRID} {OPERATOR} {NUMBER}) | np.{UFUNC}({GRID}) | np.outer({ROW}[:3], {ROW})
         | {GRID}[{SLICE}, {SLICE}] | {GRID}.T | {ROW}.reshape(2, -1) | {GRID}.reshape((4, {INT})) | {ROW}[None, :] | {ROW}[:3, None]
@@ -73,7 +73,7 @@ WORDS = {
     "FOLD": "sum | max | min",
     "DRAW": """random() | standard_normal() | normal() | normal({NUMBER}, {NUMBER}) | normal(scale={NUMBER}) | uniform({NUMBER}, {NUMBER})
         | exponential({NUMBER}) | standard_exponential() | choice({LIST}) | choice({ROW}, p=self.shares) | choice([-1, 1], p=[0.3, 0.7])
-        | choice(4, p={DOUBLES}) | poisson(2.5) | binomial(3, {NUMBER}) | gamma({NUMBER}) | beta(2, 3) | lognormal(0, {NUMBER})""",
+        | choice(4, p={DOUBLES}) | poisson({NUMBER} % 20) | binomial(3, {NUMBER}) | binomial({INT} % 50, self.shares[0]) | gamma({NUMBER}) | beta(2, 3) | lognormal(0, {NUMBER})""",
     "TARGET": "self.p | self.p | self.q | self.w | self.counts | self.mask | self.small | self.m[1] | self.m[:, 1] | {ARRAY}",
     "UPDATE": "+= | += | -= | *= | /= | //= | **=",
 }

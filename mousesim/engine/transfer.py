@@ -34,7 +34,7 @@ def copy_inputs(values: Any, inputs: np.ndarray) -> bool:
         return False
     inputs[:] = values
     finite = True
-    for value in inputs:
+    for value in values:
         finite &= math.isfinite(value)
     return finite
 

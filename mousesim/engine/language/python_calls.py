@@ -138,6 +138,7 @@ class _Call:
     def __init__(self, function: Any, keywords: tuple[str, ...], place: str = "") -> None:
         self.function, self.keywords, self.place = function, keywords, place
         self.result: Any = None
+        self.usual: tuple[type, ...] = ()  # a result of this class needs no more checks
 
     def apply(self, values: Any) -> Any:
         count = len(values) - len(self.keywords)
@@ -146,7 +147,7 @@ class _Call:
 
     def __call__(self, *values: Any) -> Any:
         result = self.apply(values) if self.keywords else self.function(*values)
-        return self.checked(result, self.result)
+        return result if type(result) in self.usual else self.checked(result, self.result)
 
     def checked(self, value: Any, kind: Any) -> Any:
         """The value, ready to be unboxed as `kind`."""
@@ -196,6 +197,7 @@ def write(e: Any, function: Any, values: list[Any], keywords: tuple[str, ...]) -
     """Write the call, and return its result's type and a new reference to it."""
     call = _Call(function, keywords, e.place)
     call.result = predict(function, [value.type for value in values], keywords)
+    call.usual = kinds if len(kinds := kinds_of(call.result)) == 1 else ()
     if e.dry:
         return e.undefined(call.result)
     context, builder = e.context, e.builder

@@ -4,7 +4,6 @@
 A `raise` hands the trial back to Python, like any other.
 """
 
-import math
 import operator
 import sys
 from collections.abc import Callable
@@ -12,16 +11,12 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.np.random import distributions, generator_core
 
-from mousesim.engine.language import pipeline, python_calls, views
+from mousesim.engine.language import pipeline, views
 from mousesim.engine.language.emitter import Emitter, Value, only, rule
 from mousesim.engine.language.kinds import kinds_of
-from mousesim.engine.language.scalars import checked, convert, family, index
 from mousesim.engine.language.sequences import SEQUENCES
 from mousesim.engine.language.views import is_array
-
-Generator = np.random.Generator
 
 
 def recipe(*functions: Any, when: Callable[..., object]) -> Callable[[Any], Any]:
@@ -40,24 +35,20 @@ def recipe(*functions: Any, when: Callable[..., object]) -> Callable[[Any], Any]
     return register
 
 
-def _sequence(a: Value, *rest: Value) -> bool:
+def is_sequence(a: Value, *rest: Value) -> bool:
     return isinstance(a.type, SEQUENCES) or (is_array(a) and a.type.ndim == 1)
 
 
 def _loopable(a: Value, *rest: Value) -> bool:
-    return _sequence(a) or isinstance(a.type, types.RangeType | types.IteratorType)
+    return is_sequence(a) or isinstance(a.type, types.RangeType | types.IteratorType)
 
 
-def _rows(*values: Value) -> bool:
+def are_rows(*values: Value) -> bool:
     return all(is_array(value) and value.type.ndim == 1 for value in values)
 
 
 def _row_of_doubles(a: Value, *rest: Value) -> bool:
-    return _rows(a) and a.type.dtype == types.float64
-
-
-def _numbers(_: Value, *values: Value) -> bool:
-    return all(kinds_of(value.type) for value in values)
+    return are_rows(a) and a.type.dtype == types.float64
 
 
 def _plainly_summed(a: Value, *rest: Value) -> bool:
@@ -65,7 +56,7 @@ def _plainly_summed(a: Value, *rest: Value) -> bool:
     if isinstance(a.type, types.RangeType):
         return not rest
     kinds = [kind for value in (a, *rest) for kind in views.item_kinds(value)]
-    return _sequence(a) and (sys.version_info < (3, 12) or float not in kinds)
+    return is_sequence(a) and (sys.version_info < (3, 12) or float not in kinds)
 
 
 @recipe(sum, when=_plainly_summed)
@@ -75,7 +66,7 @@ def _sum(items, /, start=0):
     return start
 
 
-@recipe(min, when=_sequence)
+@recipe(min, when=is_sequence)
 def _min(items, /):
     best = items[0]
     for item in items:
@@ -83,7 +74,7 @@ def _min(items, /):
     return best
 
 
-@recipe(max, when=_sequence)
+@recipe(max, when=is_sequence)
 def _max(items, /):
     best = items[0]
     for item in items:
@@ -107,7 +98,7 @@ def _all(items, /):
     return found
 
 
-@recipe(operator.contains, when=lambda a, item: _loopable(a) and _numbers(a, item))
+@recipe(operator.contains, when=lambda a, item: _loopable(a) and kinds_of(item.type))
 def _contains(items, wanted):
     if wanted != wanted:
         raise ValueError
@@ -122,7 +113,7 @@ def _list(items, /):
     return [item for item in items]  # noqa: C416
 
 
-@recipe(np.argmax, np.ndarray.argmax, when=_rows)
+@recipe(np.argmax, np.ndarray.argmax, when=are_rows)
 def _argmax(a, /):
     best, at = a[0], 0
     for i in range(len(a)):
@@ -131,7 +122,7 @@ def _argmax(a, /):
     return np.int64(at)
 
 
-@recipe(np.argmin, np.ndarray.argmin, when=_rows)
+@recipe(np.argmin, np.ndarray.argmin, when=are_rows)
 def _argmin(a, /):
     best, at = a[0], 0
     for i in range(len(a)):
@@ -165,12 +156,12 @@ def _norm(a, /):
     return np.sqrt(row @ row)
 
 
-@recipe(np.outer, when=_rows)
+@recipe(np.outer, when=are_rows)
 def _outer(a, b, /):
     return a.copy().reshape(-1, 1) * b
 
 
-@recipe(np.roll, when=lambda a, *rest: _rows(a))
+@recipe(np.roll, when=lambda a, *rest: are_rows(a))
 def _roll(a, /, shift):
     rolled = a.copy()
     for i in range(len(a)):
@@ -178,95 +169,32 @@ def _roll(a, /, shift):
     return rolled
 
 
-@recipe(np.diff, when=lambda a, *rest: _rows(a) and a.type.dtype != types.boolean)
+@recipe(np.diff, when=lambda a, *rest: are_rows(a) and a.type.dtype != types.boolean)
 def _difference(a, /):
     return a[1:] - a[:-1]
 
 
-@pipeline.numba_fragment
-def _uniform_draw(rng):
-    return generator_core.next_double(rng.bit_generator)
+@recipe(np.arange, when=lambda *values: all(kinds_of(v.type) == (int,) for v in values))
+def _counting(stop, /):
+    numbers = np.zeros(max(stop, 0), np.int64)
+    for i in range(stop):
+        numbers[i] = i
+    return numbers
 
 
-@pipeline.numba_fragment
-def _normal_draw(rng):
-    return distributions.random_standard_normal(rng.bit_generator)
+def _like_rows(a: Value, *rest: Value) -> bool:
+    rows = [Value(kind, None) for kind in a.type] if isinstance(a.type, types.BaseTuple) else []
+    return are_rows(*rows) and len({row.type.dtype for row in rows}) == 1
 
 
-@pipeline.numba_fragment
-def _exponential_draw(rng):
-    return distributions.random_standard_exponential(rng.bit_generator)
-
-
-@pipeline.numba_fragment
-def _integer_draw(rng, low, high):
-    return rng.integers(low, high)
-
-
-rule(Generator.random)(lambda e, rng: e.compiled(_uniform_draw, rng))
-rule(Generator.standard_normal)(lambda e, rng: e.compiled(_normal_draw, rng))
-rule(Generator.standard_exponential)(lambda e, rng: e.compiled(_exponential_draw, rng))
-
-
-@rule(Generator.integers)
-def _integers(e: Emitter, rng: Value, low: Value, high: Value | None = None) -> Value:
-    first, last = (index(e, bound) for bound in ((low, high) if high else (e.constant(0), low)))
-    width = checked(e, "ssub", last, first)
-    e.require(e.builder.icmp_signed(">", width, width.type(0)), "there are no integers to draw")
-    drawn = e.compiled(_integer_draw, rng, Value(types.int64, first), Value(types.int64, last))
-    return convert(e, drawn, np.int64)
-
-
-@pipeline.fragment
-def _scale(value):
-    if math.copysign(1.0, value) < 0:
-        raise ValueError
-    return float(value)
-
-
-@recipe(Generator.normal, when=_numbers)
-def _normal(rng, loc=0.0, scale=1.0):
-    return float(loc) + _scale(scale) * rng.standard_normal()
-
-
-@recipe(Generator.exponential, when=_numbers)
-def _exponential(rng, scale=1.0):
-    return _scale(scale) * rng.standard_exponential()
-
-
-@recipe(Generator.uniform, when=_numbers)
-def _uniform(rng, low=0.0, high=1.0):
-    width = _scale(float(high) - float(low))
-    if not math.isfinite(width):
-        raise ValueError
-    return float(low) + width * rng.random()
-
-
-@pipeline.fragment
-def _weighted_draw(rng, count, p):
-    cumulative = np.cumsum(p)
-    if len(p) != count or not abs(cumulative[-1] - 1) < 1e-8 or p.min() < 0:
-        raise ValueError
-    luck, passed = rng.random(), 0
-    for share in cumulative:
-        passed += 1 if share / cumulative[-1] <= luck else 0
-    return passed
-
-
-@rule(Generator.choice)
-def _choice(e: Emitter, rng: Value, a: Value, *, p: Value | None = None) -> Value:
-    counted = bool(kinds_of(a.type))
-    only(family(kinds_of(a.type)[0]) == "i" if counted else _sequence(a))
-    options = a if counted else e.call(np.asarray, a)
-    only(counted or _rows(options))
-    count = options if counted else e.call(len, options)
-    if p:
-        only(_sequence(p) and np.float32 not in views.item_kinds(p))
-        drawn = e.compiled(_weighted_draw, rng, count, e.call(np.asarray, p, e.constant(float)))
-    else:
-        drawn = _integers(e, rng, count)
-    if not counted:
-        return e.call(operator.getitem, options, drawn)
-    kinds = [rng.type, types.literal(2), *([types.float64[::1]] if p else [])]
-    (kind,) = kinds_of(python_calls.predict(Generator.choice, kinds, ("p",) if p else ()))
-    return convert(e, drawn, kind)
+@recipe(np.concatenate, np.hstack, when=_like_rows)
+def _concatenate(rows, /):
+    length = 0
+    for row in rows:
+        length += len(row)
+    joined, at = np.zeros(length, rows[0].dtype), 0
+    for row in rows:
+        for item in row:
+            joined[at] = item
+            at += 1
+    return joined
