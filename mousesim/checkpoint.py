@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mousesim.components.base import Declared
+from mousesim.components.base import Declared, private
 from mousesim.errors import InputError
 from mousesim.files import replacing
 from mousesim.scenario.recipe import plain
@@ -40,7 +40,11 @@ def _encode(value: Any, name: str, arrays: dict[str, np.ndarray], required: bool
     if isinstance(value, Declared):
         fields = {k: (getattr(value, k), False) for k in value.declared("parameter")}
         fields |= {k: (getattr(value, k), True) for k in value.declared("state")}
-        fields |= {k: (v, True) for k, v in (value.__pydantic_private__ or {}).items()}
+        fields |= {
+            k: (v, True)
+            for k, v in private(value).items()
+            if k in value.__private_attributes__ or _can_be_saved(v)
+        }
         label = type(value).__name__
         encoded = {k: _encode(v, f"{label}.{k}", arrays, must) for k, (v, must) in fields.items()}
         return {"object": encoded, "type": label}
@@ -53,6 +57,14 @@ def _encode(value: Any, name: str, arrays: dict[str, np.ndarray], required: bool
             "arrays, lists and dicts, or declare it Scratch"
         )
     return _KEPT
+
+
+def _can_be_saved(value: Any) -> bool:
+    try:
+        _encode(value, "", {})
+    except InputError:
+        return False
+    return True
 
 
 def _decode(saved: Any, current: Any, arrays: Any) -> Any:
@@ -73,9 +85,9 @@ def _decode(saved: Any, current: Any, arrays: Any) -> Any:
                 f"the mouse was saved with a {saved['type']}, not {type(current).__name__}"
             )
         for name, value in saved["object"].items():
-            if not hasattr(current, name):
+            if not hasattr(current, name) and not name.startswith("_"):
                 raise InputError(f"the mouse was saved with {saved['type']}.{name}, which is gone")
-            setattr(current, name, _decode(value, getattr(current, name), arrays))
+            setattr(current, name, _decode(value, getattr(current, name, None), arrays))
         return current
     ((kind, items),) = saved.items()
     alike = isinstance(current, list | tuple) and len(current) == len(items)

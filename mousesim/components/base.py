@@ -133,6 +133,16 @@ class Declared(BaseModel):
         )
 
 
+def private(owner: Declared) -> dict[str, Any]:
+    """The attributes that start with an underscore, which pydantic allows without a declaration."""
+    undeclared = {
+        name: value
+        for name, value in vars(owner).items()
+        if name.startswith("_") and not isinstance(value, Declared)
+    }
+    return undeclared | (owner.__pydantic_private__ or {})
+
+
 class Outcome(Declared):
     """What a mouse knows when a trial ends. It holds neither the block nor the stimulus."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mousesim.components.base import Declared, Outcome, Rng, is_built_in
+from mousesim.components.base import Declared, Outcome, Rng, is_built_in, private
 from mousesim.components.learning import LearningRule
 from mousesim.components.temporal_difference import ValueLearning
 from mousesim.engine.rewinding import Snapshot
@@ -60,7 +60,7 @@ class _Undoing(FrozenRule):
 
 def _can_be_put_back(rule: LearningRule) -> bool:
     """Not if it may learn in an object of another library, such as a torch network."""
-    names = *rule.declared("state", "scratch"), *(rule.__pydantic_private__ or ())
+    names = *rule.declared("state", "scratch"), *private(rule)
     values = (getattr(rule, name) for name in names)
     return all(value is None or isinstance(value, _RESTORABLE) for value in values)
 

@@ -9,14 +9,14 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from mousesim.components.base import Declared, Scratch
+from mousesim.components.base import Declared, Scratch, private
 from mousesim.engine.streams import pointer
 from mousesim.engine.transfer import Variables, compiled_as
 from mousesim.numerics.cache import inlined
 
 
 def _variables(owner: Declared) -> Iterator[tuple[Declared, str]]:
-    for name in (*owner.declared("parameter", "state"), *(owner.__pydantic_private__ or ())):
+    for name in (*owner.declared("parameter", "state"), *private(owner)):
         value = getattr(owner, name)
         yield from _variables(value) if isinstance(value, Declared) else [(owner, name)]
 

@@ -320,3 +320,15 @@ def test_an_argument_is_not_taken_for_the_global_of_its_name():
     path = scenario("KalmanBelief", body)
     write("p.py", Path("p.py").read_text() + "rng = np.random.default_rng()\n")
     assert ms.validate(path).size == 40
+
+
+def test_an_undeclared_private_attribute_is_saved_with_the_mouse():
+    class Tiring(ms.GaussianSensor):
+        def setup(self, rng):
+            self._wear, self._curve = np.zeros(1), lambda wear: 1 / (1 + wear)
+
+        def sense(self, stimulus, rng):
+            self._wear += 0.01
+            return super().sense(stimulus * self._curve(self._wear[0]), rng)
+
+    ms.check_component(Tiring, compiles=False, trials=6)

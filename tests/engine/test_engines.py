@@ -111,6 +111,7 @@ def test_restarted_streams_are_repeatable_uniform_and_unrelated():
 def test_the_cache_is_used_by_a_new_process_and_never_after_an_edit():
     write("settings.py", "SHIFT = 0.25\n")
     plugin = """
+        import numpy as np
         import settings
         from mousesim import GaussianSensor, State
 
@@ -118,7 +119,7 @@ def test_the_cache_is_used_by_a_new_process_and_never_after_an_edit():
             seen: float = State(0.0)
 
             def sense(self, stimulus, rng):
-                self.seen = settings.SHIFT
+                self.seen = np.median(np.exp(np.zeros(3))) * settings.SHIFT  # calls into NumPy
                 return super().sense(stimulus, rng)
     """
     write("shifted.py", plugin)
