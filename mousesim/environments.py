@@ -28,9 +28,13 @@ class TaskEnv(gymnasium.Env):  # type: ignore[name-defined]
     An episode is a trial, and a step a tick. The observation is the belief's inputs. Trials follow
     the phase named "test", or else the last, which starts again when it ends. `info` holds the
     task's columns on a trial's last step alone, so that no agent sees the answer before.
+    It has no render modes.
     """
 
-    def __init__(self, scenario: Source, overrides: Overrides | None = None) -> None:
+    def __init__(
+        self, scenario: Source, overrides: Overrides | None = None, render_mode: str | None = None
+    ) -> None:
+        self.render_mode = render_mode
         spec = load_scenario(scenario, overrides)
         changes = {"policy": {"type": _Outside}, "learning_rule": {"type": "NoLearning"}}
         changes = {f"cohort.0.mouse.{slot}": value for slot, value in changes.items()}

@@ -34,3 +34,11 @@ def test_turning_toward_the_belief_earns_rewards_and_the_answer_comes_last():
     env.reset()
     with pytest.raises(ms.InputError, match="actions are 0 to 2"):
         env.step(-1)
+
+
+def test_a_render_mode_is_treated_as_gymnasium_treats_it():
+    with warnings.catch_warnings(action="error"):
+        assert gymnasium.make("mousesim/Wheel-v0", render_mode=None).render_mode is None
+    with pytest.warns(UserWarning, match="not in the possible render_modes"):
+        env = gymnasium.make("mousesim/Wheel-v0", render_mode="rgb_array")
+    assert env.reset(seed=0)[0] in env.observation_space
