@@ -21,7 +21,13 @@ from mousesim.analysis.decoding import block_activity, decode_block, overall_dif
 from mousesim.analysis.dopamine import cue_errors, wheel_errors
 from mousesim.analysis.encoding import delayed, encode, haemodynamic
 from mousesim.analysis.filters import filter_predictivity, nuisance_invariance
-from mousesim.analysis.groups import compare, compare_groups, compare_paired, mice_needed
+from mousesim.analysis.groups import (
+    compare,
+    compare_groups,
+    compare_interventions,
+    compare_paired,
+    mice_needed,
+)
 from mousesim.analysis.history import history_weights, switch_curve, switch_tau
 from mousesim.analysis.psychometric_fit import erf_curve, fit_psychometric
 from mousesim.analysis.rsa import compare_rdms, noise_ceiling, rdm, rdm_test
@@ -37,6 +43,7 @@ __all__ = [
     "classify_units",
     "compare",
     "compare_groups",
+    "compare_interventions",
     "compare_paired",
     "compare_rdms",
     "cue_errors",

@@ -104,6 +104,7 @@ def decode_block(
     schedule: BlockSchedule | None = None,
     window: int | None = 101,
     seed: int = 0,
+    among: Any = None,
 ) -> pd.DataFrame:
     """Decode each trial's block from any trials × units array, in the order of time.
 
@@ -113,16 +114,21 @@ def decode_block(
 
     The running mean over `window` trials is taken out first, since drift hides a weak code.
     Pseudo-sessions come from `schedule`: by default IBL's law, after the data's own unbiased
-    opening.
+    opening. `among` marks the trials to decode, such as those without a laser; the others still
+    count toward the lengths of blocks.
     """
     values, sides = _as_array(activity, p_right), block_sides(p_right)
     labels = np.zeros(len(sides)) if sessions is None else np.asarray(sessions)
     if len(labels) != len(sides):
         raise InputError(f"there are {len(sides)} trials but {len(labels)} session labels")
+    kept = np.ones(len(sides), bool) if among is None else np.asarray(among, bool)
+    if kept.shape != sides.shape or not kept.any():
+        raise InputError(f"among must mark some of the {len(sides)} trials")
     rng, parts = (
         np.random.default_rng(seed),
         np.split(sides, np.flatnonzero(labels[1:] != labels[:-1]) + 1),
     )
+    values, sides, labels = values[kept], sides[kept], labels[kept]
     jitter = rng.standard_normal(values.shape) * np.sqrt((values**2).mean())
     laws = [
         schedule
@@ -134,16 +140,16 @@ def decode_block(
             np.concatenate(
                 [pseudo_session(law, len(part), rng) for law, part in zip(laws, parts, strict=True)]
             )
-        )
+        )[kept]
         for _ in range(pseudo_sessions)
     ]
-    rows = []
+    rows, width = [], max(round((window or 0) * kept.mean()), 2)
     for level in noise:
         noisy = values + level * jitter
         if window:
-            by_session = np.split(noisy, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
+            by_session = np.split(noisy, np.flatnonzero(labels[1:] != labels[:-1]) + 1)
             noisy = np.concatenate(
-                [x - ndimage.uniform_filter1d(x, window, axis=0) for x in by_session]
+                [x - ndimage.uniform_filter1d(x, width, axis=0) for x in by_session]
             )
             noisy[np.abs(noisy) < 1e-12 * np.abs(values).max(0)] = 0  # a constant unit's rounding
         accuracy = _accuracy(noisy, sides, labels)

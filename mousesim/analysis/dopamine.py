@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from mousesim.analysis.trials import SESSION, annotate
+from mousesim.analysis.conditions import with_intervention
+from mousesim.analysis.trials import MOUSE, SESSION, annotate
 from mousesim.runs.samples import ERROR
 
 STIMULUS_TICKS = 5
@@ -16,17 +17,18 @@ def wheel_errors(recording: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
     The event "stimulus" is the sum over the first five ticks; "reward" and "error" are the last
     tick of a correct and of a wrong choice.
     """
-    kept = [*_TRIAL, "n_ticks", "choice", "correct", "block", "contrast"]
+    trial = with_intervention(trials, *_TRIAL)
+    kept = [*trial, "n_ticks", "choice", "correct", "block", "contrast"]
     ticks = recording.merge(annotate(trials)[kept], on=_TRIAL).rename(columns={ERROR: "error"})
     last = ticks.tick == ticks.n_ticks
     early = ticks[(ticks.tick <= STIMULUS_TICKS) & ~last]
-    early = early.groupby([*_TRIAL, "block", "contrast"], as_index=False).error.sum()
+    early = early.groupby([*trial, "block", "contrast"], as_index=False).error.sum()
     ends = ticks[last & (ticks.choice != 0)]
     events = [
         early.assign(event="stimulus"),
         ends.assign(event=ends.correct.map({True: "reward", False: "error"})),
     ]
-    keys = ["group", "mouse", "event", "block", "contrast"]
+    keys = [*with_intervention(trials, *MOUSE), "event", "block", "contrast"]
     return pd.concat(events).groupby(keys, as_index=False).error.mean()
 
 
@@ -36,10 +38,11 @@ def cue_errors(recording: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
     `lag` is in ticks from the cue, or from where it would be, and `reward_lag` is the reward's.
     """
     kind = trials.cued.map({True: "paired", False: "uncued"}).where(trials.rewarded, "omitted")
-    known = trials[[*_TRIAL, "cue_tick"]].assign(
+    trial = with_intervention(trials, *_TRIAL)
+    known = trials[[*trial, "cue_tick"]].assign(
         kind=kind, reward_lag=trials.reward_tick - trials.cue_tick
     )
     ticks = recording.merge(known, on=_TRIAL).rename(columns={ERROR: "error"})
     ticks = ticks.assign(lag=ticks.tick - ticks.cue_tick)
     near = ticks.lag.between(-_MARGIN, ticks.reward_lag + _MARGIN)
-    return ticks.loc[near, [*_TRIAL, "phase", "kind", "lag", "reward_lag", "error"]]
+    return ticks.loc[near, [*trial, "phase", "kind", "lag", "reward_lag", "error"]]

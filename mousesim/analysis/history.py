@@ -5,8 +5,9 @@ import pandas as pd
 from scipy import special
 
 from mousesim.analysis import one_mouse
+from mousesim.analysis.conditions import with_intervention
 from mousesim.analysis.time_constant import fit_switch, least_squares
-from mousesim.analysis.trials import MOUSE, annotate, columns_of, previous
+from mousesim.analysis.trials import MOUSE, annotate, each_condition, previous
 
 _MIN_TRIALS = 200
 
@@ -17,12 +18,13 @@ def switch_curve(trials: pd.DataFrame, before: int = 10, after: int = 40) -> pd.
     A switch is from one biased block straight to the opposite one; lag 0 is its first trial.
     """
     rows = [
-        (group, mouse, int(lag), followed / count, int(count))
-        for (group, mouse), own in annotate(trials).groupby(MOUSE)
-        for lag, followed, count in one_mouse.switch_counts(columns_of(own), before, after).T
+        (*who.values(), int(lag), followed / count, int(count))
+        for who, columns, among in each_condition(trials)
+        for lag, followed, count in one_mouse.switch_counts(columns, before, after, among).T
         if count
     ]
-    return pd.DataFrame(rows, columns=[*MOUSE, "lag", "followed", "trials"])
+    keys = with_intervention(trials, *MOUSE)
+    return pd.DataFrame(rows, columns=[*keys, "lag", "followed", "trials"])
 
 
 def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
@@ -31,8 +33,8 @@ def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
     `low` and `high` are a 95% interval from resampling mice, if there are five. All are NaN unless
     the curve rises by three standard errors, and levels off enough to put τ below 300 trials.
     """
-    rows = []
-    for group, own in curve[curve.lag >= 0].groupby("group"):
+    rows, keys = [], with_intervention(curve, "group")
+    for group, own in curve[curve.lag >= 0].groupby(keys):
         own = own.assign(count=own.followed * own.trials)
         trials, followed = (
             own.pivot(index="mouse", columns="lag", values=v).fillna(0) for v in ("trials", "count")
@@ -45,9 +47,10 @@ def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
                 len(trials), [1 / len(trials)] * len(trials), resamples
             )
             taus = [least_squares(lags, *(draw @ counts))[0] for draw in draws]
-            interval = list(np.percentile(taus, [2.5, 97.5]))
-        rows.append([group, tau, *interval, end, rise])
-    return pd.DataFrame(rows, columns=["group", "tau", "low", "high", "end", "rise"])
+            low, high = np.percentile(taus, [2.5, 97.5])
+            interval = [low, high] if low < high else interval
+        rows.append([*group, tau, *interval, end, rise])
+    return pd.DataFrame(rows, columns=[*keys, "tau", "low", "high", "end", "rise"])
 
 
 def _logistic(design: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -69,6 +72,7 @@ def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
 
     One logistic regression a mouse, with a term for each signed contrast and a weak ridge
     (a normal prior of SD 3). A mouse with under 200 usable trials, or one choice, has no rows.
+    A trial goes by its own intervention, whatever acted on those before it.
     """
     trials = annotate(trials)
     past: dict[tuple[str, int], pd.Series] = {}
@@ -76,10 +80,8 @@ def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
         choice, correct = previous(trials, "choice", lag), previous(trials, "correct", lag)
         past |= {("rewarded", lag): choice * correct, ("unrewarded", lag): choice * (1 - correct)}
     history = pd.DataFrame(past)
-    rows = []
-    for (group, mouse), own in trials[history.notna().all(axis=1) & (trials.choice != 0)].groupby(
-        MOUSE
-    ):
+    rows, keys = [], with_intervention(trials, *MOUSE)
+    for who, own in trials[history.notna().all(axis=1) & (trials.choice != 0)].groupby(keys):
         if len(own) < _MIN_TRIALS or own.choice.nunique() < 2:
             continue
         terms = history.loc[own.index]
@@ -91,5 +93,5 @@ def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
         design = np.hstack([terms, pd.get_dummies(levels, dtype=float)])
         found = _logistic(design, own.choice.to_numpy() == 1)
         weights = np.where(terms.any(), found[: 2 * lags], np.nan)
-        rows += [(group, mouse, *term, weight) for term, weight in zip(past, weights, strict=True)]
-    return pd.DataFrame(rows, columns=[*MOUSE, "outcome", "lag", "weight"])
+        rows += [(*who, *term, weight) for term, weight in zip(past, weights, strict=True)]
+    return pd.DataFrame(rows, columns=[*keys, "outcome", "lag", "weight"])

@@ -6,7 +6,7 @@ import numpy as np
 
 Columns = Mapping[str, np.ndarray]
 
-NEEDED = ("session", "p_right", "contrast", "choice", "correct", "response_time")
+NEEDED = ("session", "trial", "p_right", "contrast", "choice", "correct", "response_time")
 
 SLOW = 2.0
 """A response is slow if it takes more than this many seconds."""
@@ -30,23 +30,28 @@ def in_block_sessions(trials: Columns) -> np.ndarray:
 
 
 def _before(trials: Columns, values: np.ndarray) -> np.ndarray:
-    """Each value one trial earlier in its session; 0 on a session's first trial."""
-    return np.roll(values, 1) * np.append(False, np.diff(trials["session"]) == 0)
+    """Each value one trial earlier in its session; 0 where the table lacks that trial."""
+    follows = (np.diff(trials["session"]) == 0) & (np.diff(trials["trial"]) == 1)
+    return np.roll(values, 1) * np.append(False, follows)
 
 
 def _share(flags: np.ndarray, among: np.ndarray) -> float:
     return np.count_nonzero(flags & among) / count if (count := np.count_nonzero(among)) else np.nan
 
 
-def statistics(trials: Columns) -> dict[str, float]:
-    """The statistics that `docs/analysis.md` defines under `summary`."""
+def statistics(trials: Columns, among: np.ndarray | None = None) -> dict[str, float]:
+    """The statistics that `docs/analysis.md` defines under `summary`.
+
+    Only the trials `among` count, though any trial can be the one before.
+    """
     choice, correct, time = (
         trials["choice"],
         trials["correct"].astype(bool),
         trials["response_time"],
     )
     sides, strength = block_sides(trials["p_right"]), np.abs(trials["contrast"]).round(6)
-    answered = choice != 0
+    among = np.ones(len(choice), bool) if among is None else among
+    answered = among & (choice != 0)
     timed, slow = answered & (time > 0), time > SLOW
     chosen = answered & (sides != 0) if (answered & (sides != 0)).any() else answered
     guess, last = chosen & (strength == 0), _before(trials, choice)
@@ -54,7 +59,7 @@ def statistics(trials: Columns) -> dict[str, float]:
     return {
         "shift": _share(choice == 1, guess & (sides == 1))
         - _share(choice == 1, guess & (sides == -1)),
-        "trials": len(choice),
+        "trials": int(among.sum()),
         **{
             f"accuracy_{s:g}": _share(correct, chosen & (strength == s))
             for s in np.unique(strength[chosen])
@@ -67,11 +72,13 @@ def statistics(trials: Columns) -> dict[str, float]:
         },
         "slow": _share(slow, timed),
         "slow_after_slow": _share(slow, timed & _before(trials, slow)),
-        "no_choice": float(np.mean(~answered)),
+        "no_choice": _share(choice == 0, among),
     }
 
 
-def switch_counts(trials: Columns, before: int = 10, after: int = 40) -> np.ndarray:
+def switch_counts(
+    trials: Columns, before: int = 10, after: int = 40, among: np.ndarray | None = None
+) -> np.ndarray:
     """Three rows: lags from a switch, zero-contrast choices toward the new block, and all such."""
     sides, row = block_sides(trials["p_right"]), np.arange(len(trials["choice"]))
     last = _before(trials, sides)
@@ -79,9 +86,10 @@ def switch_counts(trials: Columns, before: int = 10, after: int = 40) -> np.ndar
     starts, block = np.append(np.flatnonzero(begins), len(row)), np.cumsum(begins) - 1
     switched = np.append((sides * last == -1)[starts[:-1]], False)
     guess = (np.abs(trials["contrast"]) < 1e-6) & (trials["choice"] != 0)
-    counts = np.zeros((2, before + after))
+    guess &= True if among is None else among
+    counts, numbers = np.zeros((2, before + after)), np.append(trials["trial"], 0).astype(int)
     for which, toward in [(block, sides), (block + 1, -sides)]:
-        lag = row - starts[which]
+        lag = numbers[row] - numbers[starts[which]]
         near = guess & switched[which] & (lag >= -before) & (lag < after)
         for i, weights in enumerate([(trials["choice"] == toward)[near], None]):
             counts[i] += np.bincount(lag[near] + before, weights, before + after)

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import optimize, special
 
 from mousesim.analysis.behaviour import psychometric
+from mousesim.analysis.conditions import with_intervention
 from mousesim.analysis.trials import MOUSE
 
 PARAMETERS = ["bias", "threshold", "lapse_low", "lapse_high"]
@@ -62,11 +63,11 @@ def fit_psychometric(trials: pd.DataFrame) -> pd.DataFrame:
     sides, the curve beats a flat line (p < 0.01), and the standard errors of the bias and the
     threshold are smaller than the threshold.
     """
-    rows = []
-    for keys, curve in psychometric(trials).groupby([*MOUSE, "block"]):
+    rows, by = [], [*with_intervention(trials, *MOUSE), "block"]
+    for keys, curve in psychometric(trials).groupby(by):
         values = _fit(
             *(curve[name].to_numpy(float) for name in ("contrast", "rightward", "trials"))
         )
         found = ["not identifiable", *[np.nan] * 4] if values is None else ["ok", *values]
         rows.append([*keys, curve.trials.sum(), *found])
-    return pd.DataFrame(rows, columns=[*MOUSE, "block", "trials", "fit", *PARAMETERS])
+    return pd.DataFrame(rows, columns=[*by, "trials", "fit", *PARAMETERS])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mousesim.analysis.conditions import with_intervention
 from mousesim.analysis.trials import MOUSE, SESSION, annotate
 
 TRIAL = [*SESSION, "trial"]
@@ -14,8 +15,9 @@ _SPEED_WINDOW = 0.1
 
 
 def trajectories(traces: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
-    """The traces, each with its trial's `contrast`, `strength` and `choice`."""
-    return traces.merge(annotate(trials)[[*TRIAL, "contrast", "strength", "choice"]], on=TRIAL)
+    """The traces, each with its trial's `contrast`, `strength`, `choice` and intervention."""
+    kept = [*with_intervention(trials, *TRIAL), "contrast", "strength", "choice"]
+    return traces.merge(annotate(trials)[kept], on=TRIAL)
 
 
 def movements(traces: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
@@ -41,14 +43,15 @@ def movements(traces: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
             (moved[0] if len(moved) else np.nan, speed, (position * choice).min() <= -MOVED)
         )
     measures = pd.DataFrame(rows, first, ["first_movement", "peak_speed", "changed_mind"])
-    return joined.loc[first, [*TRIAL, "strength"]].join(measures).reset_index(drop=True)
+    kept = [*with_intervention(trials, *TRIAL), "strength"]
+    return joined.loc[first, kept].join(measures).reset_index(drop=True)
 
 
 def movement_summary(moves: pd.DataFrame) -> pd.DataFrame:
     """By mouse and `strength`: the two medians, and the shares `changed_mind` and `late` (1 s)."""
     return (
         moves.assign(late=moves.first_movement > LATE)
-        .groupby([*MOUSE, "strength"])
+        .groupby([*with_intervention(moves, *MOUSE), "strength"])
         .agg(
             {
                 "first_movement": "median",

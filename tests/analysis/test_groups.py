@@ -46,9 +46,48 @@ def test_mice_needed_gives_eighty_percent_power():
     assert [analysis.mice_needed(g) for g in (0.5, -0.8, 20, 0)] == [
         64,
         26,
-        2,
+        4,
         np.inf,
     ]  # Cohen (1992)
     n, rng = int(analysis.mice_needed(1.5)), np.random.default_rng(0)
     p = scipy.stats.ttest_ind(rng.normal(1.5, 1, (n, 4000)), rng.normal(0, 1, (n, 4000))).pvalue
     assert 0.8 <= (p < 0.05).mean() < 0.87
+
+
+def exact(values, kind):
+    def statistic(*samples):
+        return samples[0].mean() - (samples[1].mean() if samples[1:] else 0)
+
+    return scipy.stats.permutation_test(values, statistic, permutation_type=kind).pvalue
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("spread", [0, 0.01])
+@pytest.mark.parametrize("mice", [2, 3, 4, 5, 6])
+def test_the_clearest_result_is_no_surer_than_an_exact_test_makes_it(mice, spread):
+    low = pd.Series(spread * np.arange(mice))
+    high = 1 + 2 * low
+    for found, p in [
+        (analysis.compare_paired(high, low), exact([high - low], "samples")),
+        (analysis.compare(high, low), exact([high, low], "independent")),
+    ]:
+        assert found.p == pytest.approx(p)
+        assert found.low > 0 if p < 0.05 and spread else np.isnan(found.low)
+    assert analysis.compare_paired(low, low).p == 1
+
+
+def test_intervals_leave_out_zero_just_where_p_is_small():
+    rng = np.random.default_rng(0)
+    for mice in [2, 3, 4, 5, 6, 9] * 25:
+        a, b = (pd.Series(rng.normal(mean, sd, mice)) for mean, sd in [(2, 2), (0, 1)])
+        apart, paired = analysis.compare(a, b), analysis.compare_paired(a, b)
+        assert (apart.p < 0.05) == (apart.low * apart.high > 0) == (apart.g_low * apart.g_high > 0)
+        assert (paired.p < 0.05) == (paired.low * paired.high > 0)
+
+
+def test_many_clear_results_in_six_mice_survive_the_adjustment():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(12, 20)) + np.repeat([0, 30], 6)[:, None])
+    table = table.assign(group=np.repeat(["a", "b"], 6), mouse=range(12))
+    found = analysis.compare_groups(table, list(range(20)), "a")
+    assert list(found.p_adjusted) == pytest.approx([2 / 924] * 20)
