@@ -44,7 +44,7 @@ def predict_baselines(subject: Subject) -> pd.DataFrame:
         [trace(trials.side, sessions, KERNEL_TRIALS)],
         [trace(choices, sessions, KERNEL_TRIALS)],
     ]
-    fitted, found = ~trials.held_out.to_numpy() & (choices != 0), {}
+    fitted, found = np.array(~trials.held_out & trials.counted) & (choices != 0), {}
     for name, extra in zip(NAMES, extras, strict=True):
         inputs = np.column_stack([np.ones(len(trials)), np.tanh(5 * trials.contrast), *extra])
         found[name] = _predict(_fit(inputs[fitted], choices[fitted] == 1), inputs)

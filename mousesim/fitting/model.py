@@ -1,5 +1,6 @@
 """A scenario's group as a model with free parameters, which can stand in for a real mouse."""
 
+import copy
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mousesim import ancestry, checkpoint, log
-from mousesim.analysis import one_mouse
+from mousesim.analysis import conditions, one_mouse
 from mousesim.components import SLOTS
 from mousesim.engine.driver import Engine
 from mousesim.errors import InputError
@@ -89,8 +90,14 @@ class Model:
         return [b.value(share) for b, share in zip(self.free.values(), point, strict=True)]
 
     def twin(self, name: str, values: Sequence[float], last: Phase | None) -> Group:
-        """The group with these values, with the phase `last` in place of the judged one."""
+        """The group with these values, with the phase `last` in place of the judged one.
+
+        A parameter whose value is NaN has its starting value.
+        """
         chosen = dict(zip(self.free, values, strict=False))
+        if np.isnan(values).any():
+            starts = dict(zip(self.free, self.values(self.start()), strict=True))
+            chosen = {key: starts[key] if np.isnan(x) else x for key, x in chosen.items()}
         fixed = {
             keys: recipe.as_twin({at: value for (own, at), value in chosen.items() if own == keys})
             for keys, recipe in self.group.recipes()
@@ -136,11 +143,41 @@ class Model:
         number: int = 1,
         cls: type[Mouse] = Mouse,
     ) -> Any:
-        spec = self.with_twins([self.twin(name, values, last)])
+        return self.born(self.with_twins([self.twin(name, values, last)]), engine, number, cls)
+
+    def born(self, spec: Scenario, engine: Engine, number: int, cls: type[Mouse] = Mouse) -> Any:
+        """A mouse of a scenario from `with_twins`, which starts from the ancestor, if any."""
         mouse = cls(None, spec, number=number, engine=engine)
         if saved := self.ancestor(engine):
             saved.pass_on(mouse.parts())
         return mouse
+
+    def follow(self, twin: Any, trials: pd.DataFrame) -> Any:
+        """Make the scenario's interventions act on the trials that bear their names here."""
+        masks, usual = conditions.masks(trials), twin.experimenter.schedule
+        named = set().union(*map(conditions.names, masks)) & set(twin.experimenter.plans)
+        marks = {
+            name: np.any([rows for x, rows in masks.items() if name in conditions.names(x)], axis=0)
+            for name in named
+        }
+        starts = np.cumsum([0, *(p.trials * (p.phase == self.phase) for p in twin.plan)])
+
+        def schedule(phase: str, sessions: Any, numbers: Any, earlier: int) -> dict[str, Any]:
+            active = usual(phase, sessions, numbers, earlier)
+            for name in marks if phase == self.phase else ():
+                active[name] = marks[name][starts[sessions - 1] + numbers - 1]
+            return dict(active)
+
+        if marks:
+            twin.experimenter.schedule = schedule
+        return twin
+
+    def unshared(self) -> "Model":
+        """The same model, with twins that each go through their own training."""
+        own = copy.copy(self)
+        own.shared, own.trained = False, None
+        own.group = self.group.model_copy(update={"start_from": None})
+        return own
 
     def replaying(self, stimuli: pd.DataFrame) -> Phase:
         replay = Recipe(_Given, {"file": Path(), "given": lambda: stimuli}, {})

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim.analysis import one_mouse
+from mousesim.analysis import conditions, one_mouse
 from mousesim.engine.driver import Engine
 from mousesim.engine.streams import stream
 from mousesim.errors import InputError, SimulationError
 from mousesim.fitting import prediction
 from mousesim.fitting.baselines import predict_baselines
 from mousesim.fitting.model import Model, TooSlow
+from mousesim.fitting.no_effect import NO_TIMES, Probe
 from mousesim.fitting.search import Estimate, search
 from mousesim.fitting.statistics import Statistics, has_times
 from mousesim.fitting.subjects import Subject
@@ -52,16 +53,20 @@ class Fitter:
     def _twin(self, point: np.ndarray, trials: pd.DataFrame, number: int) -> Any:
         model = self.model
         last = model.replaying(trials)
-        return model.newborn(self.subject.name, model.values(point), last, self.engine, number)
+        twin = model.newborn(self.subject.name, model.values(point), last, self.engine, number)
+        return model.follow(twin, trials)
+
+    def _most_ticks(self, point: np.ndarray, trials: pd.DataFrame) -> float:
+        twin = self._twin(point, trials, 1)
+        real_ticks = trials.response_time.clip(0, twin.task.timeout).sum() / twin.task.tick
+        return float(_SLOWEST * max(self.model.simulate(twin)[1], real_ticks))
 
     def estimate(self, trials: pd.DataFrame, earlier: Estimate | None = None) -> Estimate | None:
         """Fit to these trials, from the scenario's values or more briefly from an earlier fit."""
         rng = stream(self.model.spec.seed, self.subject.name, "fit", earlier is None)
         statistics = Statistics(trials, rng)
         start = self.model.start() if earlier is None else earlier.point
-        twin = self._twin(start, trials, 1)
-        real_ticks = trials.response_time.clip(0, twin.task.timeout).sum() / twin.task.tick
-        most_ticks = _SLOWEST * max(self.model.simulate(twin)[1], real_ticks)
+        most_ticks = self._most_ticks(start, trials)
 
         def residuals(point: np.ndarray, number: int) -> np.ndarray | None:
             self._step()
@@ -78,7 +83,7 @@ class Fitter:
     def predictions(self, estimate: Estimate) -> pd.DataFrame:
         """The held-out trials, with each model's probability of a rightward choice."""
         model, trials = self.model, self.subject.trials
-        held_out = trials.held_out.to_numpy()
+        held_out = np.array(trials.held_out & trials.counted)
         table = predict_baselines(self.subject)
         twins = max(round(self.effort * prediction.TWINS), 1)
         values = model.values(estimate.point)
@@ -90,49 +95,56 @@ class Fitter:
             keys[held_out], how="inner"
         )[["mouse", "model", "session", "trial", "choice", "p_right"]]
 
-    def parameters(self, estimate: Estimate) -> list[dict[str, Any]]:
+    def no_effect(self, estimate: Estimate) -> list[str]:
+        """For each parameter, why it has no effect on this mouse's twin; "" if it has one."""
+        name, trials, point = self.subject.name, self.subject.fitted, estimate.point
+        statistics = Statistics(trials, stream(self.model.spec.seed, name, "no effect"))
+        most_ticks = self._most_ticks(point, trials)
+        return Probe(self.model, name, trials, statistics, self.engine, most_ticks, point).reasons()
+
+    def parameters(self, estimate: Estimate, reasons: list[str]) -> list[dict[str, Any]]:
         """Each value, its 95% interval and its flags. A poor fit widens the intervals."""
         model, rows = self.model, []
         errors = np.sqrt(np.diag(estimate.covariance) * max(estimate.misfit, 1))
-        for name, bounds, share, half in zip(
-            model.names, model.free.values(), estimate.point, 1.96 * errors, strict=True
+        for name, bounds, share, half, reason in zip(
+            model.names, model.free.values(), estimate.point, 1.96 * errors, reasons, strict=True
         ):
             low, high = max(share - half, 0), min(share + half, 1)
             if half > 0.5:  # no more is known than the bounds said
                 low, high = 0, 1
+            shares = {"value": share, "low": low, "high": high}
             rows.append(
-                {
-                    "parameter": name,
-                    "value": float(bounds.value(share)),
-                    "low": float(bounds.value(low)),
-                    "high": float(bounds.value(high)),
-                    "at_bound": bool(min(share, 1 - share) < _AT_BOUND),
-                    "unconstrained": bool(high - low > _LOOSE),
+                {"parameter": name}
+                | {key: np.nan if reason else float(bounds.value(x)) for key, x in shares.items()}
+                | {
+                    "at_bound": bool(min(share, 1 - share) < _AT_BOUND and not reason),
+                    "unconstrained": bool(high - low > _LOOSE or reason),
+                    "no_effect": reason,
                 }
             )
         return rows
 
-    def beside(self, estimate: Estimate) -> dict[str, list[dict[str, Any]]]:
+    def beside(self, point: np.ndarray) -> dict[str, list[dict[str, Any]]]:
         """The statistics and curves of the mouse, and the means of its twins'."""
-        trials = self.subject.trials
+        trials, among = self.subject.trials, self.subject.trials.counted.to_numpy()
         real = {name: trials[name].to_numpy() for name in trials}
         twins = [
-            self.model.simulate(self._twin(estimate.point, trials, number + 1))[0]
+            self.model.simulate(self._twin(point, trials, number + 1))[0]
             for number in range(TWINS_SHOWN)
         ]
         found = {}
         for name, measure in [("statistics", one_mouse.statistics), ("curves", _curves)]:
-            mean = pd.DataFrame(map(measure, twins)).mean()
+            mean = pd.DataFrame(measure(twin, among) for twin in twins).mean()
             found[name] = [
                 {"statistic": key, "real": float(value), "twin": float(mean.get(key, np.nan))}
-                for key, value in measure(real).items()
+                for key, value in measure(real, among).items()
             ]
         return found
 
 
-def _curves(trials: Mapping[str, np.ndarray]) -> dict[str, float]:
+def _curves(trials: Mapping[str, np.ndarray], among: np.ndarray) -> dict[str, float]:
     """Rightward choices by "block contrast", in the conditions with ten answers or more."""
-    answered = trials["choice"] != 0
+    answered = among & (trials["choice"] != 0)
     keys = [one_mouse.block_sides(trials["p_right"]), trials["contrast"].round(6) + 0.0]
     right = pd.Series(trials["choice"][answered] == 1).groupby([key[answered] for key in keys])
     return {f"{b} {c}": share for (b, c), share in right.mean()[right.size() >= 10].items()}
@@ -167,5 +179,18 @@ def fit_one(fitter: Fitter, refit: bool) -> tuple[dict[str, Any], pd.DataFrame |
         result["notes"].append("no score, since no session is left to hold out")
     if not has_times(subject.fitted):
         result["notes"].append("fitted to choices alone, for lack of response times")
-    result |= {"parameters": fitter.parameters(estimate), "misfit": estimate.misfit}
-    return result | fitter.beside(estimate), predictions
+    control, *others = conditions.masks(subject.trials)
+    if others:
+        result["notes"].append(
+            f"fitted and scored on its trials with {control or 'no intervention'}; those with "
+            f"{', '.join(others)} count only as history"
+        )
+    reasons, model = fitter.no_effect(estimate), fitter.model
+    result["notes"] += [
+        f"{name} has no effect, and so no estimate: {reason}"
+        for name, reason in zip(model.names, reasons, strict=True)
+        if reason not in ("", NO_TIMES)  # that has its note
+    ]
+    result |= {"parameters": fitter.parameters(estimate, reasons), "misfit": estimate.misfit}
+    point = np.where(list(map(bool, reasons)), model.start(), estimate.point)
+    return result | fitter.beside(point), predictions

@@ -53,6 +53,7 @@ def shadow(
     mouse: _Shadow = model.newborn(
         name, values, model.replaying(trials), engine, repeat + 1, _Shadow
     )
+    model.follow(mouse, trials)
     mouse.predicted, mouse.choices = np.array(wanted, bool), np.array(trials.choice, np.int64)
     mouse.counts = np.zeros((len(trials), 3), np.int64)
     return mouse

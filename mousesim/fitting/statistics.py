@@ -32,8 +32,12 @@ _OVERALL = 0.02  # the error allowed in the shares of unanswered and of rightwar
 _RESAMPLES, _CHUNK = 100, 50
 
 
+def _counted(trials: pd.DataFrame) -> np.ndarray:
+    return np.array(trials.get("counted", np.ones(len(trials))), bool)
+
+
 def _timed(trials: pd.DataFrame) -> np.ndarray:
-    return np.array((trials.choice != 0) & (trials.response_time > 0))
+    return _counted(trials) & np.array((trials.choice != 0) & (trials.response_time > 0))
 
 
 def has_times(trials: pd.DataFrame) -> bool:
@@ -47,6 +51,7 @@ class Statistics:
     def __init__(self, trials: pd.DataFrame, rng: np.random.Generator) -> None:
         real = {name: trials[name].to_numpy() for name in trials}
         self.sessions, self.sides = real["session"], real["side"]
+        self.counted = _counted(trials)
         strength = np.abs(real["contrast"])
         self.levels = np.searchsorted((_LEVELS[1:] + _LEVELS[:-1]) / 2, strength)
         self.stimuli = self._stimuli(real)
@@ -54,6 +59,7 @@ class Statistics:
         pairs = [((self.levels == 0) & (blocks != 0), blocks)]
         pairs += [(self.levels == level, self.sides) for level in range(1, len(_LEVELS))]
         self.conditions, self.targets = map(np.array, zip(*pairs, strict=True))
+        self.conditions &= self.counted
         self.conditions &= self.conditions.sum(axis=1, keepdims=True) >= _MIN_AT_LEVEL
         self.timed, self.has_times = _timed(trials), has_times(trials)
         counts = np.bincount(self.levels[self.timed], minlength=len(_LEVELS))
@@ -69,14 +75,15 @@ class Statistics:
         blocks, faint = one_mouse.block_sides(real["p_right"]), self.levels == 0
         columns = [np.ones(len(blocks)), blocks, blocks * faint]
         columns += [self.sides * (self.levels == level) for level in range(len(_LEVELS))]
-        return np.array([c for c in columns if np.count_nonzero(c) >= _MIN_AT_LEVEL], float)
+        met = [c for c in columns if np.count_nonzero(c[self.counted]) >= _MIN_AT_LEVEL]
+        return np.array(met, float)
 
     def _inputs(self, choices: np.ndarray) -> np.ndarray:
         kinds = [choices * (choices == self.sides), choices * (choices != self.sides)]
         past = [trace(kind, self.sessions, trials) for kind in kinds for trials in _TRACES]
         lean = trace(choices, self.sessions, 4)
         uses = [lean * (self.levels == 0), lean * (self.levels >= 4)]
-        return np.vstack([self.stimuli, *past, *uses]) * (choices != 0)
+        return np.vstack([self.stimuli, *past, *uses]) * (self.counted & (choices != 0))
 
     def _regress(self, real: Columns) -> tuple[np.ndarray, np.ndarray]:
         """The weights, by Newton's method with a weak ridge, and the gradient's covariance."""
@@ -117,7 +124,7 @@ class Statistics:
         shares = (answered & (choices == self.targets)).sum(axis=1) / counts
         variances = (shares * (1 - shares) + 1 / counts) / counts
         met = self.conditions.any(axis=1)
-        overall = [np.mean(choices == 0), np.mean(choices == 1)]
+        overall = [np.mean(choices[self.counted] == choice) for choice in (0, 1)]
         return np.append(shares[met], overall), np.append(variances[met], [_OVERALL**2] * 2)
 
     def __call__(self, trials: Columns) -> np.ndarray:

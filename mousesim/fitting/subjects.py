@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mousesim.analysis import one_mouse
+from mousesim.analysis import conditions, one_mouse
 from mousesim.errors import InputError
 
 MIN_TRIALS = 200
@@ -17,7 +17,10 @@ COLUMNS = ["session", "trial", "p_right", "side", "contrast", "choice", "correct
 
 @dataclass
 class Subject:
-    """One mouse's judged phase, with the column `held_out`."""
+    """One mouse's judged phase, with the columns `held_out` and `counted`.
+
+    The trials that count are the controls. Those under a further intervention are only history.
+    """
 
     name: str
     phase: str
@@ -30,15 +33,16 @@ class Subject:
         if missing := [column for column in COLUMNS if column not in trials]:
             raise InputError(f"fitting is for the wheel task, and {name} has no {missing[0]}")
         phase = one_mouse.judged_phase(list(trials.phase.unique()))
-        trials = trials.loc[trials.phase == phase, COLUMNS]
+        trials = trials.loc[trials.phase == phase, conditions.with_intervention(trials, *COLUMNS)]
         order = trials.session.rank(method="dense")
         trials = trials[order <= (sessions or np.inf)].reset_index(drop=True)
         if len(trials) > MAX_TRIALS:
             raise InputError(f"{name} has over {MAX_TRIALS:,} trials; keep fewer with --sessions")
+        controls = next(iter(conditions.masks(trials).values()))
         even = trials.session % 2 == 0
-        if even.nunique() == 1:
-            even = trials.session.rank(method="dense") % 2 == 0
-        return cls(name, phase, trials.assign(held_out=even))
+        if even[controls].nunique() == 1:
+            even = trials.session.isin(np.unique(trials.session[controls])[1::2])
+        return cls(name, phase, trials.assign(held_out=even, counted=controls))
 
     @property
     def fitted(self) -> pd.DataFrame:
@@ -46,12 +50,12 @@ class Subject:
 
     @property
     def scored(self) -> np.ndarray:
-        """Which trials count toward the score: the answered ones of held-out sessions."""
-        return np.array(self.trials.held_out & (self.trials.choice != 0))
+        """Which trials count toward the score: the answered controls of held-out sessions."""
+        return np.array(self.trials.held_out & self.trials.counted & (self.trials.choice != 0))
 
     def obstacle(self) -> str | None:
         """Why it cannot be fitted, if it cannot."""
-        choices = self.fitted.choice[self.fitted.choice != 0]
+        choices = self.fitted.choice[self.fitted.counted & (self.fitted.choice != 0)]
         if len(choices) < MIN_TRIALS:
             return f"it has {len(choices)} answered trials to fit, and a fit needs {MIN_TRIALS}"
         if min((choices == -1).sum(), (choices == 1).sum()) < MIN_TRIALS / 10:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mousesim import analysis
+from mousesim.analysis.groups import LEVEL, least_p
+from mousesim.analysis.intervals import ANY, SHARE, SIGNED, Limits
 from mousesim.analysis.one_mouse import SLOW
 from mousesim.report.measures import PAPER_NOISE, Measures
 from mousesim.report.tables import Table, estimate
@@ -25,14 +27,16 @@ class Model(NamedTuple):
     run: Run
 
 
-def _mean(values: pd.Series) -> pd.Series:
+def _mean(values: pd.Series, limits: Limits = ANY) -> pd.Series:
     table = pd.DataFrame({"group": "", "value": [*values, np.nan]})
-    return analysis.across_mice(table, "value").iloc[0]
+    return analysis.across_mice(table, "value", limits=limits).iloc[0]
 
 
-def _gap(first: pd.Series, second: pd.Series) -> pd.Series:
+def _gap(*groups: pd.Series, limits: Limits) -> pd.Series:
     """The difference between two groups' means, with Welch's interval."""
-    return analysis.compare(first, second).rename({"difference": "mean"})
+    first, second = groups
+    found = analysis.compare(first, second, limits).rename({"difference": "mean"})
+    return pd.Series({**found, "least_p": least_p(first.count(), second.count())})
 
 
 def _each(group: Measures, table: str, value: str = "value", **where: object) -> pd.Series:
@@ -66,7 +70,13 @@ def _slow_penalty(model: Model) -> pd.Series:
             slow = trials.response_time > SLOW
             usual = trials[slow].strength.map(trials[~slow].groupby("strength").correct.mean())
             gaps.append((trials[slow].correct - usual).mean())
-    return _mean(pd.Series(gaps, dtype=float))
+    return _mean(pd.Series(gaps, dtype=float), SIGNED)
+
+
+def _too_few(found: pd.Series) -> bool:
+    """Whether no exact test could reach 5% with the mice behind this estimate."""
+    least = least_p(int(found.mice)) if "mice" in found else found.get("least_p", 0)
+    return bool(least > LEVEL)
 
 
 class Claim(NamedTuple):
@@ -79,6 +89,7 @@ class Claim(NamedTuple):
     below: float = np.inf
     scale: float = 1
     digits: int = 2
+    of_accuracy: bool = False
 
     def rule(self) -> str:
         limits = [("above", self.above), ("below", self.below)]
@@ -86,22 +97,32 @@ class Claim(NamedTuple):
 
     def cell(self, model: Model) -> str:
         found = self.find(model)
-        low, high = (
-            (np.nan, np.nan) if found is None else (self.scale * found[k] for k in ("low", "high"))
-        )
-        if self.above < low and high < self.below:
-            verdict = "Holds"
+        if found is None or np.isnan(found["mean"]):
+            verdict = "Not shown"
+        elif _too_few(found):
+            verdict, found = "Too few mice", pd.Series({**found, "low": np.nan, "high": np.nan})
         else:
-            verdict = "FAILS" if high <= self.above or low >= self.below else "Not shown"
-        return f"{verdict}: {estimate(found, self.scale, self.digits)}"
+            verdict = self._verdict(found)
+        text = f"{verdict}: {estimate(found, self.scale, self.digits)}"
+        if self.of_accuracy:
+            text += f"; {_statistic(model, 'no_choice').mean():.1%} without a choice"
+        return text
+
+    def _verdict(self, found: pd.Series) -> str:
+        ends = ("mean", "mean") if found.get("sd") == 0 else ("low", "high")
+        low, high = (self.scale * found[end] for end in ends)
+        if self.above < low and high < self.below:
+            return "Holds"
+        return "FAILS" if high <= self.above or low >= self.below else "Not shown"
 
 
 CLAIMS = [
     Claim(
         "Accuracy rises with contrast",
         "Correct at 100% minus at 0% (points)",
-        lambda m: _mean(_statistic(m, "accuracy_1") - _statistic(m, "accuracy_0")),
+        lambda m: _mean(_statistic(m, "accuracy_1") - _statistic(m, "accuracy_0"), SIGNED),
         above=0,
+        of_accuracy=True,
         scale=100,
         digits=1,
     ),
@@ -127,7 +148,7 @@ CLAIMS = [
     Claim(
         "Some first movements come after 1 s",
         "Share of trials (%)",
-        lambda m: _mean(_each(m.main, "moves", measure="late")),
+        lambda m: _mean(_each(m.main, "moves", measure="late"), SHARE),
         above=1,
         scale=100,
         digits=1,
@@ -135,7 +156,9 @@ CLAIMS = [
     Claim(
         "Attention is needed for those",
         "That share, minus its value when always engaged (points)",
-        lambda m: _gap(*(_each(g, "moves", measure="late") for g in (m.main, m.engaged))),
+        lambda m: _gap(
+            *(_each(g, "moves", measure="late") for g in (m.main, m.engaged)), limits=SHARE
+        ),
         above=0,
         scale=100,
         digits=1,
@@ -143,7 +166,7 @@ CLAIMS = [
     Claim(
         "A few trajectories change direction",
         "Changes of mind (% of trials)",
-        lambda m: _mean(_each(m.main, "moves", measure="changed_mind")),
+        lambda m: _mean(_each(m.main, "moves", measure="changed_mind"), SHARE),
         above=0,
         below=20,
         scale=100,
@@ -153,6 +176,7 @@ CLAIMS = [
         "On very long trials the mouse loses track",
         "Correct on trials over 2 s minus on others (points)",
         _slow_penalty,
+        of_accuracy=True,
         below=0,
         scale=100,
         digits=1,
@@ -166,7 +190,9 @@ CLAIMS = [
     Claim(
         "A higher learning rate shifts them more",
         "Shift at rate 0.01 minus at 0.001",
-        lambda m: _gap(*(_each(m.rates[i], "statistics", statistic="shift") for i in (-1, 0))),
+        lambda m: _gap(
+            *(_each(m.rates[i], "statistics", statistic="shift") for i in (-1, 0)), limits=SIGNED
+        ),
         above=0,
     ),
     Claim(
@@ -187,7 +213,7 @@ CLAIMS = [
     Claim(
         "With 2% noise, activity hardly tells the block",
         "Decoded correctly (%)",
-        lambda m: _mean(_decoding(m, "activity")),
+        lambda m: _mean(_decoding(m, "activity"), SHARE),
         below=60,
         scale=100,
         digits=1,
@@ -195,7 +221,7 @@ CLAIMS = [
     Claim(
         "With 2% noise, activity decodes at chance",
         "Decoded correctly, minus on pseudo-sessions (points)",
-        lambda m: _mean(_decoding(m, "activity") - _decoding(m, "activity", "null")),
+        lambda m: _mean(_decoding(m, "activity") - _decoding(m, "activity", "null"), SIGNED),
         below=2,
         scale=100,
         digits=1,
@@ -203,7 +229,7 @@ CLAIMS = [
     Claim(
         "The weights hold the block",
         "Decoded correctly, minus on pseudo-sessions (points)",
-        lambda m: _mean(_decoding(m, "weights") - _decoding(m, "weights", "null")),
+        lambda m: _mean(_decoding(m, "weights") - _decoding(m, "weights", "null"), SIGNED),
         above=2,
         scale=100,
         digits=1,
@@ -214,7 +240,8 @@ CLAIMS = [
 def judge(models: list[Model]) -> Table:
     note = (
         "Means across mice, with 95% intervals. A claim holds if the whole interval meets its "
-        "rule, and fails if none of it does. The rules are our reading of the paper's words."
+        "rule, and fails if none of it does. A verdict takes six mice, or four in each of two "
+        "groups. The rules are our reading of the paper's words."
     )
     header = ["Claim", "Measure", "Rule", *(model.main.name for model in models)]
     rows = [[c.text, c.measure, c.rule(), *map(c.cell, models)] for c in CLAIMS]

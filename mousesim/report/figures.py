@@ -7,11 +7,15 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
+from mousesim.analysis import conditions
+
 # Okabe and Ito's palette, which stays distinct under colour blindness. Blocks keep their colours.
 BLOCKS = {-1: ("Left block", "#D55E00"), 0: ("Unbiased", "#777777"), 1: ("Right block", "#0072B2")}
 PAIR = ("#009E73", "#CC79A7")
 INK = "#222222"
 SERIES = (*PAIR, INK, "#E69F00", "#56B4E9")  # for anything but blocks
+_SHADES = [colour for colour in SERIES if colour != INK]
+_TREATED = list(zip(["--", ":", "-."] * 2, "^vDsPX", strict=True))  # lines and open markers
 
 
 def labelled(ax: Axes | None, x: str, y: str) -> Axes:
@@ -33,8 +37,18 @@ def band(
     scale: float = 1,
     **style: Any,
 ) -> None:
-    """The mean, and its 95% interval across mice."""
+    """The mean, and its 95% interval across mice; a line for each intervention."""
     style = {"marker": "o", "markersize": 3, **style}
+    if conditions.COLUMN in table and table.intervention.nunique() > 1:
+        places = np.unique(x)
+        for i, (name, rows) in enumerate(conditions.masks(table).items()):
+            own = table[["mean", "low", "high"]].set_axis(np.asarray(x))[rows].reindex(places)
+            line, marker = _TREATED[(i - 1) % len(_TREATED)]
+            marks = {"linestyle": line, "marker": marker, "markerfacecolor": "white"} if i else {}
+            text = ", ".join(filter(None, [label, name or "no intervention"]))
+            shade = _SHADES[(i - 1) % len(_SHADES)] if i and label is None else colour
+            band(ax, places, own, shade, text, scale, **style | marks)
+        return
     ax.fill_between(x, scale * table.low, scale * table.high, color=colour, alpha=0.2, linewidth=0)
     ax.plot(
         x,
@@ -47,7 +61,8 @@ def band(
 
 def _common(table: pd.DataFrame) -> pd.DataFrame:
     """Without the conditions that few of the mice met, which would make the line jump."""
-    return table[table.mice >= table.mice.max() / 2]
+    alike = table.get(conditions.COLUMN, np.zeros(len(table)))
+    return table[table.mice >= table.mice.groupby(alike).transform("max") / 2]
 
 
 def reference(ax: Axes, level: float) -> None:
@@ -106,7 +121,8 @@ def switch(table: pd.DataFrame, ax: Axes | None = None, tau: pd.DataFrame | None
     for fit in () if tau is None else tau.dropna(subset="tau").itertuples():
         lags = np.linspace(0, table.lag.max(), 100)
         curve = 100 * (fit.end - fit.rise * np.exp(-lags / fit.tau))
-        ax.plot(lags, curve, color=PAIR[0], label=f"τ = {fit.tau:.1f} trials")
+        under = f", {name}" if (name := getattr(fit, conditions.COLUMN, "")) else ""
+        ax.plot(lags, curve, color=PAIR[0], label=f"τ = {fit.tau:.1f} trials{under}")
     ax.set_ylim(0, 100)
     return ax
 
@@ -121,10 +137,18 @@ def history(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def learning(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    ax = labelled(ax, "Trial", "Correct at contrasts ≥ 50% (%)")
+    return _over_life(table, labelled(ax, "Trial", "Correct at contrasts ≥ 50% (%)"))
+
+
+def unanswered(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """From `learning_curve`'s `no_choice`."""
+    return _over_life(table, labelled(ax, "Trial", "No choice at contrasts ≥ 50% (%)"))
+
+
+def _over_life(table: pd.DataFrame, ax: Axes) -> Axes:
     reference(ax, 50)
     band(ax, _common(table).trial, _common(table), INK, scale=100, markersize=2)
-    ax.set_ylim(0, 102)
+    ax.set_ylim(-2, 102)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(5))
     return ax
 

@@ -22,6 +22,10 @@ def short(parameter: str) -> str:
     return parameter.removeprefix("mouse.")
 
 
+def correlation(r: float) -> str:
+    return f"{r:.2f}" if np.isfinite(r) else "–"
+
+
 def _name(text: str, width: int = 24) -> str:
     return textwrap.fill(text, width, max_lines=2, placeholder="…")
 
@@ -50,8 +54,8 @@ def scores(table: pd.DataFrame, order: Sequence[str]) -> Figure:
         jitter = np.linspace(-0.25, 0.25, len(wide) + 2)[1:-1]
         ax.plot(wide[name] - wide[YARDSTICK], row + jitter, "o", color=PAIR[0], markersize=2)
         mean = compare_paired(wide[name], wide[YARDSTICK])
-        half = np.nan_to_num(mean.high - mean.difference)
-        ax.errorbar(mean.difference, row, xerr=half, fmt="o", color=INK, markersize=4)
+        ax.plot([mean.low, mean.high], [row, row], color=INK)
+        ax.plot(mean.difference, row, "o", color=INK, markersize=4)
     ax.set_yticks(range(len(order)), map(_name, order))
     ax.invert_yaxis()
     return figure
@@ -64,19 +68,22 @@ def _levels(twins: pd.DataFrame, kind: str) -> pd.DataFrame:
 
 
 def agreement(twins: pd.DataFrame) -> Figure:
-    """Twins against mice: the shift, accuracies and median times."""
+    """Twins against mice: the shift, accuracies, unanswered trials and median times."""
     panels = {
         "Block shift": twins[twins.statistic == "shift"],
         "Accuracy at each contrast": _levels(twins, "accuracy_"),
+        "Share of trials without a choice": twins[twins.statistic == "no_choice"],
         "Median time at each contrast (s)": _levels(twins, "time_"),
     }
     panels = {title: own.dropna() for title, own in panels.items() if len(own.dropna())}
-    figure, axes = grid(len(panels), 3, (2.6, 2.6))
+    figure, axes = grid(len(panels), 4, (2.4, 2.4))
     for ax, (title, own) in zip(axes, panels.items(), strict=True):
         labelled(ax, "Mouse", "Its twins").plot(own.real, own.twin, "o", color=INK, markersize=2.5)
         ax.set_title(title)
         if title.endswith("(s)"):
             _log(ax.xaxis, ax.yaxis)
+        elif title.endswith("a choice"):
+            ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         _diagonal(ax)
     return figure
 
@@ -142,7 +149,7 @@ def recovered(table: pd.DataFrame, correlations: pd.Series) -> Figure:
     figure, axes = grid(len(groups), 3, (2.5, 2.4))
     for ax, (name, own) in zip(axes, groups, strict=True):
         labelled(ax, "True", "Fitted")
-        ax.set_title(f"{_name(short(name), 36)}\nr = {correlations[name]:.2f}")
+        ax.set_title(f"{_name(short(name), 36)}\nr = {correlation(correlations[name])}")
         _intervals(ax, own["true"], own.astype({"at_bound": bool, "unconstrained": bool}))
         if own.log_scale.any():
             _log(ax.xaxis, ax.yaxis)

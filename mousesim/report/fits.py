@@ -1,5 +1,6 @@
 """The reports on a fit, a ranking and a recovery."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from mousesim import layout
-from mousesim.analysis.groups import compare_paired
+from mousesim.analysis.groups import LEVEL, compare_paired, least_p
 from mousesim.fitting import Fit, Ranking, Recovery
 from mousesim.fitting.ranking import by_mouse, pairs, ranking
 from mousesim.report import fit_figures
-from mousesim.report.fit_figures import YARDSTICK, short
+from mousesim.report.comparisons import EXACT
+from mousesim.report.fit_figures import YARDSTICK, correlation, short
 from mousesim.report.page import Written, listings, write_report_page
 from mousesim.report.panels import Picture, picture
 from mousesim.report.saving import styled
@@ -27,6 +29,10 @@ def _difference(row: pd.Series) -> str:
     return estimate(row.rename({"difference": "mean"}), digits=3)
 
 
+def _p_values(row: pd.Series) -> list[str]:
+    return [p_value(row.p), p_value(row.p_adjusted)]
+
+
 def _scores(scores: pd.DataFrame, out: Path) -> tuple[list[Table], list[Picture]]:
     if scores.empty:
         return [], []
@@ -35,18 +41,31 @@ def _scores(scores: pd.DataFrame, out: Path) -> tuple[list[Table], list[Picture]
     rows = []
     for place, row in ranked.iterrows():
         gain = _difference(compare_paired(wide[row.model], wide[YARDSTICK]))
-        against = [_difference(row), p_value(row.p_adjusted), f"{row.ahead} of {row.mice}"]
+        against = [_difference(row), *_p_values(row), f"{row.ahead} of {row.mice}"]
         own = [row.model, f"{row.held_out_bits:.3f}", "" if row.model == YARDSTICK else gain]
-        rows.append(own + (against if place else ["", "", ""]))
+        rows.append(own + (against if place else [""] * len(against)))
     note = (
         "Fitted to odd sessions, and scored on the answered trials of even ones, in bits a trial "
-        "above a coin. Means across mice, with paired 95% intervals; p is adjusted for all pairs."
+        "above a coin. Means across mice, with paired 95% intervals that go with p; adjusted p "
+        f"allows for all pairs. {EXACT}"
     )
-    header = ["Model", "Bits", "Less action kernel", "Less the best", "p", "Beats the best in"]
-    caption = "A dot for each mouse, and the mean with its 95% interval."
+    header = [
+        "Model",
+        "Bits",
+        "Less action kernel",
+        "Less the best",
+        "p",
+        "Adjusted p",
+        "Beats the best in",
+    ]
+    caption = "A dot for each mouse, and the mean, with its 95% interval if there are six mice."
     figure = fit_figures.scores(scores, list(ranked.model))
     drawn = picture(figure, out, "scores", "Prediction, mouse by mouse", caption)
-    return [Table("Prediction of held-out choices", note, header, rows)], [drawn]
+    found = [Table("Prediction of held-out choices", note, header, rows)]
+    if least_p(len(wide)) > LEVEL:
+        text = f"It takes 6 mice to show that one model is better, and this is from {len(wide)}."
+        found.append(Table("Too few mice", "", [text], []))
+    return found, [drawn]
 
 
 def _head_to_head(scores: pd.DataFrame, models: list[str]) -> list[Table]:
@@ -56,13 +75,13 @@ def _head_to_head(scores: pd.DataFrame, models: list[str]) -> list[Table]:
             row.model,
             row.against,
             _difference(row),
-            p_value(row.p_adjusted),
+            *_p_values(row),
             f"{row.ahead:g} of {row.mice:g}",
         ]
         for _, row in found[found.model.isin(models) & found.against.isin(models)].iterrows()
     ]
-    note = "Paired 95% intervals; p is adjusted for all pairs, the baselines included."
-    header = ["Model", "Against", "Difference (bits)", "p", "Ahead in"]
+    note = "Paired 95% intervals go with p; adjusted p allows for all pairs, baselines included."
+    header = ["Model", "Against", "Difference (bits)", "p", "Adjusted p", "Ahead in"]
     return [Table("Head to head", note, header, rows)] if rows else []
 
 
@@ -78,7 +97,13 @@ def _closeness(twins: pd.DataFrame) -> Table:
     tests = {label: near[kinds == kind] for kind, label in labels.items()} | {"All of these": near}
     passed = {label: own.groupby(twins.mouse).all() for label, own in tests.items() if len(own)}
     rows = [[label, f"{own.sum()} of {len(own)}"] for label, own in passed.items()]
-    note = "Each mouse against the mean of its twins, on the trials that they were fitted to."
+    missed = twins[twins.statistic == "no_choice"]
+    shares = f"{missed.real.mean():.1%}, against {missed.twin.mean():.1%} in their twins"
+    rows.append(["Trials without a choice", shares])
+    note = (
+        "Each mouse against the mean of its twins, on the trials that they were fitted to. "
+        "Accuracy is over answered trials."
+    )
     return Table("How close the twins are", note, ["", "Mice"], rows)
 
 
@@ -90,10 +115,24 @@ def _overall(parameters: pd.DataFrame) -> Table:
             f"{own.value.min():.3g} to {own.value.max():.3g}",
         ]
         + [str(own[flag].sum()) for flag in ("at_bound", "unconstrained")]
-        for name, own in parameters.groupby("parameter", sort=False)
+        for name, own in parameters.dropna(subset="value").groupby("parameter", sort=False)
     ]
     note = "Unconstrained: the 95% interval covers over 60% of the range between the bounds."
     return Table("Parameters", note, ["", "Median", "Range", "At a bound", "Unconstrained"], rows)
+
+
+def _no_effect(fits: Sequence[Fit]) -> list[Table]:
+    rows = [
+        [fit.model, short(name), f"{count} of {len(fit.fitted)}", reason]
+        for fit in fits
+        for (name, reason), count in Counter(
+            (p["parameter"], p.get("no_effect")) for r in fit.fitted for p in r["parameters"]
+        ).items()
+        if reason
+    ]
+    note = "These have no estimate. The twins have the scenario's values."
+    header = ["Model", "No effect", "In mice", "Why"]
+    return [Table("Parameters with no effect", note, header, rows)] if rows else []
 
 
 def _by_mouse(fit: Fit) -> Table:
@@ -101,7 +140,9 @@ def _by_mouse(fit: Fit) -> Table:
     rows = [
         [result["mouse"], f"{result['misfit']:.1f}"]
         + [
-            f"{p['value']:.3g}{'†' * p['at_bound']}{'?' * p['unconstrained']}"
+            "no effect"
+            if p.get("no_effect")
+            else f"{p['value']:.3g}{'†' * p['at_bound']}{'?' * p['unconstrained']}"
             for p in result["parameters"]
         ]
         for result in results
@@ -143,7 +184,9 @@ def report_fit(fit: Fit) -> Written:
         ),
         (fit_figures.times(twins[twins.mouse.isin(shown)]), "times", "Each mouse's times", beside),
         (
-            fit_figures.parameters(parameters),
+            fit_figures.parameters(known)
+            if len(known := parameters.dropna(subset="value"))
+            else None,
             "parameters",
             "Fitted values",
             "With 95% intervals. Pink: at a bound, or unconstrained.",
@@ -152,7 +195,7 @@ def report_fit(fit: Fit) -> Written:
         pictures += [picture(figure, out, name, title, caption)] if figure else []
     lead = [f"{len(fit.fitted)} of {len(fit.results)} mice were fitted."]
     lead += [f"The first {MAX_SHOWN} are shown one by one."] * (len(fit.fitted) > MAX_SHOWN)
-    opening += [_closeness(twins), _overall(parameters)]
+    opening += [_closeness(twins), _overall(parameters), *_no_effect([fit])]
     title = f"Fit of {fit.model}"
     return write_report_page(out, title, lead, opening, pictures, [_by_mouse(fit)], _sources([fit]))
 
@@ -163,6 +206,7 @@ def report_ranking(result: Ranking) -> Written:
     out = result.path / layout.REPORT
     opening, pictures = _scores(result.scores, out)
     opening += _head_to_head(result.scores, [fit.model for fit in result.fits])
+    opening += _no_effect(result.fits)
     lead = [f"Over the {result.table.mice.iloc[0]} mice that every model scored."]
     return write_report_page(out, "Ranking", lead, opening, pictures, [], _sources(result.fits))
 
@@ -181,12 +225,12 @@ def report_recovery(result: Recovery) -> Written:
         opening.append(Table("Models", note, ["True model", *counts, "True one wins"], rows))
         pictures.append(picture(fit_figures.confusion(counts), out, "confusion", "Confusion", note))
     rows = [
-        [row.model, short(row.parameter), f"{row.r:.2f}", f"{row.covered:.0%}", str(row.mice)]
-        for row in found.itertuples()
+        [row.model, short(row.parameter), correlation(row.r), f"{row.covered:.0%}", str(row.mice)]
+        for row in found[found.mice > 0].itertuples()
     ]
     note = "Pearson's r of fitted with true values; of their logarithms, if sought on that scale."
     header = ["Model", "Parameter", "r", "95% interval held", "Mice fitted"]
-    opening.append(Table("Parameters", note, header, rows))
+    opening += [Table("Parameters", note, header, rows), *_no_effect(result.fits)]
     for number, (model, own) in enumerate(result.parameters.groupby("model", sort=False), 1):
         if own.value.notna().any():
             figure = fit_figures.recovered(

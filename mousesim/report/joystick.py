@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from mousesim import files, layout
-from mousesim.analysis.groups import compare_paired, holm
+from mousesim.analysis.groups import LEVEL, adjust, compare_paired, least_p
 from mousesim.errors import InputError
 from mousesim.report import joystick_figures as figures
 from mousesim.report.any_task import progress
+from mousesim.report.arms import Arms
 from mousesim.report.joystick_measures import HALF, KINDS, Stage, silenced, stages
 from mousesim.report.page import Written, listings, write_report_page
 from mousesim.report.panels import MAX_PANELS, picture
@@ -23,14 +24,9 @@ Contrast = tuple[str, str, pd.Series, pd.Series]
 def _contrasts(
     steps: pd.DataFrame, shares: pd.DataFrame, lesions: pd.DataFrame
 ) -> Iterator[Contrast]:
-    if steps.phase.nunique() > 1:
-        by_mouse = steps.groupby("mouse").n_ticks
-        yield (
-            "Learning shortens trials",
-            "Steps, naive and expert",
-            by_mouse.first(),
-            by_mouse.last(),
-        )
+    ends = steps.pivot_table("n_ticks", "mouse", "stage")
+    if {"naive", "expert"} <= set(ends):
+        yield "Learning shortens trials", "Steps, naive and expert", ends.naive, ends.expert
     for kind in KINDS if len(shares) else ():
         overall = 100 * shares.pivot_table(kind, "mouse", "stage")
         if {"naive", "expert"} <= set(overall):
@@ -53,23 +49,30 @@ def _contrasts(
 
 
 def _findings(group: str, contrasts: list[Contrast]) -> Table:
-    tests = pd.DataFrame([compare_paired(higher, lower) for *_, higher, lower in contrasts])
-    tests, rows = tests.assign(p=holm(tests.p)), []
+    tests = pd.DataFrame(
+        compare_paired(higher, lower, (0, 100) if measure.startswith("%") else None)
+        for _, measure, higher, lower in contrasts
+    )
+    tests, rows = adjust(tests), []
     for (finding, measure, higher, lower), (_, test) in zip(
         contrasts, tests.iterrows(), strict=True
     ):
-        verdict = (
-            "not shown" if not test.p < 0.05 else "holds" if test.difference > 0 else "reversed"
-        )
+        if test.p_adjusted < LEVEL:
+            verdict = "holds" if test.difference > 0 else "reversed"
+        else:
+            verdict = "not shown" if least_p(int(test.mice)) < LEVEL else "too few mice"
         difference = estimate(test.rename({"difference": "mean"}))
-        means = f"{measure}: {higher.mean():.2f}, {lower.mean():.2f}"
-        rows.append([finding, means, difference, p_value(test.p), f"{test.mice:g}", verdict])
+        both = (higher - lower).dropna().index
+        means = f"{measure}: {higher[both].mean():.2f}, {lower[both].mean():.2f}"
+        ps = map(p_value, (test.p, test.p_adjusted))
+        rows += [[finding, means, difference, *ps, f"{test.mice:g}", verdict]] * bool(len(both))
     note = (
-        "Paired across mice, with 95% intervals; p is adjusted for the table by Holm's method. "
-        "A naive mouse's movements hardly depend on its place, which leaves little for a policy "
-        "unit to follow."
+        "Paired across mice. The 95% intervals go with p, and the verdict with p as adjusted for "
+        "the table by Holm's method. No p is below what an exact test could give with so many "
+        "mice. A naive mouse's movements hardly depend on its place, which leaves little for a "
+        "policy unit to follow."
     )
-    header = ["Finding", "Measure", "Difference", "p", "Mice", "Here"]
+    header = ["Finding", "Measure", "Difference", "p", "Adjusted p", "Mice", "Here"]
     return Table(f"The study's findings: {group}", note, header, rows)
 
 
@@ -81,21 +84,32 @@ def _obstacle(run: Run, plugins: bool) -> str | None:
     return None
 
 
+def _steps(run: Run, arms: Arms) -> pd.DataFrame:
+    """Each mouse's mean `n_ticks` in each arm and `stage`, which is "" for middle phases."""
+    found = []
+    for trials in run.by_mouse():
+        names = {trials.phase.iloc[0]: "naive", trials.phase.iloc[-1]: "expert"}
+        for own in arms.split(trials.assign(stage=trials.phase.map(names).fillna(""))).values():
+            found.append(own.groupby(["group", "mouse", "stage"], as_index=False).n_ticks.mean())
+    return pd.concat(found)
+
+
 def _measure(
-    run: Run, plugins: bool
+    run: Run, arms: Arms, plugins: bool
 ) -> tuple[dict[str, dict[str, Stage]], pd.DataFrame, pd.DataFrame, str | None]:
-    """Each group's first mouse, every unit, the effects of silencing, and why any are missing."""
+    """Each arm's first mouse, every unit, the effects of silencing, and why any are missing."""
     examples: dict[str, dict[str, Stage]] = {}
     units, lesions, obstacle = [], [], _obstacle(run, plugins)
-    for file, trials in zip(run.files(), run.by_mouse(), strict=True):
-        who = trials[["group", "mouse"]].iloc[0].to_dict()
-        if not (found := stages(run, file, trials)):
-            continue
-        examples.setdefault(who["group"], found)
-        units += [
-            s.units.assign(stage=name, **who) for name, s in found.items() if s.units is not None
-        ]
-        if not obstacle and "expert" in found and (expert := found["expert"].units) is not None:
+    for file, everything in zip(run.files(), run.by_mouse(), strict=True):
+        experts = []
+        for arm, trials in arms.split(everything).items():
+            who = {"group": arm, "mouse": trials.mouse.iloc[0]}
+            if found := stages(run, file, trials):
+                examples.setdefault(arm, found)
+            known = {name: s.units for name, s in found.items() if s.units is not None}
+            units += [table.assign(stage=name, **who) for name, table in known.items()]
+            experts += [(who, known["expert"])] if "expert" in known else []
+        for who, expert in () if obstacle else experts[:1]:  # the control's
             try:
                 saved = run.path / layout.SAVED / file.with_suffix(".npz").name
                 lesions.append(silenced(saved, expert, who["mouse"]).assign(**who))
@@ -113,8 +127,10 @@ def _measure(
 @styled()
 def report_joystick(run: Run, plugins: bool) -> Written:
     out = run.path / layout.REPORT
-    steps, by_phase, learning = progress(run, out, "Steps")
-    examples, units, lesions, obstacle = _measure(run, plugins)
+    by_phase, learning = progress(run, out, "Steps")
+    arms = Arms(run)
+    steps = _steps(run, arms)
+    examples, units, lesions, obstacle = _measure(run, arms, plugins)
     files.write(out / "units.parquet", units.to_parquet())
     files.write(out / "silencing.parquet", lesions.to_parquet())
     groups = list(steps.group.unique()[:MAX_PANELS])
@@ -146,5 +162,6 @@ def report_joystick(run: Run, plugins: bool) -> Written:
         )
         pictures.append(picture(figures.silencing(lesions), out, "silencing", "Silencing", caption))
     lead = ["All these mice are simulated. Naive is the first phase, and expert the last."]
+    lead += arms.notes()
     lead += [f"Silencing is left out: {obstacle}."] if obstacle else []
     return write_report_page(out, run.info["name"], lead, opening, pictures, [], listings(run))

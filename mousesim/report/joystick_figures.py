@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from mousesim.analysis import across_mice
+from mousesim.analysis.intervals import SHARE
 from mousesim.analysis.spatial import ARENA
 from mousesim.report.figures import INK, PAIR, SERIES, band, labelled
 from mousesim.report.joystick_measures import KINDS, STAGES, Stage
@@ -63,7 +64,7 @@ def shares(table: pd.DataFrame) -> Figure:
     for ax, (group, own, kind) in zip(axes, panels, strict=True):
         labelled(ax, "Layer", f"{kind.capitalize()} units (%)").set_title(group)
         for colour, marker, stage in zip(PAIR, "os", STAGES, strict=True):
-            means = across_mice(own[own.stage == stage], kind, ["layer"])
+            means = across_mice(own[own.stage == stage], kind, ["layer"], SHARE)
             band(ax, means.layer, means, colour, stage.capitalize(), 100, marker=marker)
         ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
         ax.set_ylim(bottom=0)

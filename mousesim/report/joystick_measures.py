@@ -28,13 +28,14 @@ class Stage:
     examples: dict[str, list[tuple[str, np.ndarray]]] = field(default_factory=dict)
 
 
-def _stage(ticks: pd.DataFrame, trials: pd.DataFrame) -> Stage:
-    ticks = ticks.merge(trials[["session", "trial", "n_ticks", "success"]], on=["session", "trial"])
+def _stage(ticks: pd.DataFrame) -> Stage:
     position = ticks[["plant.from_x", "plant.from_y"]].to_numpy()
     movement = ticks[["plant.x", "plant.y"]].to_numpy() - position
     value = analysis.discounted_success(ticks.n_ticks - ticks.tick, ticks.success)
     stage = Stage(
-        ticks[ticks.trial <= _PATHS].drop(columns="policy.hidden", errors="ignore"),
+        ticks[ticks.trial.rank(method="dense") <= _PATHS].drop(
+            columns="policy.hidden", errors="ignore"
+        ),
         analysis.spatial_maps(value, position)[0],
         analysis.policy_field(position, movement),
     )
@@ -55,10 +56,15 @@ def _stage(ticks: pd.DataFrame, trials: pd.DataFrame) -> Stage:
 
 
 def stages(run: Any, file: Path, trials: pd.DataFrame) -> dict[str, Stage]:
-    """Those that were recorded: the first phase is "naive", and the last "expert"."""
+    """Those recorded on these trials: the first phase is "naive", and the last "expert"."""
     recordings = (run.recorded_for(name, file) for name in (layout.NAIVE, layout.EXPERT))
-    pairs = zip(STAGES, recordings, strict=True)
-    return {name: _stage(ticks, trials) for name, ticks in pairs if ticks is not None}
+    known = trials[["session", "trial", "n_ticks", "success"]]
+    found = {
+        name: ticks.merge(known, on=["session", "trial"])
+        for name, ticks in zip(STAGES, recordings, strict=True)
+        if ticks is not None
+    }
+    return {name: _stage(ticks) for name, ticks in found.items() if len(ticks)}
 
 
 def silenced(saved: Path, units: pd.DataFrame, mouse: str) -> pd.DataFrame:

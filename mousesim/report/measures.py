@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from mousesim import analysis, layout
-from mousesim.analysis import one_mouse
+from mousesim.analysis import conditions, one_mouse
+from mousesim.analysis.conditions import COLUMN
+from mousesim.analysis.intervals import Limits, limits_of
 from mousesim.analysis.one_mouse import block_sides
 from mousesim.analysis.trials import columns_of, judged
 from mousesim.errors import InputError
@@ -41,23 +43,36 @@ _AVERAGES = {
     "switch": ("switch", "followed", ["lag"]),
     "history": ("history", "weight", ["outcome", "lag"]),
     "learning": ("learning", "accuracy", ["trial"]),
+    "unanswered": ("learning", "no_choice", ["trial"]),
     "moves": ("moves", "value", ["measure", "strength"]),
     "errors": ("errors", "error", ["event", "block", "contrast"]),
     "decoding": ("decoding", "accuracy", ["source", "noise"]),
     "null": ("decoding", "null", ["source", "noise"]),
 }
 _EXAMPLES = ("traces", "units")  # from the group's first mouse that has them
+_LIFELONG = ("learning", "criterion", "phases")  # of the whole group, and kept with its control
+
+_Found = dict[str, pd.DataFrame]
 
 
 @dataclass
 class Measures:
-    """What is known of one group. `tables` are across mice, and `mice` mouse by mouse."""
+    """What is known of one group under one intervention.
+
+    `tables` are across mice, and `mice` mouse by mouse.
+    """
 
     name: str
     size: int
     real: bool
     tables: dict[str, pd.DataFrame]
     mice: dict[str, pd.DataFrame] = field(default_factory=dict)
+    group: str = ""
+    intervention: str = ""
+    longest: float = np.inf  # of the group's responses
+
+    def limits(self, name: str) -> Limits:
+        return limits_of(name, self.longest)
 
     def statistic(self, name: str) -> pd.Series | None:
         """The row of one statistic, or of "tau"; None if no mouse has it."""
@@ -67,7 +82,9 @@ class Measures:
 
 
 def _long(table: pd.DataFrame, keys: Sequence[str], name: str) -> pd.DataFrame:
-    return table.melt(["group", "mouse", *keys], var_name=name).astype({"value": float})
+    return table.melt(
+        conditions.with_intervention(table, "group", "mouse", *keys), var_name=name
+    ).astype({"value": float})
 
 
 def _binned(trials: pd.DataFrame) -> pd.DataFrame:
@@ -101,9 +118,19 @@ def _details(
     return found
 
 
+def _other_phases(everything: pd.DataFrame, judged_phase: str) -> pd.DataFrame:
+    """The statistics of each phase but the judged one, by intervention."""
+    found = [
+        _long(analysis.summary(_binned(judged(own))), [], "statistic").assign(phase=phase)
+        for phase, own in everything.groupby("phase", sort=False)
+        if phase != judged_phase
+    ]
+    return pd.concat(found) if found else pd.DataFrame()
+
+
 @dataclass
 class _Pool:
-    """What has been found so far in one group."""
+    """What has been found so far in one group under one intervention."""
 
     details: list[dict[str, pd.DataFrame]] = field(default_factory=list)
     statistics: dict[str, dict[str, float]] = field(default_factory=dict)
@@ -131,20 +158,30 @@ def _wheel(recording: pd.DataFrame, trials: pd.DataFrame) -> dict[str, pd.DataFr
     traces = analysis.wheel_traces(recording)
     moves = analysis.movement_summary(analysis.movements(traces, trials))
     paths = analysis.trajectories(traces[traces.session == traces.session.max()], trials)
-    shown = paths.groupby("strength").trial.rank(method="dense") <= _TRACES
+    kinds = paths.groupby(conditions.with_intervention(paths, "strength"))
+    shown = kinds.trial.rank(method="dense") <= _TRACES
     return {
         "moves": _long(moves, ["strength"], "measure"),
         "traces": paths[shown & (paths.time <= 2)],
     }
 
 
-def _network(
-    recording: pd.DataFrame, trials: pd.DataFrame, schedule: Any
-) -> dict[str, pd.DataFrame]:
-    rows = recording.merge(trials[["session", "trial", "p_right"]], on=["session", "trial"])
+def _network(recording: pd.DataFrame, trials: pd.DataFrame, schedule: Any) -> list[_Found]:
+    kept = conditions.with_intervention(trials, "session", "trial", "p_right")
+    rows = recording.merge(trials[kept], on=["session", "trial"])
     # Weights are recorded after a trial's learning, so they are those of the next trial.
     weights, rows = np.stack(rows["policy.weights"])[:-1], rows[1:]
-    if not {-1, 1} <= set(block_sides(rows.p_right)):
+    return [
+        {
+            key: table.assign(intervention=label)
+            for key, table in _decoded(rows, weights, among, schedule).items()
+        }
+        for label, among in conditions.masks(rows).items()
+    ]
+
+
+def _decoded(rows: pd.DataFrame, weights: np.ndarray, among: np.ndarray, schedule: Any) -> _Found:
+    if not {-1, 1} <= set(block_sides(rows.p_right[among])):
         return {}
     who = rows[["group", "mouse"]].iloc[0].to_dict()
     sources = {"activity": np.stack(rows["policy.resting"]), "weights": weights}
@@ -156,10 +193,11 @@ def _network(
             noise=NOISE,
             pseudo_sessions=_PSEUDO_SESSIONS,
             schedule=schedule,
+            among=among,
         ).assign(source=source, **who)
         for source, values in sources.items()
     ]
-    units = analysis.block_activity(sources["activity"], rows.p_right).assign(**who)
+    units = analysis.block_activity(sources["activity"][among], rows.p_right[among]).assign(**who)
     at_paper_noise = {
         f"decoding_{table.source[0]}": table.accuracy[table.noise == PAPER_NOISE].item()
         for table in decoded
@@ -184,9 +222,9 @@ def _schedules(run: Run) -> dict[str, IBLBlocks]:
     return found
 
 
-def _average(name: str, real: bool, pool: _Pool) -> Measures:
+def _average(own: Measures, pool: _Pool) -> Measures:
     pieces = defaultdict(list)
-    for part in [pool.core(name), *pool.details]:
+    for part in [pool.core(own.group), *pool.details]:
         for key, table in part.items():
             if len(table):
                 pieces["statistics" if key in ("network", "criterion") else key].append(table)
@@ -198,43 +236,71 @@ def _average(name: str, real: bool, pool: _Pool) -> Measures:
     tables = {key: pieces[key][0] for key in _EXAMPLES if key in pieces}
     for key, (source, value, by) in _AVERAGES.items():
         if source in mice and mice[source][value].notna().any():
-            tables[key] = analysis.across_mice(mice[source], value, by).drop(columns="group")
+            means = analysis.across_mice(mice[source], value, by, own.limits)
+            tables[key] = means.drop(columns="group")
     if "switch" in mice:
         tau = analysis.switch_tau(mice["switch"])
         tables["tau"] = tau.drop(columns="group")
         row = (
             tau[["tau", "low", "high"]]
             .rename(columns={"tau": "mean"})
-            .assign(statistic="tau", mice=len(pool.statistics))
+            .assign(statistic="tau", mice=own.size)
         )
         tables["statistics"] = pd.concat([tables["statistics"], row], ignore_index=True)
-    return Measures(name, len(pool.statistics), real, tables, mice)
+    return replace(own, tables=tables, mice=mice)
+
+
+def _share_out(found: _Found, pools: dict[str, _Pool]) -> None:
+    """Give each of a mouse's pools the rows of its intervention. The first is its control."""
+    for key, table in found.items():
+        if key in _LIFELONG or COLUMN not in table:
+            next(iter(pools.values())).details.append({key: table})
+            continue
+        for label, own in table.groupby(COLUMN):
+            if label in pools:
+                pools[label].details.append({key: own.drop(columns=COLUMN)})
 
 
 @threadpool_limits.wrap(1)  # the matrices are small, and threads only slow them
 def measure(run: Run, decode: Collection[str] | None = None) -> list[Measures]:
-    """Each group of a run. Decoding is slow; `decode` keeps it to the groups named."""
-    pools: dict[str, _Pool] = defaultdict(_Pool)
+    """Each group of a run, under each intervention of its judged trials.
+
+    Decoding is slow; `decode` keeps it to the groups named.
+    """
+    pools: dict[str, dict[str, _Pool]] = defaultdict(lambda: defaultdict(_Pool))
+    longest: dict[str, float] = defaultdict(float)
     schedules, real = _schedules(run), run.info["kind"] == "imported"
     for file in run.files():
         everything = read_parquet(file)
         if not set(one_mouse.NEEDED) <= set(everything):
             raise InputError(f"{run.path} is not a run of the wheel task, which the report is for")
         group, trials = everything.group.iloc[0], _binned(judged(everything))
-        pool, columns, found = pools[group], columns_of(trials), {}
-        pool.statistics[trials.mouse.iloc[0]] = one_mouse.statistics(columns)
-        pool.switches.append(one_mouse.switch_counts(columns))
-        if len(pool.statistics) <= MAX_DETAILED:
+        columns, masks, found = columns_of(trials), conditions.masks(trials), {}
+        own = {label: pools[group][label] for label in masks}
+        for label, among in masks.items():
+            own[label].statistics[trials.mouse.iloc[0]] = one_mouse.statistics(columns, among)
+            own[label].switches.append(one_mouse.switch_counts(columns, among=among))
+        longest[group] = max(longest[group], everything.response_time.max())
+        if any(len(pool.statistics) <= MAX_DETAILED for pool in own.values()):
             found = _details(trials, everything, naive=not real)
+            if COLUMN in everything:
+                found["phases"] = _other_phases(everything, trials.phase.iloc[0])
         if (wheel := run.recorded_for(layout.WHEEL, file)) is not None:
             found |= _wheel(wheel, everything)
         if (errors := run.recorded_for(layout.ERRORS, file)) is not None:
             found["errors"] = analysis.wheel_errors(errors, _binned(everything))
+        _share_out(found, own)
         decodes = decode is None or group in decode
         if decodes and (network := run.recorded_for(layout.NETWORK, file)) is not None:
-            found |= _network(network, everything, schedules.get(group))
-        pool.details.append(found)
-    return [_average(name, real, pool) for name, pool in pools.items()]
+            for decoded in _network(network, everything, schedules.get(group)):
+                _share_out(decoded, own)
+    groups = []
+    for group, own in pools.items():
+        for label in conditions.in_order(own):
+            name, size = conditions.title(group, label, own), len(own[label].statistics)
+            blank = Measures(name, size, real, {}, {}, group, label, longest[group] or np.inf)
+            groups.append(_average(blank, own[label]))
+    return groups
 
 
 def comparison(against: str | Path | None) -> list[Measures]:
@@ -243,7 +309,7 @@ def comparison(against: str | Path | None) -> list[Measures]:
         return measure(Run(against))
     stored = json.loads(_BUNDLED.read_text(encoding="utf-8"))
     tables = {key: pd.DataFrame(columns) for key, columns in stored["tables"].items()}
-    return [Measures("IBL mice", stored["mice"], True, tables)]
+    return [Measures("IBL mice", stored["mice"], True, tables, group="IBL mice")]
 
 
 def bundle(run: Run) -> str:
@@ -252,7 +318,7 @@ def bundle(run: Run) -> str:
     tables = {
         key: table.round(5).to_dict("list")
         for key, table in real.tables.items()
-        if key != "learning"
+        if key not in ("learning", "unanswered")
     }
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(table)}" for key, table in tables.items())
     credit = (

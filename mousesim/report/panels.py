@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mousesim.analysis import conditions
 from mousesim.report import figures
 from mousesim.report.measures import Measures
 from mousesim.report.saving import save_figure, styled
@@ -51,6 +52,7 @@ ROWS = {
             "distribution",
             "history",
             "learning",
+            "unanswered",
             "units",
         )
     },
@@ -72,11 +74,16 @@ class Picture:
     width: int  # on the page, in pixels
 
 
-def _title(group: Measures, table: Any) -> str:
+def _title(group: Measures, key: str) -> str:
+    table = group.tables[key]
     count = int(table.mice.max()) if "mice" in table else 1
-    name = textwrap.fill(group.name, 30, max_lines=3, placeholder="…")
+    whole = conditions.COLUMN in table and table.intervention.nunique() > 1
+    name = textwrap.fill(group.group if whole else group.name, 30, max_lines=3, placeholder="…")
     kind = "real" if group.real else "simulated"
-    return f"{name}\n{count:,} {kind} {'mouse' if count == 1 else 'mice'}"
+    lines = [name, f"{count:,} {kind} {'mouse' if count == 1 else 'mice'}"]
+    if key == "psychometric" and (missed := group.statistic("no_choice")) is not None:
+        lines.append(f"{missed['mean']:.1%} without a choice")
+    return "\n".join(lines)
 
 
 def draw(rows: list[str], groups: list[Measures]) -> Figure | None:
@@ -105,7 +112,7 @@ def draw(rows: list[str], groups: list[Measures]) -> Figure | None:
                 continue
             ax = figure.add_subplot(grid[spot], sharey=first)
             kind.draw(group.tables, ax)
-            ax.set_title(_title(group, group.tables[kind.table]))
+            ax.set_title(_title(group, kind.table))
             labels = ax.get_legend_handles_labels()[1]
             if labels and (kind.own_legend or labels not in explained):
                 explained.append(labels)

@@ -8,6 +8,7 @@ from mousesim import layout
 from mousesim.analysis import across_mice, cue_errors
 from mousesim.files import read_parquet
 from mousesim.report.any_task import report_any_task
+from mousesim.report.arms import Arms
 from mousesim.report.figures import INK, band, labelled, reference
 from mousesim.report.page import Written, listings, write_report_page
 from mousesim.report.panels import MAX_PANELS, grid, picture
@@ -25,11 +26,15 @@ CONDITIONS = {
 }
 
 
-def _one_mouse(errors: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Its mean error by condition and lag, and the error on each pairing."""
-    paired = errors[errors.kind == "paired"]
-    paired = paired.assign(pairing=paired.groupby(["session", "trial"]).ngroup() + 1)
-    last = errors[errors.phase == errors.phase.iloc[-1]]
+def _one_mouse(errors: pd.DataFrame, arms: Arms) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    """For each of its arms: the mean error by condition and lag, and the error on each pairing."""
+    pairing = errors[errors.kind == "paired"].groupby(["session", "trial"]).ngroup() + 1
+    errors = errors.assign(pairing=pairing, learned=errors.phase == errors.phase.iloc[-1])
+    return [_one_arm(own) for own in arms.split(errors).values()]
+
+
+def _one_arm(errors: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    paired, last = errors[errors.kind == "paired"], errors[errors.learned]
     parts = [
         (last[last.kind == kind] if learned else paired[paired.pairing <= _FIRST]).assign(
             condition=name
@@ -89,15 +94,17 @@ def _transfer(pairings: pd.DataFrame) -> Figure:
 
 @styled()
 def report_pavlovian(run: Run) -> Written:
+    arms = Arms(run)
     found = [
-        _one_mouse(cue_errors(recording, read_parquet(file)))
+        _one_mouse(cue_errors(recording, read_parquet(file)), arms)
         for file in run.files()
         if (recording := run.recorded_for(layout.ERRORS, file)) is not None
     ]
     if not found:
         return report_any_task(run)
-    out, shown = run.path / layout.REPORT, run.mice.group.unique()[:MAX_PANELS]
-    means, pairings = (pd.concat(tables) for tables in zip(*found, strict=True))
+    parts = (arm for mouse in found for arm in mouse)
+    means, pairings = (pd.concat(tables) for tables in zip(*parts, strict=True))
+    out, shown = run.path / layout.REPORT, means.group.unique()[:MAX_PANELS]
     means, pairings = means[means.group.isin(shown)], pairings[pairings.group.isin(shown)]
     caption = "Dotted lines: the times of cue and reward. “Learned” is the last phase."
     pictures = [picture(_traces(means), out, "dopamine", "The model's dopamine", caption)]
@@ -107,7 +114,8 @@ def report_pavlovian(run: Run) -> Written:
             picture(_transfer(pairings), out, "transfer", "From reward to cue", caption)
         )
     lead = [
-        f"From {len(found)} of {run.size} simulated mice; the scenario's 'sample' sets how many."
+        f"From {len(found)} of {run.size} simulated mice; the scenario's 'sample' sets how many.",
+        *arms.notes(),
     ]
     return write_report_page(
         out, run.info["name"], lead, [_table(means)], pictures, [], listings(run)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mousesim.analysis import across_mice, conditions
 from mousesim.analysis.psychometric_fit import PARAMETERS
 from mousesim.report.figures import BLOCKS
 from mousesim.report.measures import Measures
@@ -25,12 +26,14 @@ class Table(NamedTuple):
 
 
 def estimate(row: pd.Series | None, scale: float = 1, digits: int = 2) -> str:
-    """A mean with its interval, if it has one."""
+    """A mean with its interval, if it has one. Mice that all have one value leave it none."""
     if row is None or not np.isfinite(row["mean"]):
         return UNKNOWN
     mean, low, high = (
         f"{round(scale * row[k], digits) + 0.0:.{digits}f}" for k in ("mean", "low", "high")
     )
+    if row.get("sd") == 0:
+        return f"{mean} (every mouse)"
     return f"{mean} [{low}, {high}]" if np.isfinite(row["low"]) else mean
 
 
@@ -40,13 +43,13 @@ def p_value(p: float) -> str:
 
 # Each statistic's label, scale and digits.
 _LABELS = {
+    "no_choice": ("Trials without a choice (%)", 100, 2),
     "shift": ("Block shift", 1, 2),
     "tau": ("τ after a switch (trials)", 1, 1),
     "repeat_after_reward": ("Guess repeats a rewarded choice (%)", 100, 1),
     "repeat_after_error": ("Guess repeats an error (%)", 100, 1),
     "slow": ("Trials over 2 s (%)", 100, 1),
     "slow_after_slow": ("Trials over 2 s, after one such (%)", 100, 1),
-    "no_choice": ("Trials without a choice (%)", 100, 2),
     "trials_to_learn": ("Trials to 90% on easy contrasts", 1, 0),
     "trials_to_criterion": ("Trials to criterion", 1, 0),
     "activity_difference": ("Hidden activity's change between blocks (%)", 100, 2),
@@ -83,35 +86,53 @@ def _statistics(title: str, note: str, names: list[str], groups: list[Measures])
 
 
 def headline(groups: list[Measures]) -> Table:
-    names = ["shift", "tau", "accuracy_1", "accuracy_0.125", "time_0", "time_1", "slow"]
-    names += ["trials_to_learn", "trials_to_criterion"]
+    names = ["shift", "tau", "accuracy_1", "accuracy_0.125", "no_choice", "time_0", "time_1"]
+    names += ["slow", "trials_to_learn", "trials_to_criterion"]
     note = (
         "Means across mice, with 95% intervals. The shift is P(right) at zero contrast in right "
-        "blocks minus left blocks; τ is how fast those choices follow a switch."
+        "blocks minus left blocks; τ is how fast those choices follow a switch. Accuracy is over "
+        "answered trials."
     )
     return _statistics("In brief", note, names, groups)
+
+
+def other_phases(groups: list[Measures]) -> list[Table]:
+    """The phases that the rest of the report leaves out, where an intervention acts in them."""
+    found = [group.mice["phases"] for group in groups if "phases" in group.mice]
+    names, rows = ["shift", "accuracy_1", "accuracy_0.125", "no_choice", "time_0"], []
+    limits = {group.group: group.limits for group in groups}
+    parts = pd.concat(found).groupby(["group", "phase"], sort=False) if found else ()
+    for (group, phase), own in parts:
+        means = across_mice(own, "value", ["statistic"], limits[group]).dropna(subset="mean")
+        for name, among in conditions.masks(means).items() if own.intervention.any() else ():
+            known = means[among].set_index("statistic")
+            cells = [
+                estimate(known.loc[n], *label(n)[1:]) if n in known.index else "–" for n in names
+            ]
+            rows.append([group, phase, name or "none", *cells, f"{known.mice.max()}"])
+    header = ["Group", "Phase", "Intervention", *(label(name)[0] for name in names), "Mice"]
+    note = "Means across mice, with 95% intervals. Accuracy is over answered trials."
+    return [Table("Interventions in other phases", note, header, rows)] if rows else []
 
 
 def everything(groups: list[Measures], own: list[Measures]) -> Table:
     """The contrasts listed are those of the run's `own` groups."""
     known = {name for group in own for name in group.tables["statistics"].statistic}
-    levels = [
-        name
+    accuracies, times = (
+        sorted((n for n in known if n.startswith(kind)), key=lambda n: float(n.split("_")[1]))
         for kind in ("accuracy_", "time_")
-        for name in sorted(
-            (n for n in known if n.startswith(kind)), key=lambda n: float(n.split("_")[1])
-        )
-    ]
+    )
+    names = list(dict.fromkeys([*accuracies, "no_choice", *times, *_LABELS]))
     note = (
         "A guess is a choice at zero contrast. Accuracy is over answered trials, in biased "
         "blocks if there are any."
     )
-    return _statistics("All statistics", note, levels + list(_LABELS), groups)
+    return _statistics("All statistics", note, names, groups)
 
 
 def spread(groups: list[Measures]) -> Table:
     rows = []
-    for name in ("trials_to_learn", "accuracy_1", "accuracy_0.125", "shift", "time_0"):
+    for name in ("trials_to_learn", "accuracy_1", "accuracy_0.125", "no_choice", "shift", "time_0"):
         text, scale, digits = label(name)
         sds = [np.nan if (row := group.statistic(name)) is None else row.sd for group in groups]
         if np.isfinite(sds).any():

@@ -39,7 +39,7 @@ FIGURES = [
         "learning",
         "Learning",
         "All phases, in bins of 250 trials. No choice counts as wrong.",
-        ["learning"],
+        ["learning", "unanswered"],
     ),
     (
         "trajectories",
@@ -81,19 +81,27 @@ def report_wheel(run: Run, against: str | Path | None) -> Written:
         lead.append(f"Only the first {panels.MAX_PANELS} groups are shown; mice.parquet has all.")
     if max(group.size for group in groups) > MAX_DETAILED:
         lead.append(f"Curves and fits are from each group's first {MAX_DETAILED} mice.")
-    if changed := list(run.written_scenario().get("interventions", ())):
-        lead.append(f"Trials with and without interventions ({', '.join(changed)}) are pooled.")
+    if treated := any(group.intervention for group in own):
+        lead.append(
+            "Each trial goes by the interventions that act on it, whatever acted on those before."
+        )
     pictures = [picture for figure in FIGURES for picture in panels.save(out, *figure, groups)]
-    statistics = pd.concat([group.mice["statistics"] for group in own])
-    wide = statistics.pivot(index=["group", "mouse"], columns="statistic", values="value")
+    statistics = pd.concat(
+        group.mice["statistics"].assign(intervention=group.intervention) for group in own
+    )
+    keys = ["group", "mouse", "intervention"]
+    wide = statistics.pivot(index=keys, columns="statistic", values="value")
     mice = wide.rename_axis(columns=None).reset_index()
-    files.write(out / "mice.parquet", mice.to_parquet())
+    files.write(out / "mice.parquet", mice.drop(columns=[] if treated else keys[2:]).to_parquet())
     plans = run.written_scenario().get("compare", {})
     verdicts, power = comparisons.planned(run, plans, mice, out)
-    differences = comparisons.against_first(
-        mice, [group.name for group in own[: panels.MAX_PANELS]]
-    )
-    opening = [tables.headline(groups), *verdicts]
+    shown = own[: panels.MAX_PANELS]
+    opening = [
+        tables.headline(groups),
+        *comparisons.within_groups(mice, shown),
+        *tables.other_phases(shown),
+        *verdicts,
+    ]
     return write_report_page(
         out,
         title=run.info["name"],
@@ -101,7 +109,7 @@ def report_wheel(run: Run, against: str | Path | None) -> Written:
         opening=opening,
         pictures=power + pictures,
         tables=[
-            *differences,
+            *comparisons.against_first(mice, shown),
             tables.everything(groups, own),
             tables.spread(groups),
             tables.fits(groups),

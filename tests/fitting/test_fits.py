@@ -184,17 +184,17 @@ def test_ranking_puts_the_true_model_first(lab, capsys):
     status, summary, _ = cli(capsys, "rank", *arguments, "--effort", 0.4)
     assert status == 0 and summary.split("Ahead in")[1].split()[:2] == ["plain", "sticky"]
     table = pd.read_csv("out/ranking.csv").set_index("model")
-    assert table.index[0] == "sticky" and table.high["plain"] < 0 and table.ahead["plain"] == 0
+    assert table.index[0] == "sticky" and table.p["plain"] == 0.25 and table.ahead["plain"] == 0
     assert len(pd.read_csv("out/scores.csv")) == 3 * 6 and Path("out/report/scores.png").exists()
 
 
 def test_ranking_is_paired_and_keeps_to_the_mice_that_all_models_scored():
-    level, gain = np.array([0.1, 0.5, 0.9, 0.3]), np.array([0.010, 0.012, 0.011, np.nan])
-    scores = pd.DataFrame({"mouse": list("abcd"), "x": level, "y": level + gain})
+    level, gain = np.linspace(0.1, 0.9, 7), np.array([0.010, 0.012, 0.011] * 2 + [np.nan])
+    scores = pd.DataFrame({"mouse": list("abcdefg"), "x": level, "y": level + gain})
     table = ranking(scores.melt("mouse", var_name="model", value_name="held_out_bits").dropna())
-    assert list(table.model) == ["y", "x"] and list(table.mice) == [3, 3]
+    assert list(table.model) == ["y", "x"] and list(table.mice) == [6, 6]
     assert table.loc[1, ["difference", "high"]].to_list() == pytest.approx(
-        [-0.011, -0.00852], abs=1e-5
+        [-0.011, -0.01006], abs=1e-5
     )
 
 

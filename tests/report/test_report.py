@@ -1,11 +1,13 @@
 import html.parser
 import os
+import re
 
 import pandas as pd
+import pytest
 from helpers import cli, small, write
 
 import mousesim as ms
-from mousesim.report import claims, measures, wheel, write_report
+from mousesim.report import claims, measures, panels, wheel, write_report
 
 
 class Page(html.parser.HTMLParser):
@@ -94,3 +96,77 @@ def test_the_report_compares_groups_and_sizes_the_experiment(monkeypatch):
         os.path.exists("out/report/power.png")
         and len(pd.read_parquet("out/report/mice.parquet")) == 18
     )
+
+
+def cells(summary, start):
+    line = next(line for line in summary.splitlines() if line.startswith(start))
+    return re.split(r"\s{3,}", line)[1:]
+
+
+def test_a_laser_is_shown_apart_with_the_trials_that_went_unanswered(monkeypatch):
+    monkeypatch.setattr(panels, "save_figure", lambda figure, *place: b"")
+    protocol = [{"name": name, "trials": 500, "blocks": "IBLBlocks"} for name in ("early", "test")]
+    plans = {
+        "laser": {"phases": ["test"], "fraction": 0.5, "disengage": 0.95},
+        "lesion": {"phases": ["test"], "groups": ["cut"], "silence": [0]},
+        "drug": {"phases": ["early"], "groups": ["sham"], "mice": [1], "disengage": True},
+    }
+    cohort = [{"name": "sham", "size": 2}, {"name": "cut", "size": 2}]
+    compare = {"x": {"statistic": "accuracy_1", "groups": ["sham", "cut"]}}
+    more = {"interventions": plans, "cohort": cohort, "compare": compare, "task": {"timeout": 1}}
+    run = ms.run(small(protocol=protocol, sample=1, **more), "out")
+    summary = write_report(run).summary
+    names = ["sham, no intervention", "sham, laser", "cut, lesion", "cut, laser+lesion"]
+    assert cells(summary, " ")[:4] == [f"{name} (n = 2)" for name in names]
+    keys, test = ["group", "mouse", "intervention"], run.trials.query("phase == 'test'")
+    missed = (test.choice == 0).groupby([test[key] for key in keys]).mean()
+    assert pd.read_parquet("out/report/mice.parquet").set_index(keys).no_choice.equals(missed)
+    assert cells(summary, "Trials without a choice")[1].startswith(
+        f"{100 * missed['sham', :, 'laser'].mean():.2f} ["
+    )
+    assert re.search(r"sham +early +drug .* 100\.00 ", summary)
+    assert (
+        summary.count("too few mice to tell") == summary.count("Trials without a choice (%): ") == 2
+    )
+    for group in measures.measure(run, decode=()):
+        for key, most in [("psychometric", 1), ("switch", 1), ("times", 1.5)]:
+            table = group.tables[key]
+            assert not (table.low < 0).any() and not (table.high > most).any()
+
+
+@pytest.mark.parametrize(
+    ("scenario", "changes", "laser"),
+    [
+        ("dopamine", {"protocol.*.trials": 20}, {"set": {"sensor.noise": 1}}),
+        (
+            "joystick",
+            {"protocol.*.trials": 4, "policy.units": 4, "task.steps": 30},
+            {"silence": "all"},
+        ),
+    ],
+)
+def test_other_tasks_keep_a_laser_apart(scenario, changes, laser, monkeypatch):
+    monkeypatch.setattr(panels, "save_figure", lambda figure, *place: b"")
+    changes = changes | {
+        "interventions.laser": {"trials": {"step": 2}, **laser},
+        "save_mice": False,
+    }
+    run = ms.run(scenario, "out", overrides=changes, mice=2, engine="python")
+    summary, group = write_report(run).summary, run.mice.group[0]
+    if scenario == "dopamine":
+        assert f"{group}, control" in summary and f"{group}, laser" in summary
+        return
+    on = run.trials.query("phase == 'test' and intervention == 'no-learning+laser'").n_ticks.mean()
+    assert re.search(rf"test +no-learning\+laser +{on:.2f}", summary)
+    assert re.search(rf"naive and expert: [\d.]+, {on:.2f} .* too few mice", summary)
+
+
+def test_a_claim_needs_the_mice_that_a_test_would():
+    def verdict(values):
+        return claims.Claim("", "", lambda model: claims._mean(pd.Series(values)), above=0).cell(
+            None
+        )
+
+    assert verdict([1, 1.1, 1.2, 1.1, 1]) == "Too few mice: 1.08"
+    assert verdict([1, 1.1, 1.2, 1.1, 1, 1.1]).startswith("Holds: 1.08 [")
+    assert verdict([0] * 6) == "FAILS: 0.00 (every mouse)"
