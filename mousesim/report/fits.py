@@ -195,6 +195,8 @@ def report_fit(fit: Fit) -> Written:
         pictures += [picture(figure, out, name, title, caption)] if figure else []
     lead = [f"{len(fit.fitted)} of {len(fit.results)} mice were fitted."]
     lead += [f"The first {MAX_SHOWN} are shown one by one."] * (len(fit.fitted) > MAX_SHOWN)
+    if (fit.path / layout.TRAINED).exists():
+        lead.append("All twins start from one trained mouse, so the values apply after training.")
     opening += [_closeness(twins), _overall(parameters), *_no_effect([fit])]
     title = f"Fit of {fit.model}"
     return write_report_page(out, title, lead, opening, pictures, [_by_mouse(fit)], _sources([fit]))
