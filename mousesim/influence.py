@@ -47,6 +47,14 @@ def _with(spec: Scenario, keys: Keys, at: Keys, value: Any) -> Scenario:
     return spec.model_copy(update={"cohort": [group.model_copy(update=changes)]})
 
 
+def _withheld(spec: Scenario, key: str) -> Scenario:
+    """With an intervention on no trial. Without it at all, the mouse would compile again."""
+    never = {
+        k: p.model_copy(update={"fraction": 0}) for k, p in spec.interventions.items() if k == key
+    }
+    return spec.model_copy(update={"interventions": spec.interventions | never})
+
+
 def _differ(specs: Sequence[Scenario], outcome: Outcome) -> bool:
     first = outcome(specs[0])
     return any(outcome(spec) != first for spec in specs[1:])
@@ -58,10 +66,7 @@ def why_idle(name: str, specs: Sequence[Scenario], outcome: Outcome) -> str:
     if all(other == settings[0] for other in settings):
         return "the value does not reach the group, which may set its own"
     tries = [
-        (
-            f"the intervention {key!r} keeps it from acting",
-            [s.model_copy(update={"interventions": _without(s.interventions, key)}) for s in specs],
-        )
+        (f"the intervention {key!r} keeps it from acting", [_withheld(s, key) for s in specs])
         for key in specs[0].interventions
     ]
     shared = [off for off in _switches(specs[0]) if all(off in _switches(s) for s in specs)]
@@ -76,10 +81,6 @@ def why_idle(name: str, specs: Sequence[Scenario], outcome: Outcome) -> str:
         except MousesimError:  # a value that these mice cannot live with
             continue
     return "nothing that is measured depends on it over this range"
-
-
-def _without(plans: dict[str, Any], key: str) -> dict[str, Any]:
-    return {name: plan for name, plan in plans.items() if name != key}
 
 
 @dataclasses.dataclass
@@ -108,7 +109,7 @@ class Sweep:
         """The sets of points among which the parameter changes nothing."""
         lines = defaultdict(list)
         for point in results.index:
-            lines[repr(_without(self.design[point], name))].append(point)
+            lines[repr(self.design[point] | {name: None})].append(point)
         varied = [
             line for line in lines.values() if len({repr(self.design[p][name]) for p in line}) > 1
         ]

@@ -155,7 +155,8 @@ class Model:
     def follow(self, twin: Any, trials: pd.DataFrame) -> Any:
         """Make the scenario's interventions act on the trials that bear their names here."""
         masks, usual = conditions.masks(trials), twin.experimenter.schedule
-        named = set().union(*map(conditions.names, masks)) & set(twin.experimenter.plans)
+        acting = {name for name, plan in twin.experimenter.plans.items() if plan.fraction}
+        named = acting & set().union(*map(conditions.names, masks))
         marks = {
             name: np.any([rows for x, rows in masks.items() if name in conditions.names(x)], axis=0)
             for name in named

@@ -1,5 +1,6 @@
 """Finds the free parameters that a fit cannot estimate, since they do not change the twin."""
 
+import functools
 import itertools
 from dataclasses import dataclass
 
@@ -13,11 +14,10 @@ from mousesim.fitting.model import Model, TooSlow
 from mousesim.fitting.statistics import Statistics
 from mousesim.scenario import Scenario
 
-_LITTLE = 2  # times the distance between two twins with the same values
-_FAR_MORE = 3
+_FAR_MORE = 5
 
 IN_TRAINING = (
-    "it works through training, and all twins start from one trained mouse; to fit it, "
+    "it works through training, which all twins share, and does little after it; to fit it, "
     "use --set fit.shared_training=null, and no start_from"
 )
 NO_TIMES = "it changes response times alone, and the mouse has too few"
@@ -58,26 +58,48 @@ class Probe:
         found = [self.statistics.residuals(twin) for twin in twins if twin]
         return max(float(np.linalg.norm(a - b)) for a, b in itertools.combinations(found, 2))
 
-    def reasons(self) -> list[str]:
+    def reasons(self, unconstrained: list[bool]) -> list[str]:
         """For each free parameter, why it has no effect; "" if it has one."""
-        model, fitted = self.model, self._scenario(self.model, self.point)
-        twin, other = (self._run(model, fitted, number) for number in (1, 2))
-        if twin is None or other is None:
-            return [""] * len(self.point)
-        return [self._reason(i, twin, self._apart(twin, other)) for i in range(len(self.point))]
+        twin = self._run(self.model, self._scenario(self.model, self.point))
+        return [
+            self._reason(i, twin, loose) if twin else "" for i, loose in enumerate(unconstrained)
+        ]
 
-    def _reason(self, i: int, twin: dict[str, np.ndarray], chance: float) -> str:
+    def _ends(self, model: Model, point: np.ndarray, i: int) -> list[Scenario]:
+        moved = np.arange(len(point)) == i
+        return [self._scenario(model, np.where(moved, end, point)) for end in (0, 1)]
+
+    def _chance(self, model: Model, point: np.ndarray) -> float:
+        """How far apart two twins with the same values are."""
+        spec = self._scenario(model, point)
+        return self._apart(*(self._run(model, spec, number) for number in (1, 2)))
+
+    @functools.cached_property
+    def chance(self) -> float:
+        return self._chance(self.model, self.point)
+
+    def _works_through_training(self, i: int) -> bool:
+        """By size, since learning that has all but settled still turns a choice now and then.
+
+        It is judged at the starting values, since a twin may fail to learn at the fitted ones.
+        """
+        start, own = self.model.start(), self.model.unshared()
+        after, through = (
+            self._apart(*(self._run(model, spec) for spec in self._ends(model, start, i)))
+            for model in (self.model, own)
+        )
+        return through > _FAR_MORE * after and through > self._chance(own, start)
+
+    def _reason(self, i: int, twin: dict[str, np.ndarray], unconstrained: bool) -> str:
         model = self.model
-        points = [np.where(np.arange(len(self.point)) == i, end, self.point) for end in (0, 1)]
-        specs = [self._scenario(model, point) for point in points]
+        specs = self._ends(model, self.point, i)
         ends = [self._run(model, spec) for spec in specs]
-        effect = self._apart(twin, *ends)
-        # What learning has all but settled still turns a choice now and then.
-        if model.ancestor(self.engine) and effect <= _LITTLE * chance:
-            own = model.unshared()
-            trained = self._apart(*(self._run(own, self._scenario(own, p)) for p in points))
-            if trained > max(_FAR_MORE * effect, chance):
-                return IN_TRAINING
+        if (
+            model.ancestor(self.engine)
+            and (unconstrained or self._apart(twin, *ends) <= self.chance)
+            and self._works_through_training(i)
+        ):
+            return IN_TRAINING
         if any(self._seen(end) != self._seen(twin) for end in ends):
             return ""
         if not all(

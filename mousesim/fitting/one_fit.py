@@ -26,6 +26,10 @@ _SIMULATIONS = 30  # for each free parameter and two more
 _FIRST_STEP, _SECOND_STEP = 0.15, 0.04
 _LOOSE = 0.6  # of the range: a 95% interval wider than this says little
 _AT_BOUND = 0.01
+_NO_ESTIMATE = dict.fromkeys(["value", "low", "high"], np.nan) | {
+    "at_bound": False,
+    "unconstrained": True,
+}
 _SLOWEST = 8  # times the ticks of the starting point, or of the real mouse
 
 
@@ -95,34 +99,38 @@ class Fitter:
             keys[held_out], how="inner"
         )[["mouse", "model", "session", "trial", "choice", "p_right"]]
 
-    def no_effect(self, estimate: Estimate) -> list[str]:
-        """For each parameter, why it has no effect on this mouse's twin; "" if it has one."""
-        name, trials, point = self.subject.name, self.subject.fitted, estimate.point
+    def _no_effect(self, point: np.ndarray, unconstrained: list[bool]) -> list[str]:
+        name, trials = self.subject.name, self.subject.fitted
         statistics = Statistics(trials, stream(self.model.spec.seed, name, "no effect"))
         most_ticks = self._most_ticks(point, trials)
-        return Probe(self.model, name, trials, statistics, self.engine, most_ticks, point).reasons()
+        probe = Probe(self.model, name, trials, statistics, self.engine, most_ticks, point)
+        return probe.reasons(unconstrained)
 
-    def parameters(self, estimate: Estimate, reasons: list[str]) -> list[dict[str, Any]]:
+    def parameters(self, estimate: Estimate) -> list[dict[str, Any]]:
         """Each value, its 95% interval and its flags. A poor fit widens the intervals."""
         model, rows = self.model, []
         errors = np.sqrt(np.diag(estimate.covariance) * max(estimate.misfit, 1))
-        for name, bounds, share, half, reason in zip(
-            model.names, model.free.values(), estimate.point, 1.96 * errors, reasons, strict=True
+        for name, bounds, share, half in zip(
+            model.names, model.free.values(), estimate.point, 1.96 * errors, strict=True
         ):
             low, high = max(share - half, 0), min(share + half, 1)
             if half > 0.5:  # no more is known than the bounds said
                 low, high = 0, 1
-            shares = {"value": share, "low": low, "high": high}
             rows.append(
-                {"parameter": name}
-                | {key: np.nan if reason else float(bounds.value(x)) for key, x in shares.items()}
-                | {
-                    "at_bound": bool(min(share, 1 - share) < _AT_BOUND and not reason),
-                    "unconstrained": bool(high - low > _LOOSE or reason),
-                    "no_effect": reason,
+                {
+                    "parameter": name,
+                    "value": float(bounds.value(share)),
+                    "low": float(bounds.value(low)),
+                    "high": float(bounds.value(high)),
+                    "at_bound": bool(min(share, 1 - share) < _AT_BOUND),
+                    "unconstrained": bool(high - low > _LOOSE),
                 }
             )
-        return rows
+        reasons = self._no_effect(estimate.point, [bool(row["unconstrained"]) for row in rows])
+        return [
+            row | (_NO_ESTIMATE if reason else {}) | {"no_effect": reason}
+            for row, reason in zip(rows, reasons, strict=True)
+        ]
 
     def beside(self, point: np.ndarray) -> dict[str, list[dict[str, Any]]]:
         """The statistics and curves of the mouse, and the means of its twins'."""
@@ -185,12 +193,13 @@ def fit_one(fitter: Fitter, refit: bool) -> tuple[dict[str, Any], pd.DataFrame |
             f"fitted and scored on its trials with {control or 'no intervention'}; those with "
             f"{', '.join(others)} count only as history"
         )
-    reasons, model = fitter.no_effect(estimate), fitter.model
+    rows = fitter.parameters(estimate)
     result["notes"] += [
-        f"{name} has no effect, and so no estimate: {reason}"
-        for name, reason in zip(model.names, reasons, strict=True)
-        if reason not in ("", NO_TIMES)  # that has its note
+        f"{row['parameter']} has no effect, and so no estimate: {row['no_effect']}"
+        for row in rows
+        if row["no_effect"] not in ("", NO_TIMES)  # that has its note
     ]
-    result |= {"parameters": fitter.parameters(estimate, reasons), "misfit": estimate.misfit}
-    point = np.where(list(map(bool, reasons)), model.start(), estimate.point)
+    result |= {"parameters": rows, "misfit": estimate.misfit}
+    idle = [bool(row["no_effect"]) for row in rows]
+    point = np.where(idle, fitter.model.start(), estimate.point)
     return result | fitter.beside(point), predictions

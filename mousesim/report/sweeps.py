@@ -47,6 +47,8 @@ def _against(ax: Axes, means: pd.DataFrame, parameter: str, joined: bool) -> Non
     if values.dtype.kind in "if" and values.min() > 0 and values.max() >= 30 * values.min():
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    elif values.dtype.kind in "if":
+        ax.locator_params("x", nbins=5)
     ax.set_xlabel(parameter)
     ax.spines[["top", "right"]].set_visible(False)
 
@@ -73,6 +75,8 @@ def _lines(figure: Any, means: pd.DataFrame, parameters: list[str], statistic: s
     for ax, parameter in zip(axes, parameters, strict=True):
         _against(ax, means, parameter, joined=len(parameters) == 1)
     axes[0].set_ylabel(_label(statistic))
+    if statistic == "no_choice":
+        axes[0].set_ylim(-0.02, 1.02)
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=len(axes) + 1
     )
