@@ -52,7 +52,8 @@ def _fit(contrast: np.ndarray, rightward: np.ndarray, n: np.ndarray) -> np.ndarr
         return None  # the choices do not depend on the contrast
     p, slopes = _with_slopes(best.x, contrast)
     information = (slopes * n / (p * (1 - p))) @ slopes.T
-    errors = np.sqrt(np.abs(np.diag(np.linalg.inv(information + 1e-9 * np.eye(4)))))
+    sizes, directions = np.linalg.eigh(information)  # singular for a mouse that never errs
+    errors = np.sqrt(directions**2 @ (1 / sizes.clip(1e-9)))
     return np.asarray(best.x) if errors[:2].max() < best.x[1] < _BOUNDS[1][1] else None
 
 

@@ -74,6 +74,7 @@ def _traces(means: pd.DataFrame) -> Figure:
         band(ax, trace.lag, trace, INK, marker="")
         ax.set_title(f"{group}\n{name}")
         ax.sharey(axes[0])
+        ax.set_visible(bool(len(trace)))
     axes[0].autoscale()
     return figure
 

@@ -38,7 +38,7 @@ def planted(choose, mice=1, n=4000, seed=0, blocks=True):
 
 def test_the_fit_finds_planted_values_the_same_each_time():
     trials = planted(
-        lambda t: analysis.erf_curve(t.contrast, 0.03, 0.15, 0.1, 0.04), n=40_000, blocks=False
+        lambda t: analysis.erf_curve(t.contrast, 0.03, 0.15, 0.1, 0.04), n=160_000, blocks=False
     )
     fit = analysis.fit_psychometric(trials)
     assert fit.equals(analysis.fit_psychometric(trials.sample(frac=1, random_state=0)))
@@ -86,13 +86,27 @@ def test_unbiased_trials_alone_give_no_shift_and_no_tau():
 
 
 def test_shift_and_tau_are_recovered():
-    trials = planted(lambda t: 0.5 + t.block * (0.2 - 0.4 * np.exp(-t.lag / 6)), mice=20, n=10_000)
+    trials = planted(lambda t: 0.5 + t.block * (0.2 - 0.4 * np.exp(-t.lag / 6)), mice=20, n=40_000)
     shift = analysis.across_mice(analysis.block_shift(trials), "shift").iloc[0]
-    assert shift.low < 2 * np.mean(0.2 - 0.4 * np.exp(-np.arange(50) / 6)) < shift.high
+    true = 2 * np.mean(0.2 - 0.4 * np.exp(-np.arange(50) / 6))
+    assert shift["mean"] == pytest.approx(true, abs=0.01)
     curve = analysis.switch_curve(trials)
     assert curve[curve.lag < 0].followed.mean() == pytest.approx(0.3, abs=0.02)
     tau = analysis.switch_tau(curve).iloc[0]
-    assert tau.low < 6 < tau.high < 1.5 * tau.low
+    assert tau.tau == pytest.approx(6, rel=0.12) and tau.low < tau.tau < tau.high < 1.5 * tau.low
+
+
+def test_taus_interval_holds_the_truth():
+    keys = pd.MultiIndex.from_product([range(60), range(20), range(40)])
+    curve = keys.to_frame(index=False, name=["group", "mouse", "lag"]).assign(trials=40)
+    followed = np.random.default_rng(0).binomial(40, 0.7 - 0.4 * np.exp(-curve.lag / 6)) / 40
+    taus = analysis.switch_tau(curve.assign(followed=followed), resamples=80)
+    assert ((taus.low < 6) & (taus.high > 6)).mean() >= 0.8  # 0.93, less four standard errors
+
+
+def test_mice_that_never_err_have_no_fit_and_stop_nothing():
+    fits = analysis.fit_psychometric(planted(lambda t: t.side == 1, mice=8, n=2000))
+    assert set(fits.fit) == {"not identifiable"}
 
 
 def test_mice_that_ignore_blocks_get_no_tau():
@@ -104,7 +118,7 @@ def test_mice_that_ignore_blocks_get_no_tau():
 
 
 def test_history_weights_find_a_planted_habit_and_nothing_else():
-    trials, rng = planted(lambda t: 0.5, n=20_000, blocks=False), np.random.default_rng(1)
+    trials, rng = planted(lambda t: 0.5, n=60_000, blocks=False), np.random.default_rng(1)
     choices, last, rewarded = [], 0, False
     for contrast, side in zip(trials.contrast, trials.side, strict=True):
         last = (
@@ -130,12 +144,12 @@ def test_intervals_are_t_intervals_across_mice():
 
 
 def test_times_and_learning():
-    trials = planted(lambda t: np.where(t.trial > 2000, t.side == 1, 0.5))
+    trials = planted(lambda t: np.where(t.trial > 8000, t.side == 1, 0.5), n=16_000)
     trials.loc[:99, "response_time"] = [np.nan, -1.0] * 50
-    assert analysis.response_times(trials).trials.sum() == 3900
+    assert analysis.response_times(trials).trials.sum() == 15_900
     assert analysis.response_times(trials)["median"].mean() == pytest.approx(np.exp(-1), rel=0.1)
     assert analysis.time_distribution(trials).share.sum() == pytest.approx(1)
-    np.testing.assert_allclose(analysis.learning_curve(trials, 2000).accuracy, [0.5, 1], atol=0.06)
+    np.testing.assert_allclose(analysis.learning_curve(trials, 8000).accuracy, [0.5, 1], atol=0.06)
 
 
 def test_movements_of_known_traces():

@@ -24,8 +24,8 @@ def rng():
 
 
 def test_encoding_finds_the_layer_and_the_lag_that_drive_each_response(rng):
-    layers = {"a": slow(rng, 1500, 5, keep=0.5), "b": slow(rng, 1500, 5, keep=0.5)}
-    y = slow(rng, 1500, 4, keep=0.5)
+    layers = {"a": slow(rng, 5000, 5, keep=0.5), "b": slow(rng, 5000, 5, keep=0.5)}
+    y = slow(rng, 5000, 4, keep=0.5)
     y[:, 0] += layers["a"][:, 0]
     y[8:, 1] += layers["b"][:-8, 1]
     y[:, 3] = 0.1

@@ -151,9 +151,9 @@ def test_the_command_reports_on_a_mouse_with_one_session_and_no_times(lab, capsy
 def test_a_value_beyond_the_bounds_is_flagged_and_names_stay_text(lab):
     data = altered(lab, lambda t: t.assign(mouse="=cmd|../x"))
     ms.Run(data).mice.replace("mice-001", "=cmd|../x").to_parquet("data/mice.parquet")
-    bounds = {"policy.stick": {"free": [0, 0.05]}}
-    fit = ms.fit(lab / "sticky.yaml", data, "fit", overrides=bounds, effort=0.4, sessions=2)
-    assert fit.parameters.query("parameter == 'mouse.policy.stick'").at_bound.all()
+    bounds = {"plant.non_decision_time": {"free": [0, 0.1]}}
+    fit = ms.fit(lab / "sticky.yaml", data, "fit", overrides=bounds, effort=1, sessions=2)
+    assert fit.parameters.query("parameter == 'mouse.plant.non_decision_time'").at_bound.all()
     assert "\n'=cmd" in Path("fit/scores.csv").read_text()
     assert ms.validate("fit/fitted.yaml").cohort[0].name == "=cmd|../x"
 
