@@ -11,7 +11,7 @@ _read = functools.lru_cache(maxsize=2)(lambda path, version: checkpoint.read(pat
 
 
 @functools.lru_cache(maxsize=8)
-def _saved_in(run: Path, version: int, group: str, size: int) -> list[Path]:
+def saved_in(run: Path, version: int, group: str, size: int) -> list[Path]:
     mice = files.read_parquet(run / layout.MICE)
     own = mice.index[mice.group == group] if (mice.group == group).any() else mice.index
     paths = [run / layout.SAVED / layout.file_name(position, ".npz") for position in own[:size]]
@@ -28,7 +28,7 @@ def ancestor(group: Group, number: int) -> checkpoint.Saved | None:
         return None
     path = files.nearby(group.start_from)
     if path.is_dir():
-        path = _saved_in(path, path.stat().st_mtime_ns, group.name, max(group.size, number))[
+        path = saved_in(path, path.stat().st_mtime_ns, group.name, max(group.size, number))[
             number - 1
         ]
     return _read(path, files.fingerprint(path))

@@ -1,5 +1,6 @@
 """The tasks as Gymnasium environments. Importing this module registers them."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from mousesim import stretches
 from mousesim.analysis.one_mouse import judged_phase
 from mousesim.components.base import Rng
 from mousesim.components.policy import Policy
+from mousesim.engine.seeding import seeded
 from mousesim.errors import InputError, require_extra
 from mousesim.mouse import Mouse
 from mousesim.scenario import Overrides, Source, load_scenario
@@ -57,6 +59,8 @@ class TaskEnv(gymnasium.Env):  # type: ignore[name-defined]
         self.stretch = stretches.build(mouse, phase, np.ones(1, int), np.ones(1, int), 0, {})[0]
         self.stretch.rig.recorder.wanted[:] = False
         self.under_way = False
+        self.classes = [type(part) for part in (*mouse.parts().values(), self.stretch.blocks)]
+        self.calls = ((seed, number) for number in itertools.count())
 
     def _observe(self) -> np.ndarray:
         return self.stretch.rig.inputs.astype(np.float32)
@@ -68,9 +72,10 @@ class TaskEnv(gymnasium.Env):  # type: ignore[name-defined]
             self._start(int(self.np_random.integers(2**62)))
             place, self.seeded = next(self.places), True
         self.stretch.sessions[0], self.stretch.trials[0] = place
-        self.stretch.open_trial(0)
-        self.stretch.rig.start_trial()
-        self.stretch.rig.perceive()
+        with seeded(self.classes, next(self.calls)):
+            self.stretch.open_trial(0)
+            self.stretch.rig.start_trial()
+            self.stretch.rig.perceive()
         self.under_way = True
         return self._observe(), {}
 
@@ -80,12 +85,13 @@ class TaskEnv(gymnasium.Env):  # type: ignore[name-defined]
             raise InputError("no trial is under way; call reset")
         if not 0 <= action < self.action_space.n or action != int(action):
             raise InputError(f"the actions are 0 to {self.action_space.n - 1}, not {action}")
-        rig.perform(int(action))
-        if not rig.task.done:
-            rig.perceive()
-            return self._observe(), float(rig.reward), False, False, {}
-        rig.end_trial()
-        self.stretch.close_trial(0)
+        with seeded(self.classes, next(self.calls)):
+            rig.perform(int(action))
+            if not rig.task.done:
+                rig.perceive()
+                return self._observe(), float(rig.reward), False, False, {}
+            rig.end_trial()
+            self.stretch.close_trial(0)
         self.under_way = False
         info = {name: getattr(rig.task, name) for name in rig.task.columns}
         return self._observe(), float(rig.reward), True, False, info

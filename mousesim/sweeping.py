@@ -13,9 +13,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mousesim import files, layout, log
+from mousesim import files, influence, layout, log
 from mousesim.analysis import one_mouse
-from mousesim.analysis.time_constant import fit_switch
+from mousesim.analysis.points import Point, take_limits
 from mousesim.engine.driver import Engine, EngineName
 from mousesim.errors import InputError, SimulationError
 from mousesim.mouse import Mouse
@@ -95,21 +95,7 @@ class _Tap(log.Log):
 
     def judged(self) -> dict[str, np.ndarray]:
         parts = [rows.columns for rows in self.rows[log.TRIALS]]
-        trials = {k: np.concatenate([part[k] for part in parts]) for k in parts[0]}
-        if not _is_wheel(trials):
-            return trials
-        kept = one_mouse.in_block_sessions(trials)
-        return {name: trials[name][kept] for name in one_mouse.NEEDED}
-
-
-def _is_wheel(trials: Mapping[str, Any]) -> bool:
-    return set(one_mouse.NEEDED) <= set(trials)
-
-
-def _means(trials: Mapping[str, np.ndarray]) -> dict[str, float]:
-    """The summary of any task but the wheel's."""
-    left_out = "session", "trial", "intervention"
-    return {name: float(values.mean()) for name, values in trials.items() if name not in left_out}
+        return {k: np.concatenate([part[k] for part in parts]) for k in parts[0]}
 
 
 @dataclass
@@ -119,34 +105,31 @@ class _Job:
     out: Path
     keep_trials: bool
 
+    def measure(
+        self, spec: Scenario, point: int = 0, onward: log.Log | None = None
+    ) -> tuple[Point, set[str]]:
+        """The summary of a scenario's mice, and the engines that ran them."""
+        summary, engines = Point(), set[str]()
+        for group, number in spec.members():
+            mouse = Mouse(None, spec, group=group.name, number=number, engine=self.engine)
+            mouse.log = tap = _Tap(one_mouse.judged_phase(mouse.schedules), point, onward)
+            mouse.run().remove()
+            summary.add(group.name, mouse.name, tap.judged())
+            engines |= mouse.engines_used
+        return summary, engines
+
     def __call__(self, item: tuple[int, dict[str, Any]]) -> Finished:
         point, values = item
-        spec, engines = load_scenario(self.scenario, values), set[str]()
-        rows: list[dict[str, Any]] = []
-        switches: dict[str, Any] = {}
         with (
             writing.FileLog(self.out, point)
             if self.keep_trials
             else contextlib.nullcontext() as onward
         ):
-            for group, number in spec.members():
-                mouse = Mouse(None, spec, group=group.name, number=number, engine=self.engine)
-                mouse.log = tap = _Tap(one_mouse.judged_phase(mouse.schedules), point, onward)
-                try:
-                    mouse.run().remove()
-                except SimulationError as error:
-                    raise SimulationError(f"at {values}: {error}") from error
-                trials, engines = tap.judged(), engines | mouse.engines_used
-                summarise = one_mouse.statistics if _is_wheel(trials) else _means
-                rows.append({"group": group.name, "mouse": mouse.name} | summarise(trials))
-                if _is_wheel(trials):
-                    lags, *counts = one_mouse.switch_counts(trials, before=0)
-                    switches[group.name] = switches.get(group.name, 0) + np.array(counts)
-        taus = {name: fit_switch(lags, *counts)[0] for name, counts in switches.items()}
-        table = {key: [row.get(key) for row in rows] for key in {k: 0 for row in rows for k in row}}
-        table = {"point": [point] * len(rows), **table}
-        if taus:
-            table["group_tau"] = [taus[row["group"]] for row in rows]
+            try:
+                summary, engines = self.measure(load_scenario(self.scenario, values), point, onward)
+            except SimulationError as error:
+                raise SimulationError(f"at {values}: {error}") from error
+        table = summary.columns(point)
         with files.replacing(self.out / layout.SUMMARIES / layout.file_name(point)) as partial:
             pq.write_table(pa.table(table), partial)
         return Finished(engines, self.engine.fallbacks)
@@ -227,6 +210,8 @@ def sweep(
     ) as work:
         work.do(list(enumerate(design)), layout.SUMMARIES, progress)
         table = _tidy(work.draft.path, design)
+        extremes = take_limits(table)
+        table = influence.Sweep(spec, design, table, lambda s: job.measure(s)[0].rows).marked()
         files.write(work.draft.inbox / layout.SWEEP, table.to_parquet())
     if statistics is None and "shift" not in table:
         statistics = ["reward", "n_ticks"]
@@ -237,5 +222,6 @@ def sweep(
         from mousesim.report.sweeps import draw_sweep
 
         with claims.report(path, adding=True):
-            draw_sweep(table, list(design[0]), bool(ranges), statistics, path / layout.REPORT)
+            folder = path / layout.REPORT
+            draw_sweep(table, list(design[0]), bool(ranges), statistics, folder, extremes)
     return table

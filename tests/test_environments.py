@@ -42,3 +42,15 @@ def test_a_render_mode_is_treated_as_gymnasium_treats_it():
     with pytest.warns(UserWarning, match="not in the possible render_modes"):
         env = gymnasium.make("mousesim/Wheel-v0", render_mode="rgb_array")
     assert env.reset(seed=0)[0] in env.observation_space
+
+
+def test_a_seed_repeats_a_sensor_that_draws_from_the_global_generator():
+    class Careless(ms.GaussianSensor):
+        def sense(self, stimulus, rng):
+            return stimulus + np.random.normal()
+
+    def watch(seed):
+        env = gymnasium.make("mousesim/Wheel-v0", overrides={"sensor": Careless})
+        return [env.reset(seed=seed)[0].tolist(), env.step(1)[0].tolist()]
+
+    assert watch(1) == watch(1) != watch(2)

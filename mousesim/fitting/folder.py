@@ -43,9 +43,10 @@ class Fit:
 
     @property
     def parameters(self) -> pd.DataFrame:
-        """Each value with its 95% interval and its flags."""
-        flags = ["at_bound", "unconstrained"]
-        return self._table("parameters", ["parameter", "value", "low", "high", *flags])
+        """Each value with its 95% interval and flags; or, in `no_effect`, why there is none."""
+        flags = ["at_bound", "unconstrained", "no_effect"]
+        table = self._table("parameters", ["parameter", "value", "low", "high", *flags])
+        return table.assign(no_effect=[x if isinstance(x, str) else "" for x in table.no_effect])
 
     @property
     def twins(self) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from mousesim import files, layout
-from mousesim.analysis.groups import compare_paired, holm
+from mousesim.analysis.groups import adjust, compare_paired
 from mousesim.errors import InputError
 from mousesim.fitting.fits import Settings, fit_model, fit_needs, open_data
 from mousesim.fitting.folder import Fit, is_fit
@@ -38,7 +38,7 @@ def pairs(scores: pd.DataFrame) -> pd.DataFrame:
         {"model": worse, "against": better, **compare_paired(wide[worse], wide[better])}
         for better, worse in itertools.combinations(wide, 2)
     )
-    return table.assign(p_adjusted=holm(table.p)).drop(columns="p")
+    return adjust(table)
 
 
 def ranking(scores: pd.DataFrame) -> pd.DataFrame:

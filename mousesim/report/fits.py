@@ -14,7 +14,7 @@ from mousesim.fitting.ranking import by_mouse, pairs, ranking
 from mousesim.report import fit_figures
 from mousesim.report.comparisons import EXACT
 from mousesim.report.fit_figures import YARDSTICK, correlation, short
-from mousesim.report.page import Written, listings, write_report_page
+from mousesim.report.page import Written, listings, whole_report, write_report_page
 from mousesim.report.panels import Picture, picture
 from mousesim.report.saving import styled
 from mousesim.report.tables import Table, estimate, p_value
@@ -167,6 +167,7 @@ def _sources(fits: Sequence[Fit]) -> dict[str, str]:
     return found
 
 
+@whole_report
 @styled()
 def report_fit(fit: Fit) -> Written:
     """Write `report/report.html` and its figures into a fit's folder."""
@@ -202,6 +203,7 @@ def report_fit(fit: Fit) -> Written:
     return write_report_page(out, title, lead, opening, pictures, [_by_mouse(fit)], _sources([fit]))
 
 
+@whole_report
 @styled()
 def report_ranking(result: Ranking) -> Written:
     """Write `report/report.html` and its figure into a ranking's folder."""
@@ -213,6 +215,7 @@ def report_ranking(result: Ranking) -> Written:
     return write_report_page(out, "Ranking", lead, opening, pictures, [], _sources(result.fits))
 
 
+@whole_report
 @styled()
 def report_recovery(result: Recovery) -> Written:
     """Write `report/report.html` and its figures into a recovery's folder."""

@@ -8,7 +8,7 @@ from mousesim.analysis import one_mouse
 from mousesim.errors import InputError
 from mousesim.report.any_task import report_any_task
 from mousesim.report.joystick import report_joystick
-from mousesim.report.page import Written
+from mousesim.report.page import Written, whole_report
 from mousesim.report.pavlovian import report_pavlovian
 from mousesim.report.wheel import report_wheel
 from mousesim.runs.folder import Run
@@ -16,6 +16,7 @@ from mousesim.tasks.joystick import JoystickTask
 from mousesim.tasks.pavlovian import PavlovianTask
 
 
+@whole_report
 def write_report(
     run: str | Path | Run, against: str | Path | None = None, run_plugins: bool = False
 ) -> Written:

@@ -1,6 +1,5 @@
 """A sweep's figures: lines for one parameter, a heat map for two, and scatter plots otherwise."""
 
-import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mousesim import influence
+from mousesim import influence, layout
 from mousesim.analysis import conditions
 from mousesim.analysis.intervals import Limits, limits_of
 from mousesim.analysis.trials import across_mice
@@ -143,4 +142,4 @@ def draw_sweep(
                 (_heat_maps if heat else _lines)(part, means, acting, name)
             if text:
                 figure.supxlabel(text, fontsize=8)
-            save_figure(figure, out, re.sub(r"[^\w.-]", "_", statistic))
+            save_figure(figure, out, layout.figure_name(statistic))

@@ -48,7 +48,7 @@ def _numbers(group: Group, drawn: pd.DataFrame, covering: list[Selection], few: 
     traits = drawn.drop(columns="mouse").reset_index(drop=True)
     if group.start_from is not None and group.start_from.is_dir():
         start = group.start_from
-        saved = ancestry._saved_in(start, start.stat().st_mtime_ns, group.name, group.size)
+        saved = ancestry.saved_in(start, start.stat().st_mtime_ns, group.name, group.size)
         traits["bytes"] = [path.stat().st_size for path in saved]
         traits["file"] = traits.index if group.size <= few else 0
     kinds = _kinds([selection.mice for selection in covering], np.arange(group.size) + 1)

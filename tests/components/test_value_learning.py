@@ -71,8 +71,8 @@ def outputs(policy, stack=0):
 
 def test_td_lambda_finds_the_values_of_its_policy_at_any_lambda():
     for decay in (0, 0.8):
-        rule = {"type": "TDLambda", "trace_decay": decay, "learning_rate": 0.0003}
-        found = outputs(trained({"type": "DeepPolicy", "layers": 0}, rule, 60_000).policy)
+        rule = {"type": "TDLambda", "trace_decay": decay, "learning_rate": 0.00015}
+        found = outputs(trained({"type": "DeepPolicy", "layers": 0}, rule, 120_000).policy)
         chances = found[:, :3].softmax(1).numpy()
         true = (chances * by_dynamic_programming(chances)).sum(axis=1)
         assert found[:, 3].numpy() == pytest.approx(true, abs=0.04) and np.ptp(true) > 0.4
