@@ -1,5 +1,7 @@
 """A scenario's mice, as a Mesa model."""
 
+import inspect
+import traceback
 from typing import Any
 
 import mesa
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mousesim.engine.driver import Engine, EngineName
+from mousesim.engine.streams import stream
 from mousesim.errors import InputError
 from mousesim.log import TRIALS, frame
 from mousesim.mouse import Mouse
@@ -17,6 +20,14 @@ def _seed_from(rng: Any) -> Any:
     if isinstance(rng, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence):
         return int(np.random.default_rng(rng).integers(2**63))
     return rng
+
+
+def _iteration() -> int:
+    """Which of `batch_run`'s iterations is making a cohort. Mesa does not pass it on."""
+    for caller, _ in traceback.walk_stack(inspect.currentframe()):
+        if caller.f_globals.get("__name__") == "mesa.batchrunner":
+            return int(caller.f_locals.get("iteration", 0))
+    return 0
 
 
 class Cohort(mesa.Model):
@@ -44,6 +55,9 @@ class Cohort(mesa.Model):
                 raise InputError("Cohort takes seed or rng, not both")
             seed = _seed_from(rng)
         self.spec = load_scenario(scenario, overrides, mice=mice, seed=seed)
+        if rng is None and (iteration := _iteration()):
+            seed = _seed_from(stream(self.spec.seed, "iteration", iteration))
+            self.spec = load_scenario(self.spec, seed=seed)
         super().__init__(rng=self.spec.seed)
         self.engine = Engine(engine)
         for group, number in self.spec.members():

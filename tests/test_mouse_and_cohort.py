@@ -116,6 +116,14 @@ def test_batch_run_gives_each_seed_its_replicate():
     assert [row["accuracy"] for row in by_seed] == [row["accuracy"] for row in by_rng] == expected
 
 
+def test_batch_runs_iterations_differ_and_repeat():
+    fixed = {"scenario": ms.load_scenario(small(200))}
+    first, again = (
+        [row["accuracy"] for row in mesa.batch_run(ms.Cohort, fixed, iterations=4)] for _ in "12"
+    )
+    assert first == again and len(set(first)) > 2 and first[0] == ms.Cohort(**fixed).run().accuracy
+
+
 def test_mice_live_in_any_mesa_model():
     mice = ms.Mouse.create_agents(mesa.Model(), 3, scenario=ms.load_scenario(small()))
     mice.do("step")
