@@ -88,7 +88,7 @@ def entry(name, member):
     if not isinstance(member, property):
         parameters = inspect.signature(member).parameters.values()
         kept = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-        name += str(inspect.Signature(kept))
+        name += re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(kept)))
     return f"- `{name}`" + (f"  \n  {summary}" if summary else "")
 
 

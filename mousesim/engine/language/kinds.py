@@ -73,6 +73,14 @@ class Method(types.BoundFunction):
         return self.typing_key, self.this
 
 
+class Items(types.SimpleIteratorType):
+    """Goes through a sequence or an array by index."""
+
+    def __init__(self, sequence: Any, item: Any) -> None:
+        self.sequence = sequence
+        super().__init__(f"items of {sequence}", item)
+
+
 class Table:
     """A constant mapping."""
 
@@ -209,6 +217,12 @@ def unify(one: Any, other: Any) -> Any:
     if all(isinstance(kind, types.List) for kind in both):
         item = unify(one.dtype, other.dtype)
         return None if item is None else types.List(item)
+    if all(isinstance(kind, Items) for kind in both):  # of a list whose type has widened since
+        parts = unify(one.sequence, other.sequence), unify(one.yield_type, other.yield_type)
+        return None if None in parts else Items(*parts)
+    if all(isinstance(kind, types.Pair) for kind in both):
+        first = unify(one.first_type, other.first_type)
+        return None if first is None else types.Pair(first, one.second_type)
     if all(isinstance(kind, types.Array) for kind in both):
         return one.unify(None, other)
     if all(isinstance(kind, types.BoundFunction) for kind in both):

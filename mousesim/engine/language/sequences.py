@@ -15,6 +15,7 @@ from mousesim.engine.language.emitter import WORD, Emitter, Value, only, result_
 from mousesim.engine.language.indexing import position
 from mousesim.engine.language.kinds import (
     Frozen,
+    Items,
     Known,
     Table,
     Unsupported,
@@ -247,14 +248,6 @@ def _range(e: Emitter, *bounds: Value) -> Value:
     if len(counts) > 1:
         checked(e, "ssub", counts[1].ir, counts[0].ir)
     return e.numba(range, *counts, result=types.range_state64_type)
-
-
-class Items(types.SimpleIteratorType):
-    """Goes through a sequence or an array by index."""
-
-    def __init__(self, sequence: Any, item: Any) -> None:
-        self.sequence = sequence
-        super().__init__(f"items of {sequence}", item)
 
 
 @register_model(Items)
