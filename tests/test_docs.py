@@ -113,6 +113,7 @@ def api_reference():
                 f"  {cls.__doc__.splitlines()[0]}",
             ]
             own = (key for key in vars(cls) if not key.startswith("_"))
+            own = (key for key in own if not isinstance(vars(cls)[key], dict))  # Mesa's tables
             lines += [entry(f".{key}", getattr(cls, key)) for key in own]
     return "\n".join(lines) + "\n"
 

@@ -38,17 +38,17 @@ def _function_in(member: Any) -> Any:
 
 def methods(cls: type) -> dict[str, types.FunctionType]:
     """The functions in a class's own body, properties and the like included."""
-    found = {
-        name: _function_in(member) for name, member in vars(cls).items() if name[:5] != "__pyd"
-    }
+    made = ("__pyd", "__annotate")  # by pydantic, and by Python from 3.14
+    found = {k: _function_in(member) for k, member in vars(cls).items() if not k.startswith(made)}
     return {name: function for name, function in found.items() if inspect.isfunction(function)}
 
 
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
+def nested(code: types.CodeType) -> Iterator[types.CodeType]:
+    """The code, and that of the functions and comprehensions inside it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _nested(constant)
+            yield from nested(constant)
 
 
 def _instructions(*codes: types.CodeType) -> list[dis.Instruction]:
@@ -58,7 +58,7 @@ def _instructions(*codes: types.CodeType) -> list[dis.Instruction]:
 
 def names(function: types.FunctionType) -> set[str]:
     """The attributes and globals that it mentions, and its texts, which `getattr` may take."""
-    codes = list(_nested(function.__code__))
+    codes = list(nested(function.__code__))
     return {n for code in codes for n in (*code.co_names, *code.co_consts) if isinstance(n, str)}
 
 
@@ -84,7 +84,7 @@ def uses(function: types.FunctionType) -> Iterator[Use]:
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     free = {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}
     scopes = {"LOAD_GLOBAL": function.__globals__, "LOAD_DEREF": free}
-    steps = _instructions(*_nested(function.__code__))
+    steps = _instructions(*nested(function.__code__))
     for i, step in enumerate(steps):
         scope = scopes.get(step.opname)
         if not scope or step.argval not in scope:
@@ -118,5 +118,5 @@ def functions(cls: type, only: Collection[str] | None = None) -> list[types.Func
 @functools.lru_cache(maxsize=256)
 def imports(cls: type) -> set[str]:
     """The packages that a class's code imports as it runs."""
-    steps = _instructions(*(code for f in functions(cls) for code in _nested(f.__code__)))
+    steps = _instructions(*(code for f in functions(cls) for code in nested(f.__code__)))
     return {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}

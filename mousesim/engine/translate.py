@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
+from mousesim.components.inspection import nested
 from mousesim.engine.language.kinds import KINDS, Table
-from mousesim.engine.language.passes import nested
 from mousesim.engine.language.pipeline import fragment, numba_fragment
 from mousesim.engine.rewrite import rewrite
 from mousesim.numerics.cache import digest, is_kernel

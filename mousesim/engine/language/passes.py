@@ -9,6 +9,7 @@ from typing import Any
 
 from numba.core import analysis, inline_closurecall, ir, ir_utils
 
+from mousesim.components.inspection import nested
 from mousesim.engine.language.kinds import Unsupported
 from mousesim.engine.language.python_calls import HandBack
 
@@ -32,14 +33,6 @@ class Operation:
 
 
 _OPERATIONS = {name: Operation(name) for name in ("iterable", "unpackable", "assign", "bound")}
-
-
-def nested(code: types.CodeType) -> Iterator[types.CodeType]:
-    """The code, and that of the functions and comprehensions inside it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from nested(constant)
 
 
 def refuse_statements(code: types.CodeType) -> None:

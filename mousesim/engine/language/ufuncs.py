@@ -10,7 +10,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 
-from mousesim.engine.language import views
+from mousesim.engine.language import python_calls, views
 from mousesim.engine.language.emitter import WORD, Emitter, Value, only, rule
 from mousesim.engine.language.kinds import (
     PYTHON,
@@ -67,6 +67,7 @@ _INSTRUCTIONS: dict[Any, dict[str, str]] = {  # where one instruction is all tha
     np.bitwise_or: {"i": "or_", "b": "or_"},
     np.invert: {"i": "not_", "b": "not_"},
 }
+_BUFFER = 8192  # some versions of NumPy add up a longer array in pieces
 _BYTES = cgutils.voidptr_t
 _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -237,9 +238,18 @@ def _reduce(e: Emitter, ufunc: Any, source: View) -> Value:
     return views.load(e, total, [])
 
 
+def _unless_long(e: Emitter, function: Any, a: Value, source: View, work: Any) -> Value:
+    short = e.builder.icmp_signed("<=", source.shape[0], WORD(_BUFFER))
+    return e.choose(
+        [(short, work), (None, lambda: e.own(Value(*python_calls.write(e, function, [a], ()))))]
+    )
+
+
 def _reduction(ufunc: Any, e: Emitter, a: Value, /) -> Value:
     kind = numpy_kind(ufunc.reduce(np.ones(1, views.natural_kind(e, a))).dtype)
-    return _reduce(e, ufunc, _flat(e, a, kind))
+    source = _flat(e, a, kind)
+    work = functools.partial(_reduce, e, ufunc, source)
+    return _unless_long(e, np.sum, a, source, work) if ufunc is np.add else work()
 
 
 for _name, _ufunc in {
@@ -258,7 +268,11 @@ def _mean(e: Emitter, a: Value, /) -> Value:
     kind = np.float32 if views.natural_kind(e, a) is np.float32 else np.float64
     source = _flat(e, a, kind)
     count = Value(scalar(np.int64), source.shape[0])
-    return convert(e, e.call(operator.truediv, _reduce(e, np.add, source), count), kind)
+
+    def mean() -> Value:
+        return convert(e, e.call(operator.truediv, _reduce(e, np.add, source), count), kind)
+
+    return _unless_long(e, np.mean, a, source, mean)
 
 
 def _matrix_product(e: Emitter, a: Value, b: Value) -> Value:
