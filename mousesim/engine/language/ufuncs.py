@@ -245,9 +245,30 @@ def _unless_long(e: Emitter, function: Any, a: Value, source: View, work: Any) -
     )
 
 
+def _extreme(e: Emitter, ufunc: Any, source: View) -> Value:
+    """A scan is quicker for a few floats. NumPy's loop settles a NaN, or the sign of a zero."""
+    builder, (count,), symbol = e.builder, source.shape, ">" if ufunc is np.maximum else "<"
+    e.require(builder.icmp_signed(">", count, WORD(0)), "an array is empty")
+    first = views.load(e, source, [WORD(0)])
+    best = cgutils.alloca_once_value(builder, first.ir)
+    ordered = cgutils.alloca_once_value(builder, cgutils.true_bit)
+    with views.places(e, [count]) as place:
+        item, so_far = views.load(e, source, place).ir, builder.load(best)
+        builder.store(
+            builder.select(builder.fcmp_ordered(symbol, item, so_far), item, so_far), best
+        )
+        real = builder.fcmp_ordered("ord", item, item)
+        builder.store(builder.and_(builder.load(ordered), real), ordered)
+    found = first._replace(ir=builder.load(best))
+    settled = builder.and_(builder.load(ordered), convert(e, found, bool).ir)
+    return e.choose([(settled, lambda: found), (None, lambda: _reduce(e, ufunc, source))])
+
+
 def _reduction(ufunc: Any, e: Emitter, a: Value, /) -> Value:
     kind = numpy_kind(ufunc.reduce(np.ones(1, views.natural_kind(e, a))).dtype)
     source = _flat(e, a, kind)
+    if ufunc.identity is None and family(kind) == "f":
+        return _extreme(e, ufunc, source)
     work = functools.partial(_reduce, e, ufunc, source)
     return _unless_long(e, np.sum, a, source, work) if ufunc is np.add else work()
 
