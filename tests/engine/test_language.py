@@ -30,6 +30,7 @@ SAME = [
     "self.q = self.p[1:]\nprint((rng.normal(0, 2, 3), rng.integers(5), rng.choice(4, p=self.shares)))",
     "for i in range(999):\n    self.k += rng.poisson(i / 50) + rng.binomial(i % 40, rng.random())\n    self.y += rng.normal() + rng.exponential()",
     "print((self.p.max(), self.w.min(), self.m.max(), np.max(self.q * 0), min(self.p), self.p[::-2].min()))",
+    "print((self.counts[0] % 3, self.n % self.counts[1], self.counts[2] % self.counts[3]))",
     "row = np.sin(np.arange(20011.0))\nprint((row.sum(), row.std(), row.astype(np.float32).mean(), row @ row))",
 ]
 STOPS = [

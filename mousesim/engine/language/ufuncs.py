@@ -68,6 +68,7 @@ _INSTRUCTIONS: dict[Any, dict[str, str]] = {  # where one instruction is all tha
     np.invert: {"i": "not_", "b": "not_"},
 }
 _BUFFER = 8192  # some versions of NumPy add up a longer array in pieces
+_WORDS = ((int,), (np.int64,))
 _BYTES = cgutils.voidptr_t
 _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -159,7 +160,15 @@ def _operator(ufunc: Any, e: Emitter, *values: Value, in_place: bool = False) ->
     if not any(map(is_array, values)):
         only(all(kinds_of(value.type) for value in values))
         only(any(isinstance(value.type, Scalar) for value in values))
-    return _elementwise(ufunc, e, *values, in_place=in_place)
+    general = functools.partial(_elementwise, ufunc, e, *values, in_place=in_place)
+    if ufunc is not np.remainder or any(kinds_of(v.type) not in _WORDS for v in values):
+        return general()
+    a, b = (convert(e, value, int) for value in values)  # as a ring buffer's index is
+
+    def as_python() -> Value:
+        return convert(e, e.numba(operator.mod, a, b, result=types.int64), np.int64)
+
+    return e.choose([(e.builder.icmp_signed(">", b.ir, WORD(0)), as_python), (None, general)])
 
 
 def _power(e: Emitter, a: Value, b: Value, in_place: bool = False) -> Value:
