@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from mousesim.components.base import is_built_in
 
-_LIBRARIES = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
+LIBRARIES = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
 
 
 class Use(NamedTuple):
@@ -109,7 +109,7 @@ def functions(cls: type, only: Collection[str] | None = None) -> list[types.Func
                 inspect.isfunction(helper)
                 and helper not in found
                 and not is_built_in(helper)  # type: ignore[arg-type]
-                and not helper.__code__.co_filename.startswith(_LIBRARIES)
+                and not helper.__code__.co_filename.startswith(LIBRARIES)
             ):
                 found.append(helper)
     return found

@@ -227,7 +227,6 @@ class Image:
         Large scratch arrays, which have a row for each tick of a trial, are left out.
         """
         tables, contents = [], []
-        poked = {(id(o), name) for t, _ in self._taps if isinstance(t, Pokes) for o, name, _ in t}
         for owner, shape, _ in self.objects.values():
             spare = owner.declared("scratch")
             for values in (owner.__dict__, owner.__pydantic_private__ or {}):
@@ -235,7 +234,11 @@ class Image:
             for name, kind in shape.kinds:
                 if kind.form == "array" and kind.writable:
                     array = getattr(owner, name)
-                    if array.nbytes < _LARGE or name not in spare or (id(owner), name) in poked:
+                    if (
+                        array.nbytes < _LARGE
+                        or name not in spare
+                        or (id(owner), name) in self._poked
+                    ):
                         contents.append((array, array.copy()))
 
         def put_back() -> None:

@@ -10,7 +10,6 @@ import enum
 import functools
 import inspect
 import sys
-import sysconfig
 import types
 from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping
@@ -19,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from mousesim.components.inspection import nested
+from mousesim.components.inspection import LIBRARIES, nested
 from mousesim.engine.language.kinds import KINDS, Table
 from mousesim.engine.language.pipeline import fragment, numba_fragment
 from mousesim.engine.rewrite import rewrite
@@ -27,7 +26,6 @@ from mousesim.numerics.cache import digest, is_kernel
 
 MISSING: Any = object()
 _NATIVE = {"builtins", "math", "cmath", "operator", "_operator", "numpy", "numba"}
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _compiled: dict[str, Dispatcher] = {}
 
 
@@ -141,7 +139,7 @@ class Translator:
         return self._namespace(value, names, depth)
 
     def _is_ours(self, function: types.FunctionType) -> bool:
-        installed = function.__code__.co_filename.startswith((*_INSTALLED, "<frozen"))
+        installed = function.__code__.co_filename.startswith(LIBRARIES)
         return not installed or _package(function) in self.packages
 
     def _sequence(self, sequence: Any, names: Collection[str], depth: int) -> Translation:
