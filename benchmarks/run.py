@@ -265,7 +265,8 @@ def against_himalaya(folder):
     import numpy as np
     from himalaya.ridge import RidgeCV
 
-    from mousesim.analysis import arrays, encode, encoding
+    from mousesim.analysis import encode
+    from mousesim.stats import arrays, encoding
 
     rng, runs = np.random.default_rng(0), np.arange(2000) // 400
     x = rng.standard_normal((2000, 400), np.float32)

@@ -3,59 +3,49 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mousesim.cohort import Cohort
 from mousesim.components.attention import AlwaysEngaged, Attention, DrowsyAttention, MarkovAttention
 from mousesim.components.base import Component, Link, Outcome, Scratch, State
-from mousesim.components.belief import (
-    Belief,
-    KalmanBelief,
-    PlaceBelief,
-    SerialCompound,
-    WheelBelief,
-)
+from mousesim.components.belief import Belief, KalmanBelief, SerialCompound
 from mousesim.components.deep_learning import DQN, ActorCritic
 from mousesim.components.deep_policy import DeepPolicy
 from mousesim.components.fast_synapses import FastSlowReinforce
 from mousesim.components.greedy import GreedyPolicy, QNetwork, QTable
 from mousesim.components.learning import LearningRule, NoLearning, Reinforce
-from mousesim.components.plant import Joystick, Plant, Still, Wheel
+from mousesim.components.plant import Plant, Still
 from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy
-from mousesim.components.sensor import (
-    DetectingSensor,
-    GaussianSensor,
-    LapsingSensor,
-    PlaceSensor,
-    Sensor,
-)
+from mousesim.components.sensor import DetectingSensor, GaussianSensor, LapsingSensor, Sensor
+from mousesim.components.task import BlockSchedule, NoBlocks, Task
 from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
 from mousesim.components.torch_policy import TorchPolicy
-from mousesim.contract import check_component
-from mousesim.errors import CompileError, InputError, MousesimError, SimulationError
-from mousesim.mouse import Mouse
-from mousesim.reference import describe_components
-from mousesim.runs.exporting import export_alf
-from mousesim.runs.folder import Run
-from mousesim.runs.importing import import_mice
-from mousesim.runs.running import run, validate
-from mousesim.scenario import Scenario, load_scenario
-from mousesim.scenario.schema import scenario_schema
-from mousesim.tasks.base import BlockSchedule, NoBlocks, Task
-from mousesim.tasks.blocks import (
+from mousesim.paradigms.joystick.parts import Joystick, PlaceBelief, PlaceSensor
+from mousesim.paradigms.joystick.task import JoystickTask
+from mousesim.paradigms.pavlovian.task import PavlovianTask
+from mousesim.paradigms.wheel.blocks import (
     AlternatingBlocks,
     ExplicitBlocks,
     FixedBlocks,
     IBLBlocks,
     Unbiased,
 )
-from mousesim.tasks.curriculum import IBLTraining
-from mousesim.tasks.joystick import JoystickTask
-from mousesim.tasks.pavlovian import PavlovianTask
-from mousesim.tasks.replay import Replay
-from mousesim.tasks.wheel import WheelTask
+from mousesim.paradigms.wheel.curriculum import IBLTraining
+from mousesim.paradigms.wheel.exporting import export_alf
+from mousesim.paradigms.wheel.parts import Wheel, WheelBelief
+from mousesim.paradigms.wheel.replay import Replay
+from mousesim.paradigms.wheel.task import WheelTask
+from mousesim.runs.folder import Run
+from mousesim.runs.importing import import_mice
+from mousesim.runs.running import run, validate
+from mousesim.scenario import Scenario, load_scenario
+from mousesim.scenario.reference import describe_components
+from mousesim.scenario.schema import scenario_schema
+from mousesim.simulation.cohort import Cohort
+from mousesim.simulation.contract import check_component
+from mousesim.simulation.mouse import Mouse
+from mousesim.support.errors import CompileError, InputError, MousesimError, SimulationError
 
 if TYPE_CHECKING:
     from mousesim.fitting import Fit, fit, rank, recover
-    from mousesim.sweeping import sweep
+    from mousesim.studies.sweeping import sweep
 
 __all__ = [
     "DQN",
@@ -136,7 +126,7 @@ __all__ = [
 
 
 # These bring in the analyses, which are slow to import.
-_LAZY = {"sweep": "sweeping"} | dict.fromkeys(("Fit", "fit", "rank", "recover"), "fitting")
+_LAZY = {"sweep": "studies.sweeping"} | dict.fromkeys(("Fit", "fit", "rank", "recover"), "fitting")
 
 
 def __getattr__(name: str) -> Any:

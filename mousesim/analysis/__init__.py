@@ -1,13 +1,13 @@
 """Analyses: tables in, tables out, the same for real and simulated mice."""
 
-from mousesim.analysis.actions import decode_actions, motor_regressors
-from mousesim.analysis.activations import (
-    filter_pictures,
-    layer_activations,
-    pixel_features,
-    untrained,
+from mousesim.paradigms.joystick.spatial import (
+    classify_units,
+    discounted_success,
+    policy_field,
+    spatial_maps,
 )
-from mousesim.analysis.behaviour import (
+from mousesim.paradigms.pavlovian.dopamine import cue_errors, wheel_errors
+from mousesim.paradigms.wheel.behaviour import (
     block_shift,
     learning_curve,
     psychometric,
@@ -17,24 +17,24 @@ from mousesim.analysis.behaviour import (
     trials_to_criterion,
     trials_to_learn,
 )
-from mousesim.analysis.decoding import block_activity, decode_block, overall_difference
-from mousesim.analysis.dopamine import cue_errors, wheel_errors
-from mousesim.analysis.encoding import delayed, encode, haemodynamic
-from mousesim.analysis.filters import filter_predictivity, nuisance_invariance
-from mousesim.analysis.groups import (
+from mousesim.paradigms.wheel.decoding import block_activity, decode_block, overall_difference
+from mousesim.paradigms.wheel.history import history_weights, switch_curve, switch_tau
+from mousesim.paradigms.wheel.movements import movement_summary, movements, trajectories
+from mousesim.paradigms.wheel.psychometric_fit import erf_curve, fit_psychometric
+from mousesim.runs.samples import wheel_traces
+from mousesim.stats.actions import decode_actions, motor_regressors
+from mousesim.stats.activations import filter_pictures, layer_activations, pixel_features, untrained
+from mousesim.stats.encoding import delayed, encode, haemodynamic
+from mousesim.stats.filters import filter_predictivity, nuisance_invariance
+from mousesim.stats.groups import (
     compare,
     compare_groups,
     compare_interventions,
     compare_paired,
     mice_needed,
 )
-from mousesim.analysis.history import history_weights, switch_curve, switch_tau
-from mousesim.analysis.psychometric_fit import erf_curve, fit_psychometric
-from mousesim.analysis.rsa import compare_rdms, noise_ceiling, rdm, rdm_test
-from mousesim.analysis.spatial import classify_units, discounted_success, policy_field, spatial_maps
-from mousesim.analysis.trials import across_mice, under_test
-from mousesim.analysis.wheel import movement_summary, movements, trajectories
-from mousesim.runs.samples import wheel_traces
+from mousesim.stats.rsa import compare_rdms, noise_ceiling, rdm, rdm_test
+from mousesim.stats.trials import across_mice, under_test
 
 __all__ = [
     "across_mice",

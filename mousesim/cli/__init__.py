@@ -5,7 +5,7 @@ import sys
 
 from mousesim.cli import fitting, pixels, results, scenarios, simulate  # noqa: F401  (they add their commands)
 from mousesim.cli.common import app, show_notices
-from mousesim.errors import MousesimError
+from mousesim.support.errors import MousesimError
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import typer
 
 from mousesim.cli import common
 from mousesim.cli.common import app, progress_bar
-from mousesim.errors import require_extra
+from mousesim.support.errors import require_extra
 
 Seed = Annotated[int, typer.Option(help="For the first weights and the games.")]
 

@@ -9,8 +9,8 @@ from rich.markdown import Markdown
 
 from mousesim.cli import common
 from mousesim.cli.common import app
-from mousesim.reference import describe_components
 from mousesim.runs import running
+from mousesim.scenario.reference import describe_components
 from mousesim.scenario.schema import scenario_schema
 
 

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from mousesim import layout
 from mousesim.cli import common
 from mousesim.cli.common import app, progress_bar
-from mousesim.errors import InputError
 from mousesim.runs import running
 from mousesim.scenario.document import Place, parse
+from mousesim.support import layout
+from mousesim.support.errors import InputError
 
 
 @app.command()
@@ -91,7 +91,7 @@ def sweep(
     resume: common.Resume = False,
 ) -> None:
     """Run a scenario at many values of its parameters."""
-    from mousesim.sweeping import sweep as run_sweep
+    from mousesim.studies.sweeping import sweep as run_sweep
 
     with progress_bar("points") as progress:
         table = run_sweep(

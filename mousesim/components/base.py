@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from pydantic.fields import FieldInfo
 
 from mousesim.components.numbers import as_declared, number_types
-from mousesim.errors import UndeclaredError, suggest
+from mousesim.support.errors import UndeclaredError, suggest
 
 Role = Literal["parameter", "state", "scratch", "link"]
 Rng = np.random.Generator

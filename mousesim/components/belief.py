@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field
 
 from mousesim.components.base import Component, Link, Rng, State
-from mousesim.components.plant import Wheel
 from mousesim.components.sensor import GaussianSensor, Sensor
 
 
@@ -67,37 +66,6 @@ class KalmanBelief(Belief):
 
     def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
         return self.mean, self.variance, engaged
-
-
-class WheelBelief(KalmanBelief):
-    """Gives the policy a fourth input: the wheel's position, ±1 at the bounds.
-
-    A value learner needs it, since what a state is worth depends on how far there is to go.
-    """
-
-    plant: Wheel = Link(Wheel())
-
-    def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
-        return *super().inputs(engaged), self.plant.position / self.plant.bound
-
-
-class PlaceBelief(Belief):
-    """The place last sensed while engaged."""
-
-    x: float = State(0.0, "Right positive")
-    y: float = State(0.0, "Up positive")
-
-    def start_trial(self, rng: Rng) -> None:
-        super().start_trial(rng)
-        self.x = self.y = 0.0
-
-    def update(self, evidence: tuple[float, float], engaged: bool, rng: Rng) -> None:
-        super().update(evidence, engaged, rng)
-        if engaged:
-            self.x, self.y = evidence
-
-    def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
-        return self.x, self.y
 
 
 class SerialCompound(Belief):

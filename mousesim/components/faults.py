@@ -18,7 +18,7 @@ import pydantic
 
 from mousesim.components import inspection
 from mousesim.components.base import Component, is_built_in, is_undeclared, undeclared
-from mousesim.errors import InputError, UndeclaredError
+from mousesim.support.errors import InputError, UndeclaredError
 
 _NOT_THE_USERS = Path(__file__).parent.parent, Path(pydantic.__file__).parent
 _MOMENTS = {"start", "begin", "before", "new", "end", "finish", "after"}

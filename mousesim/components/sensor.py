@@ -75,13 +75,3 @@ class DetectingSensor(LapsingSensor):
         return super().sense(signal, rng) + (
             signal if self.missed else 0.0
         )  # a miss keeps the bias
-
-
-class PlaceSensor(Sensor):
-    """Senses a place, (x, y), with white noise on each axis."""
-
-    noise: float = Field(0.0, ge=0, description="SD of one tick's evidence")
-
-    def sense(self, stimulus: tuple[float, float], rng: Rng) -> tuple[float, float]:
-        x, y = stimulus
-        return x + self.noise * rng.standard_normal(), y + self.noise * rng.standard_normal()

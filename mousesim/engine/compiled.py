@@ -19,8 +19,8 @@ from mousesim.engine.memory import Image, Shape, can_assign
 from mousesim.engine.objects import Attribute, Member, ObjectType, numba_type, viewer
 from mousesim.engine.rewrite import inherited
 from mousesim.engine.translate import MISSING, Translator
-from mousesim.errors import CompileError
 from mousesim.numerics.cache import ContentCache, digest
+from mousesim.support.errors import CompileError
 
 _MAX_PROGRAMS = 64
 _programs: dict[Shape, "Program"] = {}
@@ -100,7 +100,7 @@ class Program:
                 kind,
                 word,
                 self._type(kind.detail) if kind.form == "object" else numba_type(kind),
-                kind.poked or (can_assign(kind) and name in self.translator.assigned),
+                kind.targeted or (can_assign(kind) and name in self.translator.assigned),
             )
             for name, kind, word in shape.offsets()
         }

@@ -8,10 +8,10 @@ import numpy as np
 from mousesim.components.base import Component
 from mousesim.components.faults import describe_exception
 from mousesim.engine.compiled import Stopped, program_for, run_compiled
-from mousesim.engine.loop import BadValue, Stretch
+from mousesim.engine.loop import BadValue, Batch
 from mousesim.engine.memory import Image
 from mousesim.engine.seeding import seeded_trials
-from mousesim.errors import CompileError, InputError, SimulationError
+from mousesim.support.errors import CompileError, InputError, SimulationError
 
 EngineName = Literal["auto", "compiled", "python"]
 
@@ -38,54 +38,54 @@ class Engine:
             self.fallbacks.append(reason)
             logger.warning("%s. %s.", reason.rstrip("."), remedy)
 
-    def prepare(self, stretch: Stretch) -> None:
+    def prepare(self, batch: Batch) -> None:
         """Compile now what `run` will need."""
         try:
             if self.name != "python":
-                program_for(Image(stretch))
+                program_for(Image(batch))
         except CompileError as error:
             self._fall_back(error)
 
-    def run(self, stretch: Stretch, mouse: str) -> str:
-        """Call `stretch.run`, and return which engine did. `mouse` is its name."""
+    def run(self, batch: Batch, mouse: str) -> str:
+        """Call `batch.run`, and return which engine did. `mouse` is its name."""
         budget, handed_back = _TICKS_PER_CALL // 100, None
         try:
             if self.name != "python":
-                _run_until_stopped(stretch)
+                _run_until_stopped(batch)
                 return "compiled"
         except CompileError as error:
             self._fall_back(error)
         except Stopped as stop:
             budget, handed_back = 1, str(stop)
         try:
-            stretch.tick_budget = budget
-            with seeded_trials(stretch):
-                stretch.run()
+            batch.tick_budget = budget
+            with seeded_trials(batch):
+                batch.run()
         except Exception as error:
-            if not stretch.rig.trial:
+            if not batch.rig.trial:
                 raise
-            where = f"mouse {mouse}, session {stretch.rig.session}, trial {stretch.rig.trial}"
-            raise SimulationError(f"{where}: {_explain(error, stretch)}") from error
+            where = f"mouse {mouse}, session {batch.rig.session}, trial {batch.rig.trial}"
+            raise SimulationError(f"{where}: {_explain(error, batch)}") from error
         if handed_back is not None:
             self._announce(handed_back, "Such trials run in Python, which is far slower")
         return "python"
 
 
-def _run_until_stopped(stretch: Stretch) -> None:
+def _run_until_stopped(batch: Batch) -> None:
     """Run compiled, up to any trial that needs Python. Raises `Stopped` if that is the first."""
-    stretch.tick_budget = _TICKS_PER_CALL
+    batch.tick_budget = _TICKS_PER_CALL
     try:
-        run_compiled(stretch)
+        run_compiled(batch)
     except Stopped as stop:
         if not stop.reached["row"]:
             raise
-        stretch.trials = stretch.trials[: stop.reached["row"]]
-        run_compiled(stretch)
+        batch.trials = batch.trials[: stop.reached["row"]]
+        run_compiled(batch)
 
 
-def _explain(error: Exception, stretch: Stretch) -> str:
-    rig = stretch.rig
-    parts = [part for part in (*vars(rig).values(), stretch.blocks) if isinstance(part, Component)]
+def _explain(error: Exception, batch: Batch) -> str:
+    rig = batch.rig
+    parts = [part for part in (*vars(rig).values(), batch.blocks) if isinstance(part, Component)]
     spoilt = [
         f"{type(part).__name__}.{name}"
         for part in parts

@@ -6,12 +6,12 @@ import numpy as np
 
 from mousesim.components import Attention, Belief, LearningRule, Plant, Policy, Sensor
 from mousesim.components.base import Declared, Outcome, Scratch, State
+from mousesim.components.task import BlockSchedule, Task
+from mousesim.engine.changes import Changes
 from mousesim.engine.freezing import FrozenRule
-from mousesim.engine.levers import Levers
 from mousesim.engine.recorder import Recorder
 from mousesim.engine.streams import Streams
 from mousesim.engine.transfer import Taps, copy_inputs, copy_taps
-from mousesim.tasks.base import BlockSchedule, Task
 
 
 class BadValue(Exception):
@@ -141,12 +141,12 @@ class Rig(Declared):
                 self.recorder.take(True)
 
 
-class Stretch(Declared):
+class Batch(Declared):
     """Consecutive trials of one phase, each given by its session and its number there."""
 
     rig: Rig
     blocks: BlockSchedule
-    levers: Levers
+    changes: Changes
     sessions: np.ndarray
     trials: np.ndarray
     earlier_sessions: int  # those before this phase
@@ -173,13 +173,13 @@ class Stretch(Declared):
             rig.start_session()
         rng.restart(rig.session - self.earlier_sessions, rig.trial)
         rig.recorder.select(row)
-        self.levers.pull(row)
+        self.changes.make(row)
         self.blocks.start_trial(rng.blocks)
         self.blocks.next_trial(rig.task, rng.blocks)
 
     def close_trial(self, row: int) -> None:
         self.blocks.end_trial(self.rig.outcome, self.rig.streams.blocks)
-        self.levers.release(row)
+        self.changes.undo(row)
 
     def run_trial(self, row: int) -> int:
         """Returns the ticks that it took."""

@@ -25,7 +25,7 @@ from numba.core.runtime import _nrt_python
 from mousesim.components.base import Declared, is_fixed
 from mousesim.components.numbers import number_types
 from mousesim.engine.language.kinds import KINDS, PYTHON
-from mousesim.engine.transfer import TAP_DTYPES, Pokes, Taps, Variables
+from mousesim.engine.transfer import TAP_DTYPES, Taps, Targets, Variables
 
 
 class Kind(NamedTuple):
@@ -37,7 +37,7 @@ class Kind(NamedTuple):
     ndim: int = 0
     writable: bool = True
     fixed: int | None = None  # an integer's value, or the length of an array's last axis
-    poked: bool = False
+    targeted: bool = False
     holds: tuple[type, ...] = ()  # a number's class; a sequence's, after that of its items
     declared: bool = False  # whether its annotation converts the numbers that it is given
 
@@ -81,12 +81,12 @@ class Image:
         self._open: set[int] = set()
         self._taps: list[tuple[Taps, np.ndarray]] = []
         self._variables: list[tuple[Variables, np.ndarray]] = []
-        self._poked: set[tuple[int, str]] = set()
+        self._targeted: set[tuple[int, str]] = set()
         self.shape, self.address = self._add(root)
-        pokes = [taps for taps, _ in self._taps if isinstance(taps, Pokes)]
-        if poked := {(id(owner), name) for taps in pokes for owner, name, _ in taps}:
+        targets = [taps for taps, _ in self._taps if isinstance(taps, Targets)]
+        if targeted := {(id(owner), name) for taps in targets for owner, name, _ in taps}:
             self.objects, self._taps, self._variables = {}, [], []
-            self._poked = poked  # they change the shapes
+            self._targeted = targeted  # they change the shapes
             self.shape, self.address = self._add(root)
         for taps, table in self._taps:
             table[:] = np.reshape([self._tap(*tap) for tap in taps], table.shape)
@@ -109,8 +109,8 @@ class Image:
                     words += more
                 if name in fixed and (kind.ndim or kind is _DECLARED[int]):
                     kind = kind._replace(fixed=words[-1])
-                if self._poked and kind.form == "number" and (id(owner), name) in self._poked:
-                    kind = kind._replace(poked=True)
+                if self._targeted and kind.form == "number" and (id(owner), name) in self._targeted:
+                    kind = kind._replace(targeted=True)
                 kinds.append((name, kind))
                 codes += kind.codes
             memory = (ctypes.c_int64 * len(words))()
@@ -184,7 +184,7 @@ class Image:
         arrays: list[Any] = []
         for owner, shape, memory in self.objects.values():
             for name, kind, word in shape.offsets():
-                if not (kind.poked or (name in assigned and can_assign(kind))):
+                if not (kind.targeted or (name in assigned and can_assign(kind))):
                     continue
                 words = struct.unpack_from("=" + kind.codes, memory, 8 * word)
                 values = owner.__dict__ if name in owner.__dict__ else owner.__pydantic_private__
@@ -237,7 +237,7 @@ class Image:
                     if (
                         array.nbytes < _LARGE
                         or name not in spare
-                        or (id(owner), name) in self._poked
+                        or (id(owner), name) in self._targeted
                     ):
                         contents.append((array, array.copy()))
 

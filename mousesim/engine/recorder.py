@@ -33,7 +33,7 @@ class Probe:
 
 
 class Recorder(Declared):
-    """Holds the rows of several probes in one buffer, each probe in its own stretch."""
+    """Holds the rows of several probes in one buffer, each probe in its own batch."""
 
     taps: Taps
     bounds: np.ndarray  # probe p reads taps[bounds[p]:bounds[p + 1]]

@@ -16,7 +16,7 @@ import numpy as np
 
 from mousesim.components.base import GLOBAL_GENERATORS, Component, is_built_in
 from mousesim.components.inspection import imports
-from mousesim.engine.loop import Stretch
+from mousesim.engine.loop import Batch
 from mousesim.engine.streams import Streams
 
 _ENTROPY: Any = np.random.bit_generator  # its `randbits` seeds a generator that is given no seed
@@ -62,10 +62,10 @@ class _SeedingStreams(Streams):
 
 
 @contextlib.contextmanager
-def seeded_trials(stretch: Stretch) -> Iterator[None]:
+def seeded_trials(batch: Batch) -> Iterator[None]:
     """Have them start afresh on each trial, as the mouse's own streams do."""
-    rig, streams = stretch.rig, stretch.rig.streams
-    classes = [type(p) for p in (*vars(rig).values(), stretch.blocks) if isinstance(p, Component)]
+    rig, streams = batch.rig, batch.rig.streams
+    classes = [type(p) for p in (*vars(rig).values(), batch.blocks) if isinstance(p, Component)]
     if not all(map(is_built_in, classes)):
         rig.streams = _SeedingStreams.model_construct(**vars(streams))
     try:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mousesim.engine.loop import Stretch
+from mousesim.engine.loop import Batch
 from mousesim.engine.rewinding import Snapshot
 
 MAX_ROLLOUTS = 10_000
@@ -10,7 +10,7 @@ _TRIES = 100  # to find the real choice
 _SESSION_BITS = 17  # a roll-out's number goes above its session's, in the streams' position
 
 
-class Shadowing(Stretch):
+class Shadowing(Batch):
     """Trials of the wheel task, each tried many times from one state.
 
     The mouse goes on from the first try that ends in the real choice. If none does, its

@@ -94,7 +94,7 @@ def copy_taps(taps: Taps, first: int, last: int, buffer: np.ndarray, at: int) ->
     return at
 
 
-class Pokes(Taps):
+class Targets(Taps):
     """Taps that are written to, so compiled code must not take their variables for constants."""
 
 
@@ -117,7 +117,7 @@ def _compiled_paste_taps(taps: Any, tap: Any, buffer: Any, at: Any) -> Any:
 
 
 @compiled_as(_compiled_paste_taps)
-def paste_taps(taps: Pokes, tap: int, buffer: np.ndarray, at: int) -> None:
+def paste_taps(taps: Targets, tap: int, buffer: np.ndarray, at: int) -> None:
     """Give one variable the values at `buffer[at:]`."""
     owner, name, count = taps[tap]
     if isinstance(value := getattr(owner, name), np.ndarray):

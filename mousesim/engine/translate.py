@@ -87,16 +87,16 @@ class Translator:
         name = f"{code.co_name.strip('<>')}_{key}"  # the linker tells functions apart by name
         place = digest(name, code.co_filename, code.co_firstlineno)
         if place not in _compiled:
-            twin = types.FunctionType(
+            clone = types.FunctionType(
                 code,
                 {"__name__": __name__} | {name: item.value for name, item in used.items()},
                 code.co_name,
                 tuple(item.value for item in defaults),
                 tuple(types.CellType(item.value) for item in cells),
             )
-            twin.__kwdefaults__ = {name: item.value for name, item in keywords.items()}
-            twin.__qualname__ = name
-            _compiled[place] = numba_fragment(twin, **options) if options else fragment(twin)
+            clone.__kwdefaults__ = {name: item.value for name, item in keywords.items()}
+            clone.__qualname__ = name
+            _compiled[place] = numba_fragment(clone, **options) if options else fragment(clone)
         self.functions[function] = translation = Translation(_compiled[place], key)
         return translation
 

@@ -10,22 +10,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
-from mousesim import files, layout
 from mousesim.engine.driver import Engine, EngineName
-from mousesim.errors import InputError
-from mousesim.fitting import baselines, prediction
+from mousesim.fitting import prediction
 from mousesim.fitting.folder import Fit
 from mousesim.fitting.model import Model
 from mousesim.fitting.one_fit import TWINS_SHOWN, Fitter, fit_one
 from mousesim.fitting.subjects import Subject
-from mousesim.runs import provenance, running
+from mousesim.paradigms.wheel.fitting import baselines
+from mousesim.paradigms.wheel.replay import Replay
+from mousesim.runs import claims, provenance, running
 from mousesim.runs.folder import Run
 from mousesim.runs.running import Finished, Progress
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.model import Fitting, Phase
 from mousesim.scenario.recipe import Recipe
-from mousesim.storage import claims
-from mousesim.tasks.replay import Replay
+from mousesim.support import files, layout
+from mousesim.support.errors import InputError
 
 MAX_MICE = 10_000
 MAX_EFFORT = 100

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 import pyarrow.parquet as pq
 
-from mousesim import files, layout
-from mousesim.errors import InputError
 from mousesim.runs.folder import Run
+from mousesim.support import files, layout
+from mousesim.support.errors import InputError
 
 
 def is_fit(path: Path) -> bool:

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim import ancestry, checkpoint, log
-from mousesim.analysis import conditions, one_mouse
 from mousesim.components import SLOTS
 from mousesim.engine.driver import Engine
-from mousesim.errors import InputError
-from mousesim.interventions import same_state
-from mousesim.mouse import Mouse
+from mousesim.paradigms.wheel.replay import Replay
+from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.scenario import Group, Scenario
 from mousesim.scenario.model import Phase
 from mousesim.scenario.recipe import Recipe, leaves
 from mousesim.scenario.selection import Span
-from mousesim.tasks.replay import Replay
-from mousesim.tasks.wheel import WheelTask
+from mousesim.simulation import checkpoint, log, start_from
+from mousesim.simulation.interventions import same_state
+from mousesim.simulation.mouse import Mouse
+from mousesim.stats import conditions
+from mousesim.support.errors import InputError
 
 MAX_FREE = 30
 
@@ -50,7 +50,7 @@ class Model:
         if not issubclass(self.group.task.cls, WheelTask):
             raise InputError(f"fitting is for the wheel task, not {self.group.task.cls.__name__}")
         phases = [phase.name for phase in self.group.protocol]
-        self.phase = one_mouse.judged_phase(phases)
+        self.phase = conditions.judged_phase(phases)
         self.earlier = self.group.protocol[: phases.index(self.phase)]
         self.shared = bool(self.spec.fit.shared_training and self.earlier)
         self.trained: checkpoint.Saved | None = None
@@ -209,7 +209,7 @@ class Model:
     def ancestor(self, engine: Engine) -> checkpoint.Saved | None:
         """The trained mouse that all twins start from, if there is one."""
         if self.trained is None and not self.shared:
-            self.trained = ancestry.ancestor(self.group, 1)
+            self.trained = start_from.ancestor(self.group, 1)
         elif self.trained is None:
             group, times = self.twin("trained", [], None), self.spec.fit.shared_training or 1
             longer = [

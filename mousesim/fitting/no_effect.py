@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mousesim import influence
 from mousesim.engine.driver import Engine
-from mousesim.errors import InputError, SimulationError
 from mousesim.fitting.model import Model, TooSlow
-from mousesim.fitting.statistics import Statistics
+from mousesim.paradigms.wheel.fitting.moments import Statistics
+from mousesim.runs import influence
 from mousesim.scenario import Scenario
+from mousesim.support.errors import InputError, SimulationError
 
 _FAR_MORE = 5
 

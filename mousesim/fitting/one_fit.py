@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim.analysis import conditions, one_mouse
 from mousesim.engine.driver import Engine
 from mousesim.engine.streams import stream
-from mousesim.errors import InputError, SimulationError
 from mousesim.fitting import prediction
-from mousesim.fitting.baselines import predict_baselines
 from mousesim.fitting.model import Model, TooSlow
 from mousesim.fitting.no_effect import NO_TIMES, Probe
 from mousesim.fitting.search import Estimate, search
-from mousesim.fitting.statistics import Statistics, has_times
 from mousesim.fitting.subjects import Subject
+from mousesim.paradigms.wheel import statistics
+from mousesim.paradigms.wheel.fitting.baselines import predict_baselines
+from mousesim.paradigms.wheel.fitting.moments import Statistics, has_times
+from mousesim.stats import conditions
+from mousesim.support.errors import InputError, SimulationError
 
 TWINS_SHOWN = 10
 """The twins whose mean is set beside a mouse, and the size of its group in `fitted.yaml`."""
@@ -141,7 +142,7 @@ class Fitter:
             for number in range(TWINS_SHOWN)
         ]
         found = {}
-        for name, measure in [("statistics", one_mouse.statistics), ("curves", _curves)]:
+        for name, measure in [("statistics", statistics.statistics), ("curves", _curves)]:
             mean = pd.DataFrame(measure(twin, among) for twin in twins).mean()
             found[name] = [
                 {"statistic": key, "real": float(value), "twin": float(mean.get(key, np.nan))}
@@ -153,7 +154,7 @@ class Fitter:
 def _curves(trials: Mapping[str, np.ndarray], among: np.ndarray) -> dict[str, float]:
     """Rightward choices by "block contrast", in the conditions with ten answers or more."""
     answered = among & (trials["choice"] != 0)
-    keys = [one_mouse.block_sides(trials["p_right"]), trials["contrast"].round(6) + 0.0]
+    keys = [statistics.block_sides(trials["p_right"]), trials["contrast"].round(6) + 0.0]
     right = pd.Series(trials["choice"][answered] == 1).groupby([key[answered] for key in keys])
     return {f"{b} {c}": share for (b, c), share in right.mean()[right.size() >= 10].items()}
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim import stretches
 from mousesim.engine.driver import Engine
-from mousesim.engine.loop import Stretch
+from mousesim.engine.loop import Batch
 from mousesim.engine.rewinding import Snapshot
 from mousesim.engine.shadowing import Shadowing
 from mousesim.fitting.model import Model
-from mousesim.mouse import Mouse
+from mousesim.simulation import batches
+from mousesim.simulation.mouse import Mouse
 
 TWINS = 15
 ROLLOUTS = 20  # of each trial, by each twin
@@ -25,14 +25,14 @@ class _Shadow(Mouse):
     predicted: np.ndarray
     counts: np.ndarray
 
-    def _stretch(self, phase: str, *place: Any) -> tuple[Stretch, list[str]]:
-        stretch, names = stretches.build(self, phase, *place)
+    def _batch(self, phase: str, *place: Any) -> tuple[Batch, list[str]]:
+        batch, names = batches.build(self, phase, *place)
         if phase != self.plan[-1].phase:
-            return stretch, names
+            return batch, names
         done = sum(p.trials for p in self.plan[: self.sessions_done] if p.phase == phase)
         rows = slice(done + self.trials_done, None)
         return Shadowing(
-            **vars(stretch),
+            **vars(batch),
             snapshot=Snapshot.of(self.parts().values()),
             rollouts=ROLLOUTS,
             choices=self.choices[rows],

@@ -10,17 +10,16 @@ from typing import Any
 
 import pandas as pd
 
-from mousesim import files, layout
-from mousesim.analysis.groups import adjust, compare_paired
-from mousesim.errors import InputError
 from mousesim.fitting.fits import Settings, fit_model, fit_needs, open_data
 from mousesim.fitting.folder import Fit, is_fit
 from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
-from mousesim.runs import provenance, writing
+from mousesim.runs import claims, provenance, writing
 from mousesim.runs.folder import Run
 from mousesim.scenario import Overrides, Source, load_scenario
-from mousesim.storage import claims
+from mousesim.stats.groups import adjust, compare_paired
+from mousesim.support import files, layout
+from mousesim.support.errors import InputError
 
 MAX_MODELS = 20
 

@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
-from mousesim import assembly, files, layout
 from mousesim.engine.driver import Engine
 from mousesim.engine.streams import stream
-from mousesim.errors import InputError
 from mousesim.fitting.fits import MAX_MICE, Settings
 from mousesim.fitting.folder import Fit
 from mousesim.fitting.model import Model
 from mousesim.fitting.ranking import fit_each, in_place, pooled_scores, require_distinct, study
 from mousesim.fitting.subjects import MAX_TRIALS, MIN_TRIALS
 from mousesim.numerics.cache import digest
-from mousesim.runs import writing
+from mousesim.runs import claims, writing
 from mousesim.runs.folder import Run
 from mousesim.scenario import Overrides, Source, load_scenario
-from mousesim.storage import claims
+from mousesim.simulation import assembly
+from mousesim.support import files, layout
+from mousesim.support.errors import InputError
 
 MARGIN = 0.1
 """True values leave out this share of a parameter's range at each end."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mousesim.analysis import conditions, one_mouse
-from mousesim.errors import InputError
+from mousesim.stats import conditions
+from mousesim.support.errors import InputError
 
 MIN_TRIALS = 200
 """Answered trials that a fit needs."""
@@ -32,7 +32,7 @@ class Subject:
         name = str(trials.mouse.iloc[0])
         if missing := [column for column in COLUMNS if column not in trials]:
             raise InputError(f"fitting is for the wheel task, and {name} has no {missing[0]}")
-        phase = one_mouse.judged_phase(list(trials.phase.unique()))
+        phase = conditions.judged_phase(list(trials.phase.unique()))
         trials = trials.loc[trials.phase == phase, conditions.with_intervention(trials, *COLUMNS)]
         order = trials.session.rank(method="dense")
         trials = trials[order <= (sessions or np.inf)].reset_index(drop=True)

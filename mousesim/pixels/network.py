@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from mousesim.errors import InputError
-from mousesim.layout import STATE
+from mousesim.support.errors import InputError
+from mousesim.support.layout import STATE
 
 MAX_BYTES = 1_000_000_000
 LAYERS = ("conv1", "conv2", "conv3", "dense")

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim import analysis, layout
-from mousesim.errors import InputError
+from mousesim import analysis
 from mousesim.pixels.network import LAYERS, load_network
 from mousesim.pixels.synthetic import INTERVAL, Subject, synthetic_subject
 from mousesim.pixels.training import random_frames, train_dqn
 from mousesim.pixels.vae import train_vae
-from mousesim.runs import writing
+from mousesim.runs import claims, writing
 from mousesim.runs.running import Progress
-from mousesim.storage import claims
+from mousesim.support import layout
+from mousesim.support.errors import InputError
 
 STEPS, MOMENTS = 10_000, 2000
 _COMPONENTS, _RSA_MOMENTS = 30, 200

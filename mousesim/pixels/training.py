@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from mousesim import files
-from mousesim.errors import InputError, require_extra, suggest
-from mousesim.layout import STATE
 from mousesim.pixels.network import load_network, read_state
-from mousesim.runs import writing
+from mousesim.runs import claims, writing
 from mousesim.runs.running import Progress
-from mousesim.storage import claims
+from mousesim.support import files
+from mousesim.support.errors import InputError, require_extra, suggest
+from mousesim.support.layout import STATE
 
 ATARI = {"pong": "Pong", "enduro": "Enduro", "space-invaders": "SpaceInvaders"}
 WHEELS = {"wheel": False, "background": True}

@@ -10,10 +10,11 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mousesim.analysis.groups import compare_paired
 from mousesim.fitting.ranking import by_mouse
-from mousesim.report.figures import BLOCKS, INK, PAIR, contrast_axis, labelled, reference
-from mousesim.report.panels import grid
+from mousesim.pages.drawing import INK, PAIR, labelled, reference
+from mousesim.pages.panels import grid
+from mousesim.paradigms.wheel.figures import BLOCKS, contrast_axis
+from mousesim.stats.groups import compare_paired
 
 YARDSTICK = "action-kernel"
 

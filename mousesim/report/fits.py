@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mousesim import layout
-from mousesim.analysis.groups import LEVEL, compare_paired, least_p
 from mousesim.fitting import Fit, Ranking, Recovery
 from mousesim.fitting.ranking import by_mouse, pairs, ranking
+from mousesim.pages.comparisons import EXACT
+from mousesim.pages.page import Written, listings, whole_report, write_report_page
+from mousesim.pages.panels import Picture, picture
+from mousesim.pages.saving import styled
+from mousesim.pages.tables import Table, estimate, p_value
 from mousesim.report import fit_figures
-from mousesim.report.comparisons import EXACT
 from mousesim.report.fit_figures import YARDSTICK, correlation, short
-from mousesim.report.page import Written, listings, whole_report, write_report_page
-from mousesim.report.panels import Picture, picture
-from mousesim.report.saving import styled
-from mousesim.report.tables import Table, estimate, p_value
+from mousesim.stats.groups import LEVEL, compare_paired, least_p
+from mousesim.support import layout
 
 MAX_SHOWN = 60
 """Mice that get a panel and a row of their own."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mousesim.report.figures import INK, SERIES, labelled, reference
+from mousesim.pages.drawing import INK, SERIES, labelled, reference
 
 
 def decoding(table: pd.DataFrame, ax: Axes | None = None) -> Axes:

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mousesim import layout
+from mousesim.pages.page import Written, whole_report, write_report_page
+from mousesim.pages.panels import grid, picture
+from mousesim.pages.saving import styled
+from mousesim.pages.tables import Table, p_value
 from mousesim.pixels.study import Study
 from mousesim.report import network_figures as figures
-from mousesim.report.page import Written, whole_report, write_report_page
-from mousesim.report.panels import grid, picture
-from mousesim.report.saving import styled
-from mousesim.report.tables import Table, p_value
+from mousesim.support import layout
 
 
 def _filters(study: Study) -> Figure:

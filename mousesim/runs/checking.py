@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from mousesim import ancestry, stretches
 from mousesim.engine.driver import Engine, logger
-from mousesim.errors import InputError
-from mousesim.mouse import Mouse
 from mousesim.scenario import Group, Scenario
 from mousesim.scenario.selection import Selection, Span
+from mousesim.simulation import batches, start_from
+from mousesim.simulation.mouse import Mouse
+from mousesim.support.errors import InputError
 
 FEW = 100
 """Up to this many mice that differ are all assembled. Of more, the most unlike are."""
@@ -48,7 +48,7 @@ def _numbers(group: Group, drawn: pd.DataFrame, covering: list[Selection], few: 
     traits = drawn.drop(columns="mouse").reset_index(drop=True)
     if group.start_from is not None and group.start_from.is_dir():
         start = group.start_from
-        saved = ancestry.saved_in(start, start.stat().st_mtime_ns, group.name, group.size)
+        saved = start_from.saved_in(start, start.stat().st_mtime_ns, group.name, group.size)
         traits["bytes"] = [path.stat().st_size for path in saved]
         traits["file"] = traits.index if group.size <= few else 0
     kinds = _kinds([selection.mice for selection in covering], np.arange(group.size) + 1)
@@ -80,7 +80,7 @@ def _rehearse(mouse: Mouse, selections: dict[str, Selection]) -> set[str]:
             }
             try:
                 with experimenter.acting(active, mouse.parts()):
-                    stretches.build(mouse, phase, session, trial, 0, active)
+                    batches.build(mouse, phase, session, trial, 0, active)
             except MemoryError as error:
                 raise InputError(
                     f"a trial of {mouse.name} does not fit in memory ({error}); record less on "

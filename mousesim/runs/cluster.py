@@ -14,9 +14,9 @@ from typing import Any
 
 import cloudpickle
 
-from mousesim import files, layout
-from mousesim.errors import InputError, MousesimError, require_extra
 from mousesim.runs import provenance, workers, writing
+from mousesim.support import files, layout
+from mousesim.support.errors import InputError, MousesimError, require_extra
 
 MAX_DATA_BYTES = 1_000_000_000
 

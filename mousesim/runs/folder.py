@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from mousesim import files, layout
-from mousesim.errors import InputError, suggest
-from mousesim.files import read_parquet
-from mousesim.layout import MICE, OTHER_KINDS, RECORDINGS, SCENARIO, TRIALS
 from mousesim.scenario import document
+from mousesim.support import files, layout
+from mousesim.support.errors import InputError, suggest
+from mousesim.support.files import read_parquet
+from mousesim.support.layout import MICE, OTHER_KINDS, RECORDINGS, SCENARIO, TRIALS
 
 
 class Run:

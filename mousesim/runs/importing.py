@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from mousesim import files, layout
-from mousesim.realdata.reading import find_files, read_mice
-from mousesim.runs import running, writing
+from mousesim.paradigms.wheel.formats.reading import find_files, read_mice
+from mousesim.runs import claims, running, writing
 from mousesim.runs.folder import Run
-from mousesim.storage import claims
+from mousesim.support import files, layout
 
 
 def import_mice(

@@ -9,14 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from mousesim import assembly, files, layout
 from mousesim.engine.compiled import code_hash
-from mousesim.errors import InputError
 from mousesim.runs import folder
 from mousesim.scenario import Scenario
 from mousesim.scenario.document import Place, parse
 from mousesim.scenario.plugins import is_built_in
 from mousesim.scenario.recipe import leaves, plain
+from mousesim.simulation import assembly
+from mousesim.support import files, layout
+from mousesim.support.errors import InputError
 
 
 def plugin_copies(scenario: Scenario) -> tuple[list[str], dict[str, bytes]]:

@@ -8,17 +8,16 @@ from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
-from mousesim import files, layout
 from mousesim.engine.driver import Engine, EngineName
-from mousesim.errors import InputError, MousesimError
-from mousesim.mouse import Mouse
-from mousesim.runs import cluster, provenance, writing
+from mousesim.runs import claims, cluster, provenance, writing
 from mousesim.runs.checking import check
 from mousesim.runs.folder import Run
 from mousesim.runs.samples import sample_recordings
 from mousesim.runs.workers import Map, pool
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
-from mousesim.storage import claims
+from mousesim.simulation.mouse import Mouse
+from mousesim.support import files, layout
+from mousesim.support.errors import InputError, MousesimError
 
 Progress = Callable[[float, int], None]
 """Called with the number of mice done, which may be a fraction, and the number in all."""

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from mousesim import assembly
-from mousesim.layout import ERRORS, EXPERT, NAIVE, NETWORK, WHEEL
-from mousesim.mouse import Mouse
+from mousesim.paradigms.joystick.task import JoystickTask
+from mousesim.paradigms.pavlovian.task import PavlovianTask
 from mousesim.scenario import Recording
 from mousesim.scenario.selection import Span
-from mousesim.tasks.joystick import JoystickTask
-from mousesim.tasks.pavlovian import PavlovianTask
+from mousesim.simulation import assembly
+from mousesim.simulation.mouse import Mouse
+from mousesim.support.layout import ERRORS, EXPERT, NAIVE, NETWORK, WHEEL
 
 WHEEL_VARIABLES = ["plant.position", "plant.bound", "plant.non_decision_time", "task.tick"]
 _WHEEL_TRIALS, _NETWORK_TRIALS, _MAX_WEIGHTS = 500, 1000, 2000

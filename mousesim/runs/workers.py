@@ -17,7 +17,7 @@ from typing import Any
 import cloudpickle
 import psutil
 
-from mousesim.errors import InputError, MousesimError
+from mousesim.support.errors import InputError, MousesimError
 
 MAX_WORKERS = 1024
 

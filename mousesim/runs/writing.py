@@ -11,8 +11,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mousesim import files, layout, log
-from mousesim.storage.claims import Draft
+from mousesim.components.base import is_built_in
+from mousesim.components.task import Task
+from mousesim.runs.claims import Draft
+from mousesim.simulation import log
+from mousesim.support import files, layout
 
 _BYTES_PER_WRITE = 2_000_000
 
@@ -26,6 +29,15 @@ def versions() -> dict[str, str]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[name] = importlib.metadata.version(name)
     return found
+
+
+def describe_task(task: type[Task]) -> dict[str, Any]:
+    """`run.json`'s entry `task`, by which a folder is reported on without running its plugins."""
+    return {
+        "name": task.__name__,
+        "built_in": next(base.__name__ for base in task.__mro__ if is_built_in(base)),
+        "columns": {name: task.roles.get(name) for name in task.columns},
+    }
 
 
 def write_record(draft: Draft, record: dict[str, Any]) -> None:

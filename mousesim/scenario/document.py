@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, YAMLError, nodes
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.reader import ReaderError
 
-from mousesim.errors import InputError
+from mousesim.support.errors import InputError
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from mousesim.components.base import role
-from mousesim.errors import suggest
 from mousesim.scenario.document import Keys
+from mousesim.support.errors import suggest
 
 Problem = tuple[Keys, str]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mousesim.errors import InputError, suggest
 from mousesim.scenario.document import MAX_DEPTH, Items, Place, Table, adopt, parse, read
 from mousesim.scenario.fields import describe
 from mousesim.scenario.merge import Change, class_of, lay, merge, override, spell_out
 from mousesim.scenario.model import Scenario, report
 from mousesim.scenario.plugins import Plugin, catalogue, load_plugin
+from mousesim.support.errors import InputError, suggest
 
 DEFAULT = "ibl"
 

@@ -7,11 +7,11 @@ from typing import Any
 from mousesim.components import SLOTS
 from mousesim.components.base import Component, declarer, is_built_in
 from mousesim.components.policy import MLPPolicy
-from mousesim.errors import InputError, suggest
 from mousesim.scenario.distributions import is_distribution
 from mousesim.scenario.document import Items, Place, Table, adopt
 from mousesim.scenario.fields import model_in
 from mousesim.scenario.free import is_marked
+from mousesim.support.errors import InputError, suggest
 
 _HOLD_COMPONENTS = {*SLOTS, "task", "blocks"}
 _MAY_BE_EMPTY = ("format", "mouse", "task", "protocol", "cohort")  # and are then inherited

@@ -1,7 +1,7 @@
 """What a scenario holds, once its files are merged and checked."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -16,13 +16,13 @@ from pydantic import (
 
 from mousesim.components import SLOTS
 from mousesim.components.base import Component
-from mousesim.errors import InputError, suggest
+from mousesim.components.task import BlockSchedule, Task
 from mousesim.scenario.document import Keys, Table, dump, locate
 from mousesim.scenario.fields import Problem, Problems
 from mousesim.scenario.plugins import Plugin
 from mousesim.scenario.recipe import Recipe, plain
 from mousesim.scenario.selection import Intervention, Names, Recording, Section
-from mousesim.tasks.base import BlockSchedule, Task
+from mousesim.support.errors import InputError, suggest
 
 MAX_MICE = 1_000_000
 BASES: dict[str, type[Component]] = {**SLOTS, "task": Task, "blocks": BlockSchedule}
@@ -85,6 +85,17 @@ class Group(Section):
         yield from ((("mouse", slot), getattr(self.mouse, slot)) for slot in SLOTS)
         yield ("task",), self.task
         yield from ((("protocol", p.name, "blocks"), p.blocks) for p in self.protocol)
+
+    def with_recipes(self, recipes: Mapping[Keys, Recipe]) -> "Group":
+        """With these in place of some of its own, by the keys that `recipes` gives."""
+        own = dict(self.recipes()) | dict(recipes)
+        parts = {slot: own["mouse", slot] for slot in SLOTS}
+        phases = [
+            p.model_copy(update={"blocks": own["protocol", p.name, "blocks"]})
+            for p in self.protocol
+        ]
+        mouse = self.mouse.model_copy(update=parts)
+        return self.model_copy(update={"mouse": mouse, "task": own["task",], "protocol": phases})
 
 
 class Comparison(Section):

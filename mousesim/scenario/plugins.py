@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from mousesim.components.base import Component, is_built_in
-from mousesim.errors import InputError
 from mousesim.scenario.document import Place
+from mousesim.support.errors import InputError
 
 _from_files: weakref.WeakSet[type] = weakref.WeakSet()
 _imported: dict[str, bytes] = {}

@@ -13,8 +13,6 @@ from pydantic import BaseModel, ValidationError
 
 from mousesim.components.base import Component, role
 from mousesim.components.faults import describe_exception
-from mousesim.errors import suggest
-from mousesim.files import nearby
 from mousesim.scenario.distributions import ARGUMENTS, Distribution, is_distribution
 from mousesim.scenario.document import Keys, locate
 from mousesim.scenario.fields import (
@@ -27,6 +25,8 @@ from mousesim.scenario.fields import (
 )
 from mousesim.scenario.free import MARKS, Mark, is_marked
 from mousesim.scenario.plugins import usable
+from mousesim.support.errors import suggest
+from mousesim.support.files import nearby
 
 Pick = Callable[[Keys, Distribution], Any]
 

@@ -11,8 +11,8 @@ from helpers import small
 
 import mousesim as ms
 from mousesim.components.base import Declared
+from mousesim.engine.changes import Changes, Setting
 from mousesim.engine.compiled import Stopped, run_compiled
-from mousesim.engine.levers import Levers, Pull
 
 
 def verdicts(body):
@@ -133,17 +133,17 @@ def test_both_engines_stop_with_the_same_message_and_the_same_trials(mode, what)
 def test_a_lever_never_writes_past_an_array_that_a_hook_has_shrunk():
     class Shrinking(Declared):
         subject: fuzz.Subject
-        levers: Levers
+        changes: Changes
 
         def run(self):
-            self.levers.pull(0)
+            self.changes.make(0)
             self.subject.p = self.subject.p[:1]
-            self.levers.release(0)
+            self.changes.undo(0)
 
     subject = fuzz.subject(fuzz.Subject, 0, 0)
-    levers = Levers.create([Pull(subject, "p", np.ones(4), False, np.ones(1, bool))], 1)
+    changes = Changes.create([Setting(subject, "p", np.ones(4), False, np.ones(1, bool))], 1)
     with pytest.raises(Stopped):
-        run_compiled(Shrinking(subject=subject, levers=levers))
+        run_compiled(Shrinking(subject=subject, changes=changes))
 
 
 def test_an_attribute_holds_the_type_of_number_that_it_declares():

@@ -9,8 +9,8 @@ from helpers import cli, write
 
 import mousesim as ms
 from mousesim import analysis
-from mousesim.fitting.baselines import NAMES
 from mousesim.fitting.ranking import ranking
+from mousesim.paradigms.wheel.fitting.baselines import NAMES
 
 PLUGIN = """
 from pydantic import Field

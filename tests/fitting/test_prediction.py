@@ -7,9 +7,9 @@ from pydantic import Field
 import mousesim as ms
 from mousesim.engine.driver import Engine
 from mousesim.fitting import prediction
-from mousesim.fitting.baselines import predict_baselines
 from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
+from mousesim.paradigms.wheel.fitting.baselines import predict_baselines
 
 
 class Repeater(ms.Policy):

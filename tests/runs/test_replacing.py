@@ -16,10 +16,10 @@ import pytest
 from helpers import LEAKY, ROOT, cli, command, small, snapshot, write
 
 import mousesim as ms
-from mousesim import files
+from mousesim.paradigms.wheel import exporting
 from mousesim.report import write_report
-from mousesim.runs import exporting
-from mousesim.storage import claims
+from mousesim.runs import claims
+from mousesim.support import files
 
 MINE = [
     "notes.txt",

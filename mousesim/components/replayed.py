@@ -1,0 +1,5 @@
+"""What a task says to imports and fits."""
+
+
+class Replayed:
+    pass

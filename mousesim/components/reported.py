@@ -1,0 +1,5 @@
+"""What a task says to sweeps and reports."""
+
+
+class Reported:
+    pass

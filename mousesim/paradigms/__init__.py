@@ -1,0 +1,1 @@
+"""A folder for each built-in task, with all that is particular to it."""

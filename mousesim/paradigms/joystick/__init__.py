@@ -1,0 +1,1 @@
+"""The joystick task of Suhaimi et al. (2022)."""

@@ -1,0 +1,1 @@
+"""Pavlovian conditioning."""

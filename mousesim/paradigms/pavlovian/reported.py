@@ -1,0 +1,5 @@
+from mousesim.components.reported import Reported
+
+
+class PavlovianReported(Reported):
+    pass

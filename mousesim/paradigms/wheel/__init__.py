@@ -1,0 +1,1 @@
+"""The International Brain Laboratory's wheel task."""

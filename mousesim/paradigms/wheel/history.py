@@ -1,0 +1,97 @@
+"""How earlier trials bear on a choice."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mousesim.paradigms.wheel import statistics
+from mousesim.paradigms.wheel.time_constant import fit_switch, least_squares
+from mousesim.stats.conditions import with_intervention
+from mousesim.stats.trials import MOUSE, annotate, each_condition, previous
+
+_MIN_TRIALS = 200
+
+
+def switch_curve(trials: pd.DataFrame, before: int = 10, after: int = 40) -> pd.DataFrame:
+    """The share of zero-contrast choices that `followed` the new block, by `lag` from a switch.
+
+    A switch is from one biased block straight to the opposite one; lag 0 is its first trial.
+    """
+    rows = [
+        (*who.values(), int(lag), followed / count, int(count))
+        for who, columns, among in each_condition(trials)
+        for lag, followed, count in statistics.switch_counts(columns, before, after, among).T
+        if count
+    ]
+    keys = with_intervention(trials, *MOUSE)
+    return pd.DataFrame(rows, columns=[*keys, "lag", "followed", "trials"])
+
+
+def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
+    """The time constant `tau` (trials) of each group's pooled `switch_curve`.
+
+    `low` and `high` are a 95% interval from resampling mice, if there are five. All are NaN unless
+    the curve rises by three standard errors, and levels off enough to put τ below 300 trials.
+    """
+    rows, keys = [], with_intervention(curve, "group")
+    for group, own in curve[curve.lag >= 0].groupby(keys):
+        own = own.assign(count=own.followed * own.trials)
+        trials, followed = (
+            own.pivot(index="mouse", columns="lag", values=v).fillna(0) for v in ("trials", "count")
+        )
+        lags, counts = trials.columns.to_numpy(float), np.array([followed, trials], float)
+        tau, end, rise = fit_switch(lags, *counts.sum(1))
+        interval = [np.nan, np.nan]
+        if len(trials) >= 5 and np.isfinite(tau):
+            draws = np.random.default_rng(0).multinomial(
+                len(trials), [1 / len(trials)] * len(trials), resamples
+            )
+            taus = [least_squares(lags, *(draw @ counts))[0] for draw in draws]
+            low, high = np.percentile(taus, [2.5, 97.5])
+            interval = [low, high] if low < high else interval
+        rows.append([*group, tau, *interval, end, rise])
+    return pd.DataFrame(rows, columns=[*keys, "tau", "low", "high", "end", "rise"])
+
+
+def _logistic(design: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Newton's method, with a normal prior of SD 3 on all weights but an added intercept."""
+    design = np.column_stack([design, np.ones(len(design))])
+    ridge, weights = np.append(np.full(design.shape[1] - 1, 1 / 9), 0), np.zeros(design.shape[1])
+    for _ in range(100):
+        p = special.expit(design @ weights)
+        curvature = (design.T * p * (1 - p)) @ design + np.diag(ridge)
+        step = np.linalg.solve(curvature, design.T @ (right - p) - ridge * weights)
+        weights += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-8:
+            break
+    return weights
+
+
+def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
+    """The `weight`, in log odds of going right, of the choice `lag` trials ago, by its `outcome`.
+
+    One logistic regression a mouse, with a term for each signed contrast and a weak ridge
+    (a normal prior of SD 3). A mouse with under 200 usable trials, or one choice, has no rows.
+    A trial goes by its own intervention, whatever acted on those before it.
+    """
+    trials = annotate(trials)
+    past: dict[tuple[str, int], pd.Series] = {}
+    for lag in range(1, lags + 1):
+        choice, correct = previous(trials, "choice", lag), previous(trials, "correct", lag)
+        past |= {("rewarded", lag): choice * correct, ("unrewarded", lag): choice * (1 - correct)}
+    history = pd.DataFrame(past)
+    rows, keys = [], with_intervention(trials, *MOUSE)
+    for who, own in trials[history.notna().all(axis=1) & (trials.choice != 0)].groupby(keys):
+        if len(own) < _MIN_TRIALS or own.choice.nunique() < 2:
+            continue
+        terms = history.loc[own.index]
+        levels = (
+            pd.qcut(own.contrast, 20, duplicates="drop")
+            if own.contrast.nunique() > 30
+            else own.contrast
+        )
+        design = np.hstack([terms, pd.get_dummies(levels, dtype=float)])
+        found = _logistic(design, own.choice.to_numpy() == 1)
+        weights = np.where(terms.any(), found[: 2 * lags], np.nan)
+        rows += [(*who, *term, weight) for term, weight in zip(past, weights, strict=True)]
+    return pd.DataFrame(rows, columns=[*keys, "outcome", "lag", "weight"])

@@ -1,0 +1,64 @@
+"""Wheel movements. A trace has `time` (s from the stimulus) and `position` (±1 at the bounds)."""
+
+import numpy as np
+import pandas as pd
+
+from mousesim.stats.conditions import with_intervention
+from mousesim.stats.trials import MOUSE, SESSION, annotate
+
+TRIAL = [*SESSION, "trial"]
+MOVED = 0.25
+"""The wheel has moved once it is this share of the way to a bound."""
+
+LATE = 1.0
+_SPEED_WINDOW = 0.1
+
+
+def trajectories(traces: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
+    """The traces, each with its trial's `contrast`, `strength`, `choice` and intervention."""
+    kept = [*with_intervention(trials, *TRIAL), "contrast", "strength", "choice"]
+    return traces.merge(annotate(trials)[kept], on=TRIAL)
+
+
+def movements(traces: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
+    """A row for each answered trial.
+
+    `first_movement` (s) is when the wheel is first a quarter of the way to either bound.
+    `peak_speed` (bounds a second) is the largest over any 100 ms. `changed_mind` is whether the
+    wheel was a quarter of the way to the side that was not chosen.
+    """
+    joined = trajectories(traces, trials)
+    joined = joined[joined.choice != 0].sort_values([*TRIAL, "time"], ignore_index=True)
+    first = joined.index[~joined.duplicated(TRIAL)]
+    times, positions = (
+        np.split(joined[name].to_numpy(), first[1:]) for name in ("time", "position")
+    )
+    rows = []
+    for time, position, choice in zip(times, positions, joined.choice[first], strict=False):
+        moved = time[np.abs(position) >= MOVED]
+        start = time[0] - (time[1] - time[0] if len(time) > 1 else 0)
+        earlier = np.interp(time - _SPEED_WINDOW, [start, *time], [0, *position], left=0)
+        speed = np.abs(position - earlier).max() / _SPEED_WINDOW
+        rows.append(
+            (moved[0] if len(moved) else np.nan, speed, (position * choice).min() <= -MOVED)
+        )
+    measures = pd.DataFrame(rows, first, ["first_movement", "peak_speed", "changed_mind"])
+    kept = [*with_intervention(trials, *TRIAL), "strength"]
+    return joined.loc[first, kept].join(measures).reset_index(drop=True)
+
+
+def movement_summary(moves: pd.DataFrame) -> pd.DataFrame:
+    """By mouse and `strength`: the two medians, and the shares `changed_mind` and `late` (1 s)."""
+    return (
+        moves.assign(late=moves.first_movement > LATE)
+        .groupby([*with_intervention(moves, *MOUSE), "strength"])
+        .agg(
+            {
+                "first_movement": "median",
+                "peak_speed": "median",
+                "changed_mind": "mean",
+                "late": "mean",
+            }
+        )
+        .reset_index()
+    )

@@ -1,0 +1,5 @@
+from mousesim.components.replayed import Replayed
+
+
+class WheelReplayed(Replayed):
+    pass

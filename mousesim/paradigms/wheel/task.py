@@ -1,0 +1,122 @@
+"""The International Brain Laboratory's two-choice task."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, Field
+
+from mousesim.components.base import Declared, Link, Outcome, Rng, State
+from mousesim.components.task import Task
+from mousesim.paradigms.wheel.parts import Wheel
+from mousesim.paradigms.wheel.replayed import WheelReplayed
+from mousesim.paradigms.wheel.reported import WheelReported
+
+
+def _fraction(contrast: float) -> float:
+    if not 0 <= contrast <= 1:
+        raise ValueError(
+            f"must be from 0 to 1, not {contrast:g}: contrasts are fractions (25% is 0.25) "
+            "and take their sign from the side"
+        )
+    return contrast
+
+
+class Rewards(Declared):
+    """A trial's total is one of the first three, plus `per_tick` for each of its ticks."""
+
+    correct: float = Field(10.0, description="For reaching the rewarded side")
+    wrong: float = Field(-10.0, description="For reaching the other side")
+    timeout: float = Field(-10.0, description="For reaching neither in time, -ω")
+    per_tick: float = Field(-0.03, description="For every tick, -ρ")
+
+
+class WheelTask(WheelReported, WheelReplayed, Task):
+    """A grating appears on one side, and the mouse turns the wheel to report which.
+
+    At zero contrast one side is still the rewarded one, drawn with the block's probability.
+    """
+
+    columns: ClassVar[tuple[str, ...]] = (
+        "p_right",
+        "side",
+        "contrast",
+        "choice",
+        "correct",
+        "response_time",
+    )
+    roles: ClassVar[Mapping[str, str]] = {
+        "p_right": "condition",
+        "contrast": "condition",
+        "choice": "choice",
+        "correct": "outcome",
+        "response_time": "time",
+    }
+
+    contrasts: list[Annotated[float, AfterValidator(_fraction)]] = Field(
+        [0.0, 0.0625, 0.125, 0.25, 1.0],
+        min_length=1,
+        description="Unsigned contrasts, equally likely; list one twice to double its share",
+    )
+    rewards: Rewards = Field(Rewards(), description="The rewards")
+    timeout: float = Field(5.0, gt=0, description="Time allowed for a response (s)")
+
+    p_right: float = State(0.5, "The block's probability of a stimulus on the right")
+    side: int = State(1, "The rewarded side: -1 left, +1 right")
+    contrast: float = State(0.0, "Signed contrast; right is positive")
+    choice: int = State(0, "-1 left, +1 right, 0 none")
+    correct: bool = State(False, "Whether the choice was the rewarded side")
+    response_time: float = State(0.0, "From the stimulus to the choice or the time-out (s)")
+    ticks_left: int = State(0, "Ticks until the time-out")
+    plant: Wheel = Link()
+
+    def present(self, p_right: float, side: int, strength: float) -> None:
+        """Set the coming trial's block, rewarded side and unsigned contrast."""
+        self.p_right = p_right
+        self.side = side
+        self.contrast = side * strength if strength > 0 else 0.0  # -0.0 would reveal the side
+
+    def draw(self, p_right: float, rng: Rng) -> None:
+        """Present a random side and contrast."""
+        side = 1 if rng.random() < p_right else -1
+        self.present(p_right, side, self.contrasts[int(rng.random() * len(self.contrasts))])
+
+    def max_ticks(self) -> int:
+        window = self.timeout - self.plant.non_decision_time
+        if window < self.tick:
+            raise ValueError("timeout must be at least a tick longer than the non-decision time")
+        return math.floor(window / self.tick + 1e-9)
+
+    def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
+        self.choice = 0
+        self.correct = False
+        self.ticks_left = self.max_ticks()
+
+    def stimulus(self) -> float:
+        return self.contrast
+
+    def step(self, rng: Rng) -> float:
+        self.ticks_left -= 1
+        self.choice = self.plant.choice()
+        reward = self.rewards.per_tick
+        if self.choice != 0:
+            self.done = True
+            self.correct = self.choice == self.side
+            reward += self.rewards.correct if self.correct else self.rewards.wrong
+        elif self.ticks_left == 0:
+            self.done = True
+            reward += self.rewards.timeout
+        return reward
+
+    def overrule(self, choice: int) -> None:
+        """Make a finished trial end in a real mouse's choice."""
+        self.choice = choice
+        self.correct = choice == self.side
+
+    def conclude(self, outcome: Outcome) -> None:
+        elapsed = self.plant.non_decision_time + outcome.n_ticks * self.tick
+        self.response_time = elapsed if self.choice != 0 else self.timeout
+        outcome.choice = self.choice
+        outcome.rewarded = self.correct
+        super().conclude(outcome)

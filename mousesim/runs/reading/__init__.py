@@ -1,0 +1,1 @@
+"""Reads a table from a file, whatever it is a table of."""

@@ -1,0 +1,92 @@
+"""A source's columns, with errors that name the file, the row and the value."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mousesim.support.errors import InputError
+
+_MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
+_TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+
+
+def normal(name: str) -> str:
+    """A column's name, without the differences that typing it brings."""
+    return "".join(character for character in name.lower() if character.isalnum())
+
+
+@dataclass
+class Columns:
+    """Cells under normalised names. The index counts lines or rows, as `unit` says."""
+
+    path: Path
+    cells: pd.DataFrame
+    unit: str = "line"
+
+    @classmethod
+    def of(cls, path: Path, table: pd.DataFrame) -> "Columns":
+        if table.empty:
+            raise InputError(f"{path}: there are no trials")
+        renamed = table.rename(columns=lambda name: normal(str(name)))
+        return cls(path, renamed.set_axis(np.arange(len(table)) + 1), "trial")
+
+    def __contains__(self, column: str) -> bool:
+        return normal(column) in self.cells
+
+    def first_of(self, *columns: str) -> str | None:
+        return next((column for column in columns if column in self), None)
+
+    def _cells(self, column: str) -> pd.Series:
+        if column not in self:
+            raise InputError(f"{self.path}: there is no {column}")
+        cells = self.cells[normal(column)]
+        if isinstance(cells, pd.DataFrame):
+            raise InputError(f"{self.path}: there are two columns named {column}")
+        return cells
+
+    def text(self, column: str) -> pd.Series:
+        return self._cells(column).astype(str).fillna("").str.strip()
+
+    def numbers(self, column: str) -> pd.Series:
+        """The column as floats, with NaN where a cell is empty. "25%" is 0.25."""
+        if pd.api.types.is_numeric_dtype(self._cells(column)):
+            return self._cells(column).astype(float)
+        text = self.text(column).str.lower().replace(_TRUTH).str.replace("\N{MINUS SIGN}", "-")
+        percent = text.str.endswith("%")
+        text = text.str.rstrip("% \N{NO-BREAK SPACE}").mask(text.isin(_MISSING), "nan")
+        for mark, grouping in [(r"\.", "[, '\u00a0\u202f]"), (",", "[. '\u00a0\u202f]")]:  # 1,234.5
+            grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({grouping}\d{{3}})+{mark}\d+")
+            text = text.mask(grouped, text.str.replace(grouping, "", regex=True))
+        if (commas := text.str.contains(",", regex=False)).any():
+            self.require(column, ~text.str.contains(".", regex=False), "mixes decimal marks")
+            if text[commas].str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+                self.require(column, ~commas, "could be thousands or a decimal; write it plainly")
+            text = text.str.replace(",", ".")
+        readable = np.isfinite(pd.to_numeric(text, errors="coerce")) | (text == "nan")
+        self.require(column, readable, "is not a number")
+        return text.astype(float) / np.where(percent, 100, 1)
+
+    def among(self, column: str, *allowed: float) -> pd.Series:
+        values = self.numbers(column)
+        self.require(column, values.isin(allowed), f"is not one of {', '.join(map(str, allowed))}")
+        return values.astype(int)
+
+    def whole(self, column: str) -> pd.Series:
+        values = self.numbers(column)
+        self.require(column, (values % 1 == 0) & (values.abs() < 1e15), "is not a whole number")
+        return values.astype(int)
+
+    def fraction(self, column: str, scale: float = 1, optional: bool = False) -> pd.Series:
+        values = self.numbers(column) / scale
+        valid = values.between(0, 1) | (values.isna() & optional)
+        self.require(column, valid, f"is not from 0 to {scale:g}")
+        return values
+
+    def require(self, column: str, valid: pd.Series, complaint: str) -> None:
+        """Stop at the first row that is not `valid`."""
+        if not valid.all():
+            row = valid.index[~valid.to_numpy(bool)][0]
+            value = self.text(column)[row]
+            raise InputError(f"{self.path}, {self.unit} {row}: {column} {value!r:.40} {complaint}")

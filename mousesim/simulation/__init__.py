@@ -1,0 +1,1 @@
+"""Live mice: making, running, saving and intervening on them."""

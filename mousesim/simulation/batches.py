@@ -1,0 +1,80 @@
+"""Prepares a mouse's next trials for the engine."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mousesim.components.base import Outcome
+from mousesim.engine.changes import Changes
+from mousesim.engine.freezing import FrozenRule, frozen_rule
+from mousesim.engine.loop import Batch, Rig
+from mousesim.engine.recorder import Probe, Recorder
+from mousesim.engine.seeding import seeded
+from mousesim.engine.transfer import Taps
+from mousesim.simulation import assembly
+from mousesim.simulation.log import TRIALS
+
+if TYPE_CHECKING:
+    from mousesim.simulation.mouse import Mouse
+
+
+def coming(mouse: "Mouse", count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sessions and numbers of the next `count` trials, as far as the phase's end."""
+    sessions, trials, done = [], [], mouse.trials_done
+    for index in range(mouse.sessions_done, len(mouse.plan)):
+        if count == 0 or mouse.plan[index].phase != mouse.plan[mouse.sessions_done].phase:
+            break
+        taken = min(count, mouse.plan[index].trials - done)
+        sessions.append(np.full(taken, index + 1))
+        trials.append(np.arange(taken) + done + 1)
+        count, done = count - taken, 0
+    return np.concatenate(sessions), np.concatenate(trials)
+
+
+def build(
+    mouse: "Mouse", phase: str, sessions: np.ndarray, trials: np.ndarray, earlier: int, active: Any
+) -> tuple[Batch, list[str]]:
+    """What the engine needs for these trials, and the tables that it will fill."""
+    parts, schedule, outcome = mouse.parts(), mouse.schedules[phase], Outcome()
+    max_ticks = assembly.max_ticks(mouse.task)
+    for part in (*parts.values(), schedule):
+        part.tick = mouse.task.tick
+        with seeded([type(part)], mouse.spec.seed, mouse.group, mouse.number, "reserve"):
+            assembly.call(part.reserve, max_ticks)
+    watched = Taps(assembly.watched(parts.values()))
+    freezes = any(plan.freeze for plan in mouse.experimenter.plans.values())
+    rig = Rig(
+        **parts,
+        frozen_rule=frozen_rule(mouse.learning_rule) if freezes else FrozenRule(),
+        outcome=outcome,
+        streams=mouse.streams,
+        inputs=np.zeros(mouse.policy.n_inputs),
+        max_ticks=max_ticks,
+        watched=watched,
+        watched_values=np.zeros(len(watched)),
+    )
+    mouse.learning_rule.policy_inputs = rig.inputs
+    when: dict[str, Any] = {name: (rig, name) for name in ("session", "trial")}
+    columns = when | {name: (mouse.task, name) for name in mouse.task.columns}
+    columns |= {name: (outcome, name) for name in ("reward", "n_ticks")}
+    probes = {TRIALS: Probe(columns, False, np.ones(len(trials), bool))}
+    for name, recording in mouse.recordings.items():
+        if (wanted := recording.selects(phase, sessions, trials)).any():
+            per_tick = recording.every == "tick"
+            columns = when | ({"tick": (outcome, "n_ticks")} if per_tick else {})
+            for variable in recording.variables:
+                slot, _, attribute = variable.rpartition(".")
+                columns[variable] = parts.get(slot, rig), attribute
+            probes[name] = Probe(columns, per_tick, wanted)
+    rig.recorder = Recorder.create(list(probes.values()), max_ticks)
+    batch = Batch(
+        rig=rig,
+        blocks=schedule,
+        changes=Changes.create(
+            mouse.experimenter.settings(active, {**parts, "rig": rig}), len(trials)
+        ),
+        sessions=sessions,
+        trials=trials,
+        earlier_sessions=earlier,
+    )
+    return batch, list(probes)

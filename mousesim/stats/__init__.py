@@ -1,0 +1,1 @@
+"""Statistics for any task or network: tables in, tables out."""

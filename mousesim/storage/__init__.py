@@ -1,1 +1,0 @@
-"""Which files in a folder are mousesim's, and how one result takes another's place."""

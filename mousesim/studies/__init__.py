@@ -1,0 +1,1 @@
+"""Experiments that simulate, and then report."""

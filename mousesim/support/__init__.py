@@ -1,0 +1,1 @@
+"""Errors, and files that a crash never leaves half written."""

@@ -1,0 +1,58 @@
+"""The names inside a run folder, for all that writes or reads one."""
+
+import re
+from typing import Any
+
+FORMAT = 2
+
+RECORD = "run.json"
+SCENARIO = "scenario.yaml"
+MICE = "mice.parquet"
+TRIALS = "trials"
+RECORDINGS = "recordings"
+PLUGINS = "plugins"
+REPORT = "report"
+SAVED = "saved"
+SUMMARIES = "summaries"
+SWEEP = "sweep.parquet"
+WHEEL, NETWORK = "sample.wheel", "sample.network"  # recordings that no scenario can name
+ERRORS, NAIVE, EXPERT = "sample.errors", "sample.naive", "sample.expert"
+SAMPLES = WHEEL, NETWORK, ERRORS, NAIVE, EXPERT
+PAGE = "report.html"
+
+LOCK = ".lock"
+OWN = ".mousesim"  # the ledger, and results that are not yet whole
+LEDGER = f"{OWN}/files.jsonl"
+
+PREDICTIONS, MODELS, SYNTHETIC = "predictions", "models", "synthetic"
+SCORES, PARAMETERS, TWINS = "scores.csv", "parameters.csv", "twins.csv"
+RANKING, RECOVERY, CONFUSION = "ranking.csv", "recovery.csv", "confusion.csv"
+FITTED, TRAINED, STATE = "fitted.yaml", "trained.npz", "state.pt"
+PAPER, GAMES = ("paper", "ibl"), ("wheel", "background")
+OTHER_KINDS = "sweep", "fit", "network", "pixel study", "ranking", "recovery", "paper"
+"""The folders that hold no run of mice."""
+
+_NUMBERED = re.compile(r"(?:.*/)?([0-9]{7})\.(?:parquet|npz)")
+
+
+def file_name(position: int, suffix: str = ".parquet") -> str:
+    """The file of the mouse in this row of `mice.parquet`. Users' names never become paths."""
+    return f"{position:07d}{suffix}"
+
+
+def position(name: str) -> int | None:
+    """The number in a name that `file_name` gave."""
+    found = _NUMBERED.fullmatch(name)
+    return int(found[1]) if found else None
+
+
+def count(record: dict[str, Any]) -> int:
+    """How many numbered files of each sort the result with this `run.json` has when whole."""
+    if record.get("kind") == "sweep":
+        return int(record.get("points", 10**7))  # 0.2.0 did not record it
+    return int(record.get("fit", record)["mice"])
+
+
+def figure_name(statistic: str) -> str:
+    """That of a sweep's figure, without its suffix."""
+    return re.sub(r"[^\w.-]", "_", statistic)

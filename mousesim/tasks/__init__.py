@@ -1,1 +1,0 @@
-"""What the experimenter controls: the task, and the schedule of its stimuli."""
