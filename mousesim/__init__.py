@@ -3,20 +3,29 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mousesim.components.attention import AlwaysEngaged, Attention, DrowsyAttention, MarkovAttention
+from mousesim.components.attention import (
+    AlwaysEngaged,
+    Attention,
+    DrowsyAttention,
+    MarkovAttention,
+    Patience,
+)
 from mousesim.components.base import Component, Link, Outcome, Scratch, State
 from mousesim.components.belief import Belief, KalmanBelief, SerialCompound
 from mousesim.components.deep_learning import DQN, ActorCritic
 from mousesim.components.deep_policy import DeepPolicy
 from mousesim.components.fast_synapses import FastSlowReinforce
 from mousesim.components.greedy import GreedyPolicy, QNetwork, QTable
+from mousesim.components.habits import Habit, Rut
 from mousesim.components.learning import LearningRule, NoLearning, Reinforce
+from mousesim.components.mechanism import Mechanism
 from mousesim.components.plant import Plant, Still
-from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy
+from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy, SoftmaxPolicy
 from mousesim.components.sensor import DetectingSensor, GaussianSensor, LapsingSensor, Sensor
 from mousesim.components.task import BlockSchedule, NoBlocks, Task
 from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
 from mousesim.components.torch_policy import TorchPolicy
+from mousesim.components.transduction import Bias, Gain, Saturation
 from mousesim.paradigms.joystick.parts import Joystick, PlaceBelief, PlaceSensor
 from mousesim.paradigms.joystick.task import JoystickTask
 from mousesim.paradigms.pavlovian.task import PavlovianTask
@@ -47,86 +56,14 @@ if TYPE_CHECKING:
     from mousesim.fitting import Fit, fit, rank, recover
     from mousesim.studies.sweeping import sweep
 
-__all__ = [
-    "DQN",
-    "ActorCritic",
-    "AlternatingBlocks",
-    "AlwaysEngaged",
-    "Attention",
-    "Belief",
-    "BlockSchedule",
-    "Cohort",
-    "CompileError",
-    "Component",
-    "DeepPolicy",
-    "DetectingSensor",
-    "DrowsyAttention",
-    "ExplicitBlocks",
-    "FastSlowReinforce",
-    "Fit",
-    "FixedBlocks",
-    "GaussianSensor",
-    "GreedyPolicy",
-    "IBLBlocks",
-    "IBLTraining",
-    "InputError",
-    "Joystick",
-    "JoystickTask",
-    "KalmanBelief",
-    "LapsingSensor",
-    "LearningRule",
-    "Link",
-    "MLPPolicy",
-    "MarkovAttention",
-    "Mouse",
-    "MousesimError",
-    "NetworkPolicy",
-    "NoBlocks",
-    "NoLearning",
-    "Outcome",
-    "PavlovianTask",
-    "PlaceBelief",
-    "PlaceSensor",
-    "Plant",
-    "Policy",
-    "QLearning",
-    "QNetwork",
-    "QTable",
-    "Reinforce",
-    "Replay",
-    "Run",
-    "Scenario",
-    "Scratch",
-    "Sensor",
-    "SerialCompound",
-    "SimulationError",
-    "State",
-    "Still",
-    "TDLambda",
-    "Task",
-    "TorchPolicy",
-    "Unbiased",
-    "ValueLearning",
-    "Wheel",
-    "WheelBelief",
-    "WheelTask",
-    "check_component",
-    "describe_components",
-    "export_alf",
-    "fit",
-    "import_mice",
-    "load_scenario",
-    "rank",
-    "recover",
-    "run",
-    "scenario_schema",
-    "sweep",
-    "validate",
-]
-
-
 # These bring in the analyses, which are slow to import.
 _LAZY = {"sweep": "studies.sweeping"} | dict.fromkeys(("Fit", "fit", "rank", "recover"), "fitting")
+__all__ = sorted(
+    [
+        *_LAZY,
+        *(k for k, v in vars().items() if getattr(v, "__module__", "").startswith("mousesim.")),
+    ]
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -26,9 +26,6 @@ mouse:
     noise: {value: {lognormal: [0.55, 0.35]}, twin: 0.35}
     miss: {value: {lognormal: [0.1, 0.7]}, free: [0, 0.25]}
     visibility: {twin: 0.04, free: [0, 0.15]}
-    bias: {free: [-0.06, 0.06]}
-    gain: {twin: 2, free: [0.3, 6]}
-    saturation: {twin: 4.5}
   attention:
     type: DrowsyAttention
     alert_trials: {lognormal: [48, 1.1]}
@@ -36,7 +33,6 @@ mouse:
     alert_doze: {lognormal: [0.025, 1.1]}
     drowsy_doze: {value: 0.55, free: [0, 1]}
     doze_time: {value: 5, twin: 3}
-    patience: {twin: 1.2}
   belief: {type: KalmanBelief}
   policy: {type: MLPPolicy, units: 64, activation: tanh}
   plant:
@@ -51,10 +47,19 @@ mouse:
     weight_decay: 0.0002
     fast_rate: {value: 0.013, twin: 0.004}
     fast_lifetime: 8
-    habit_rate: {value: {lognormal: [0.1, 0.3]}, free: [0.02, 0.4]}
-    habit_lifetime: {value: 1.9, twin: 3.3}
-    error_share: {twin: 0.3}
-    rut_rate: {twin: 0.02, free: [0, 0.08]}
+  mechanisms:  # a scenario that replaces the class they are part of loses them with it
+    habit:
+      type: Habit
+      part_of: FastSlowReinforce
+      rate: {value: {lognormal: [0.1, 0.3]}, free: [0.02, 0.4]}
+      lifetime: {value: 1.9, twin: 3.3}
+      error_share: {twin: 0.3}
+    # These are off, except in a twin.
+    rut: {type: Rut, part_of: FastSlowReinforce, rate: {value: 0, twin: 0.02, free: [0, 0.08]}}
+    saturation: {type: Saturation, part_of: DetectingSensor, strength: {value: 0, twin: 4.5}}
+    bias: {type: Bias, part_of: DetectingSensor, offset: {free: [-0.06, 0.06]}}
+    gain: {type: Gain, part_of: DetectingSensor, factor: {twin: 2, free: [0.3, 6]}}
+    patience: {type: Patience, part_of: DrowsyAttention, time: {value: null, twin: 1.2}}
 
 fit: {shared_training: 10}
 

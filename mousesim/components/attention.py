@@ -5,7 +5,8 @@ from abc import abstractmethod
 
 from pydantic import Field
 
-from mousesim.components.base import Component, Rng, State
+from mousesim.components.base import Component, Link, Rng, State
+from mousesim.components.mechanism import Mechanism
 
 
 def _exponential(rng: Rng) -> float:
@@ -63,9 +64,6 @@ class DrowsyAttention(MarkovAttention):
     A second Markov chain, which steps once a trial, makes the mouse alert or drowsy. Each state
     has its own probability that a trial opens with a doze: a disengaged spell whose length is
     exponential. After any doze the trial goes on as in `MarkovAttention`.
-
-    With `patience`, a mouse that has not answered by some time dozes too, once a trial. That time
-    has a Weibull distribution of shape 3.
     """
 
     alert_trials: float = Field(30.0, ge=1, description="Mean length of an alert spell (trials)")
@@ -73,11 +71,9 @@ class DrowsyAttention(MarkovAttention):
     alert_doze: float = Field(0.05, ge=0, le=1, description="Probability of a doze when alert")
     drowsy_doze: float = Field(0.6, ge=0, le=1, description="Probability of a doze when drowsy")
     doze_time: float = Field(5.0, gt=0, description="Mean length of a doze (s)")
-    patience: float | None = Field(None, gt=0, description="Scale of the time to that doze (s)")
 
     drowsy: bool = State(False, "Whether the mouse is drowsy on this trial")
     doze_left: float = State(0.0, "Time until this trial's doze ends (s)")
-    patience_left: float = State(0.0, "Time until the mouse loses patience; 0 if it will not (s)")
 
     def start_session(self, rng: Rng) -> None:
         super().start_session(rng)
@@ -87,17 +83,40 @@ class DrowsyAttention(MarkovAttention):
         super().start_trial(rng)
         if rng.random() * (self.drowsy_trials if self.drowsy else self.alert_trials) < 1:
             self.drowsy = not self.drowsy
-        dozes = rng.random() < (self.drowsy_doze if self.drowsy else self.alert_doze)
-        self.doze_left = self.doze_time * _exponential(rng) if dozes else 0.0
-        if self.patience is not None:
-            self.patience_left = self.patience * _exponential(rng) ** (1 / 3)
+        self.doze_left = 0.0
+        if rng.random() < (self.drowsy_doze if self.drowsy else self.alert_doze):
+            self.doze(rng)
+
+    def doze(self, rng: Rng) -> None:
+        """Begin a doze."""
+        self.doze_left = self.doze_time * _exponential(rng)
 
     def step(self, rng: Rng) -> bool:
-        if self.doze_left <= 0 and self.patience_left > 0:
-            self.patience_left = max(self.patience_left - self.tick, 0.0)
-            if self.patience_left == 0:
-                self.doze_left = self.doze_time * _exponential(rng)
         if self.doze_left <= 0:
             return super().step(rng)
         self.doze_left -= self.tick
         return False
+
+
+class Patience(Mechanism):
+    """A mouse that has not answered by some time dozes off, once a trial.
+
+    That time leaves out an opening doze. It is over t with probability exp(-(t / `time`)³).
+    """
+
+    time: float | None = Field(1.2, gt=0, description="Scale of that time (s); null for never")
+
+    left: float = State(0.0, "Time until the mouse loses patience; 0 if it will not (s)")
+
+    attention: DrowsyAttention = Link()
+
+    def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
+        self.left = 0.0 if self.time is None else self.time * _exponential(rng) ** (1 / 3)
+
+    def on_attention(self, engaged: bool, rng: Rng) -> bool:
+        if self.left > 0 and self.attention.doze_left <= 0:
+            self.left = max(self.left - self.tick, 0.0)
+            if self.left == 0:
+                self.attention.doze(rng)
+        return super().on_attention(engaged, rng)

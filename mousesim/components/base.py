@@ -64,8 +64,16 @@ def is_fixed(field: FieldInfo) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _with_roles(cls: type[BaseModel], roles: tuple[Role, ...]) -> dict[str, FieldInfo]:
+def fields_of(cls: type[BaseModel], *roles: Role) -> dict[str, FieldInfo]:
+    """The fields that have one of these roles, of a component or of a model inside one."""
     return {name: field for name, field in cls.model_fields.items() if role(field) in roles}
+
+
+def parameters_of(model: BaseModel, nested: bool = False) -> dict[str, Any]:
+    """The value of each parameter. With `nested`, one that is a model becomes a dict too."""
+    values = {name: getattr(model, name) for name in fields_of(type(model), "parameter")}
+    inner = (name for name, value in values.items() if nested and isinstance(value, BaseModel))
+    return values | {name: parameters_of(values[name], True) for name in inner}
 
 
 def is_built_in(cls: type) -> bool:
@@ -103,7 +111,7 @@ class Declared(BaseModel):
     @classmethod
     def declared(cls, *roles: Role) -> dict[str, FieldInfo]:
         """The fields that have one of these roles."""
-        return _with_roles(cls, roles)
+        return fields_of(cls, *roles)
 
     @field_validator("*", mode="wrap")
     @classmethod
@@ -144,7 +152,7 @@ def private(owner: Declared) -> dict[str, Any]:
 
 
 class Outcome(Declared):
-    """What a mouse knows when a trial ends. It holds neither the block nor the stimulus."""
+    """What a mouse knows when a trial ends. It holds nothing of the stimulus or its schedule."""
 
     choice: int = State(0, "-1 left, +1 right, 0 none")
     rewarded: bool = State(False, "Whether the trial ended in success")
@@ -153,15 +161,22 @@ class Outcome(Declared):
 
 
 class Component(Declared):
-    """Base of the six slots of a mouse, of tasks and of block schedules."""
+    """Base of the six slots of a mouse, of mechanisms, of tasks and of their schedules."""
 
     defined: ClassVar[list[weakref.ref[type["Component"]]]] = []
+
+    __written_at__: ClassVar[tuple[str, str]] = (
+        "",
+        "",
+    )  # its file and name, however often that is run
 
     tick: float = Scratch(0.01, "Length of a tick (s), copied from the task")
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         Component.defined.append(weakref.ref(cls, Component.defined.remove))
+        file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+        cls.__written_at__ = str(Path(file).resolve()) if file else cls.__module__, cls.__qualname__
         for name in {name for base in cls.__bases__ for name in _fields(base)}:
             if field := _inherited(cls, name):
                 setattr(cls, name, field)  # pydantic reads the fields next
@@ -182,7 +197,7 @@ class Component(Declared):
 
     def parameters(self) -> dict[str, Any]:
         """The current value of each parameter."""
-        return {name: getattr(self, name) for name in self.declared("parameter")}
+        return parameters_of(self)
 
     def setup(self, rng: Rng) -> None:
         """Create the initial state. Runs once, in Python, so it may use any library."""
@@ -221,6 +236,12 @@ def _inherited(cls: type, name: str) -> FieldInfo | None:
         if owner and owner not in (cls, declarer(first, name)):
             return _fields(owner).get(name)
     return None
+
+
+def is_a(cls: type, base: type) -> bool:
+    """`issubclass`, for which a class is the same class when its file has been run again."""
+    origins = (vars(own).get("__written_at__") for own in cls.__mro__)
+    return issubclass(cls, base) or vars(base).get("__written_at__", "") in origins
 
 
 def with_rows(array: np.ndarray | None, rows: int, *row: int, dtype: Any = np.float32) -> Any:

@@ -25,7 +25,7 @@ class Belief(Component):
 
 
 class KalmanBelief(Belief):
-    """The Gaussian posterior over the contrast, with mean μ and variance σ².
+    """The Gaussian posterior over the stimulus, with mean μ and variance σ².
 
     Engaged, with evidence κ and the sensor's noise β:
 
@@ -35,12 +35,12 @@ class KalmanBelief(Belief):
     The policy's inputs are μ, σ² and α (1 if engaged, otherwise 0).
     """
 
-    prior_mean: float = Field(0.0, description="Mean at the start of a trial (contrast)")
-    prior_variance: float = Field(1.0, gt=0, description="Variance at the start (contrast²)")
+    prior_mean: float = Field(0.0, description="Mean at the start of a trial")
+    prior_variance: float = Field(1.0, gt=0, description="Variance at the start")
     drift: float = Field(0.05, ge=0, description="SD of the mean's step on a disengaged tick")
     variance_growth: float = Field(0.0025, ge=0, description="Variance added on a disengaged tick")
 
-    mean: float = State(0.0, "Estimate of the signed contrast")
+    mean: float = State(0.0, "Estimate of the stimulus")
     variance: float = State(1.0, "Uncertainty of that estimate")
     sensor: Sensor = Link(GaussianSensor())
 

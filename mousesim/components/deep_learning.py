@@ -10,7 +10,10 @@ from mousesim import numerics
 from mousesim.components.base import Link, Rng, Scratch, State, aligned_zeros
 from mousesim.components.deep_policy import DeepPolicy
 from mousesim.components.greedy import QNetwork
+from mousesim.components.policy import carry_back
 from mousesim.components.temporal_difference import ValueLearning
+
+_RULED_OUT = 1e6  # stands for the infinity by which a mechanism may lower a logit
 
 
 class BatchLearning(ValueLearning):
@@ -72,16 +75,30 @@ class ActorCritic(BatchLearning):
     value_weight: float = Field(0.5, ge=0, description="Weight of the critic's squared error")
     entropy_bonus: float = Field(0.1, ge=0, description="Keeps the softmax from saturating")
 
+    kept_changes: np.ndarray = State(description="What mechanisms added to each kept step's logits")
+    kept_slopes: np.ndarray = State(np.zeros((0, 0, 0)), "How that depended on them, if it did")
+
     chances: np.ndarray = Scratch(fixed=True)
 
     def setup(self, rng: Rng) -> None:
         super().setup(rng)
         self.allocate(self.steps_per_update)
         self.chances = np.zeros(self.policy.n_actions)
+        self.kept_changes = np.zeros((self.steps_per_update, self.policy.n_actions))
 
     def reserve(self, max_ticks: int) -> None:
         super().reserve(max_ticks)
         self.policy.reserve_batch(len(self.kept))
+        if len(self.policy.mechanisms.slopes) and not len(self.kept_slopes):
+            self.kept_slopes = np.tile(np.eye(self.policy.n_actions), (len(self.kept), 1, 1))
+
+    def observe(self, action: int, reward: float, engaged: bool, rng: Rng) -> None:
+        super().observe(action, reward, engaged, rng)
+        policy, row = self.policy, self.steps % len(self.kept)  # where this step will be kept
+        for j in range(policy.n_actions):
+            self.kept_changes[row, j] = max(policy.logits[j] - policy.now[j], -_RULED_OUT)
+            for k in range(policy.n_actions if len(policy.mechanisms.slopes) else 0):
+                self.kept_slopes[row, j, k] = policy.mechanisms.slopes[self.ticks_seen - 1, j, k]
 
     def learn(self, future: float, last: bool, rng: Rng) -> float:
         self.keep(last)
@@ -102,6 +119,8 @@ class ActorCritic(BatchLearning):
             future = value
             policy.errors[row, n] = 2 * self.value_weight * advantage / rows
             logits, mean = policy.outputs[row, :n], 0.0
+            for k in range(n):
+                logits[k] += self.kept_changes[row, k]
             numerics.softmax(logits, self.chances)
             for k in range(n):
                 mean += self.chances[k] * logits[k]
@@ -109,6 +128,8 @@ class ActorCritic(BatchLearning):
                 slope = advantage * ((1.0 if k == self.kept[row, 0] else 0.0) - self.chances[k])
                 slope += self.entropy_bonus * self.chances[k] * (mean - logits[k])
                 policy.errors[row, k] = self.kept[row, 3] * slope / rows
+            if len(policy.mechanisms.slopes):
+                carry_back(policy.errors[row], self.kept_slopes[row])
         policy.propagate(self.kept_inputs)
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import pydantic
 
-from mousesim.components import inspection
+from mousesim.components import inspection, logit_use
 from mousesim.components.base import Component, is_built_in, is_undeclared, undeclared
 from mousesim.support.errors import InputError, UndeclaredError
 
@@ -56,6 +56,11 @@ def check_classes(classes: frozenset[type[Component]]) -> None:
         _require_declared(cls, sorted(called))
         _require_all_run(cls, hooks)
         _require_own_generators(cls, called)
+        for function, line in logit_use.lost_changes(cls):
+            raise InputError(
+                f"{cls.__name__}.on_logits makes new logits ({_place(function, line)}), which the "
+                "policy would not see. Change them in place, as in `logits[:] = ...`"
+            )
 
 
 def _with_subclasses(cls: Any) -> Iterator[type]:

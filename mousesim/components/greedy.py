@@ -10,20 +10,20 @@ from pydantic import Field
 from mousesim import numerics
 from mousesim.components.base import Outcome, Rng, State
 from mousesim.components.deep_policy import MAX_WEIGHTS, DeepPolicy
-from mousesim.components.policy import Policy
+from mousesim.components.policy import LogitPolicy
 
 
-class GreedyPolicy(Policy):
+class GreedyPolicy(LogitPolicy):
     """Takes an action of the highest value or, with probability ε, any action.
 
     ε falls in a straight line from 1 to `epsilon` over the first `exploration_trials`.
+    Mechanisms act on a copy of the values, `logits`, which decides the choice and nothing else.
     """
 
     epsilon: float = Field(0.1, ge=0, le=1, description="Final probability of a random action")
     exploration_trials: int = Field(500, ge=0, description="Trials over which ε falls")
 
     action_values: np.ndarray = State(description="Q of each action", fixed=True)
-    probabilities: np.ndarray = State(description="The probability of each action", fixed=True)
     value: float = State(0.0, "The highest of the action values")
     trials: int = State(0, "Trials so far")
 
@@ -33,20 +33,23 @@ class GreedyPolicy(Policy):
 
     def setup(self, rng: Rng) -> None:
         super().setup(rng)
-        self.action_values, self.probabilities = np.zeros((2, self.n_actions))
+        self.action_values = np.zeros(self.n_actions)
 
     def act(self, inputs: np.ndarray, rng: Rng) -> int:
         self.evaluate(inputs, rng)
         self.value = float(self.action_values.max())
         if not math.isfinite(self.value):
             raise ValueError("the action values are not finite; try a lower learning rate")
-        epsilon, ties = self.epsilon, 0
+        for k in range(self.n_actions):
+            self.logits[k] = self.action_values[k]
+        self.mechanisms.apply(self.logits)
+        epsilon, ties, highest = self.epsilon, 0, float(self.logits.max())
         if self.trials < self.exploration_trials:
             epsilon += (1 - epsilon) * (1 - self.trials / self.exploration_trials)
         for k in range(self.n_actions):
-            ties += 1 if self.action_values[k] == self.value else 0
+            ties += 1 if self.logits[k] == highest else 0
         for k in range(self.n_actions):
-            best = (1 - epsilon) / ties if self.action_values[k] == self.value else 0.0
+            best = (1 - epsilon) / ties if self.logits[k] == highest else 0.0
             self.probabilities[k] = best + epsilon / self.n_actions
         return numerics.sample(self.probabilities, rng.random())
 

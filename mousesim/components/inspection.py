@@ -51,7 +51,7 @@ def nested(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from nested(constant)
 
 
-def _instructions(*codes: types.CodeType) -> list[dis.Instruction]:
+def instructions(*codes: types.CodeType) -> list[dis.Instruction]:
     found = (i for code in codes for i in dis.get_instructions(code))
     return [i for i in found if i.opname not in ("PUSH_NULL", "PRECALL", "EXTENDED_ARG")]
 
@@ -64,7 +64,7 @@ def names(function: types.FunctionType) -> set[str]:
 
 def assignments(function: types.FunctionType) -> Iterator[tuple[str, int | None]]:
     """Each attribute that a method assigns to on `self`, with the line."""
-    code, steps = function.__code__, _instructions(function.__code__)
+    code, steps = function.__code__, instructions(function.__code__)
     self = code.co_varnames[0] if code.co_argcount else None
     for i, step in enumerate(steps):
         augmented = step.opname == "LOAD_ATTR" and steps[i - 1].opname == "COPY"
@@ -84,7 +84,7 @@ def uses(function: types.FunctionType) -> Iterator[Use]:
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     free = {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}
     scopes = {"LOAD_GLOBAL": function.__globals__, "LOAD_DEREF": free}
-    steps = _instructions(*nested(function.__code__))
+    steps = instructions(*nested(function.__code__))
     for i, step in enumerate(steps):
         scope = scopes.get(step.opname)
         if not scope or step.argval not in scope:
@@ -118,5 +118,5 @@ def functions(cls: type, only: Collection[str] | None = None) -> list[types.Func
 @functools.lru_cache(maxsize=256)
 def imports(cls: type) -> set[str]:
     """The packages that a class's code imports as it runs."""
-    steps = _instructions(*(code for f in functions(cls) for code in nested(f.__code__)))
+    steps = instructions(*(code for f in functions(cls) for code in nested(f.__code__)))
     return {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}

@@ -98,10 +98,10 @@ class Reinforce(LearningRule):
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         super().end_trial(outcome, rng)
         self.find_gradient()
-        self._before_step()
+        self.before_step()
         self.apply_gradient()
 
-    def _before_step(self) -> None:
+    def before_step(self) -> None:
         """Called once g is known, while the weights are still those that gave it."""
 
     def find_gradient(self) -> None:
@@ -117,6 +117,7 @@ class Reinforce(LearningRule):
                 self.errors[t, k] = weight * (taken - self.probabilities[t, k])
             if self.entropy_bonus > 0 and action >= 0:
                 self.add_entropy(t, scale * self.entropy_bonus)
+        self.policy.mechanisms.carry_back(self.errors[: self.ticks_seen])
         self.policy.backward(self.errors[: self.ticks_seen])
 
     def add_entropy(self, t: int, weight: float) -> None:

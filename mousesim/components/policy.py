@@ -8,7 +8,15 @@ import numpy as np
 from pydantic import Field
 
 from mousesim import numerics
-from mousesim.components.base import Component, Rng, Scratch, State, aligned_zeros, with_rows
+from mousesim.components.base import (
+    Component,
+    Declared,
+    Rng,
+    Scratch,
+    State,
+    aligned_zeros,
+    with_rows,
+)
 
 if TYPE_CHECKING:
     from torch import nn
@@ -34,6 +42,28 @@ def sequential(layers: Sequence[tuple[np.ndarray, np.ndarray]], activation: str)
     return nn.Sequential(*modules[:-1])
 
 
+def carry_back(errors: np.ndarray, slopes: np.ndarray) -> None:
+    """The chain rule, in place. `slopes[j, k]` is how changed logit k follows the network's j."""
+    changed = errors.copy()
+    for j in range(len(slopes)):
+        total = 0.0
+        for k in range(len(slopes)):
+            total += float(slopes[j, k]) * float(changed[k])
+        errors[j] = total
+
+
+class LogitMechanisms(Declared):
+    """A policy's way to the `on_logits` of its mouse's mechanisms. This one has none."""
+
+    slopes: np.ndarray = Scratch(np.zeros((0, 0, 0)), "For each tick; none if they only add")
+
+    def apply(self, logits: np.ndarray) -> None:
+        """Let each change the logits."""
+
+    def carry_back(self, errors: np.ndarray) -> None:
+        """Turn each tick's derivatives by the changed logits into those by the network's own."""
+
+
 class Policy(Component):
     """Chooses an action on every tick."""
 
@@ -48,13 +78,38 @@ class Policy(Component):
         """The action for this tick, from 0 to `n_actions` - 1."""
 
 
-class NetworkPolicy(Policy):
+class LogitPolicy(Policy):
+    """Base of the policies that choose by a number for each action, which mechanisms can change."""
+
+    logits: np.ndarray = State(description="What it chose by, mechanisms included", fixed=True)
+    probabilities: np.ndarray = State(description="The probability of each action", fixed=True)
+
+    mechanisms: LogitMechanisms = Scratch(LogitMechanisms())
+
+    def setup(self, rng: Rng) -> None:
+        super().setup(rng)
+        self.logits, self.probabilities = np.zeros(self.n_actions), np.zeros(self.n_actions)
+
+
+class SoftmaxPolicy(LogitPolicy):
+    """Draws an action from the softmax of the logits that `forward` writes."""
+
+    @abstractmethod
+    def forward(self, inputs: np.ndarray, rng: Rng) -> None:
+        """Write `logits`."""
+
+    def act(self, inputs: np.ndarray, rng: Rng) -> int:
+        self.forward(inputs, rng)
+        self.mechanisms.apply(self.logits)
+        numerics.softmax(self.logits, self.probabilities)
+        return numerics.sample(self.probabilities, rng.random())
+
+
+class NetworkPolicy(SoftmaxPolicy):
     """A softmax over logits that are differentiable in one flat array of weights."""
 
     weights: np.ndarray = State(description="Every weight and bias, end to end (float32)")
     gradient: np.ndarray = State(description="The last gradient, in the order of `weights`")
-    logits: np.ndarray = State(description="The network's output for each action", fixed=True)
-    probabilities: np.ndarray = State(description="The probability of each action", fixed=True)
 
     def allocate(self, n_weights: int) -> None:
         """Create the arrays above, with weights of zero. For use in `setup`."""
@@ -62,17 +117,8 @@ class NetworkPolicy(Policy):
         self.logits, self.probabilities = np.zeros(self.n_actions), np.zeros(self.n_actions)
 
     @abstractmethod
-    def forward(self, inputs: np.ndarray, rng: Rng) -> None:
-        """Write `logits`, and keep what `backward` needs to know about this tick."""
-
-    @abstractmethod
     def backward(self, errors: np.ndarray) -> None:
         """Write `gradient`, given the objective's derivative by each logit on each tick."""
-
-    def act(self, inputs: np.ndarray, rng: Rng) -> int:
-        self.forward(inputs, rng)
-        numerics.softmax(self.logits, self.probabilities)
-        return numerics.sample(self.probabilities, rng.random())
 
 
 class MLPPolicy(NetworkPolicy):

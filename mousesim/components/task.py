@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from inspect import signature
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -57,6 +58,18 @@ class Task(Reported, Replayed, Component):
 class BlockSchedule(Component):
     """Sets up each trial of one phase. The mouse has no access to it."""
 
+    calls: ClassVar[str] = ""
+    """The task's method that it needs, if any, as in "present(odour, rng)"."""
+
+    @classmethod
+    def suits(cls, task: type[Task]) -> bool:
+        """Whether the task has that method."""
+        name, _, arguments = cls.calls.partition("(")
+        try:
+            return not name or bool(signature(getattr(task, name)).bind(0, *arguments.split(",")))
+        except (AttributeError, TypeError):
+            return False
+
     @abstractmethod
     def next_trial(self, task: Any, rng: Rng) -> None:
         """Put the next trial's conditions into the task."""
@@ -70,7 +83,7 @@ class BlockSchedule(Component):
 
 
 class NoBlocks(BlockSchedule):
-    """Leaves each trial to the task. It is the default for tasks that have no sides."""
+    """Leaves each trial to the task."""
 
     def next_trial(self, task: Any, rng: Rng) -> None:
         super().next_trial(task, rng)

@@ -1,16 +1,17 @@
 """Chooses an engine for some trials, and says who is at fault when a trial fails."""
 
 import logging
+import traceback
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from mousesim.components.base import Component
 from mousesim.components.faults import describe_exception
 from mousesim.engine.compiled import Stopped, program_for, run_compiled
-from mousesim.engine.loop import BadValue, Batch
+from mousesim.engine.loop import Batch
 from mousesim.engine.memory import Image
 from mousesim.engine.seeding import seeded_trials
+from mousesim.engine.stacking import BadValue
 from mousesim.support.errors import CompileError, InputError, SimulationError
 
 EngineName = Literal["auto", "compiled", "python"]
@@ -85,19 +86,18 @@ def _run_until_stopped(batch: Batch) -> None:
 
 def _explain(error: Exception, batch: Batch) -> str:
     rig = batch.rig
-    parts = [part for part in (*vars(rig).values(), batch.blocks) if isinstance(part, Component)]
     spoilt = [
         f"{type(part).__name__}.{name}"
-        for part in parts
+        for part in (*rig.parts.values(), batch.blocks)
         for name in part.declared("state")
         if _has_nan(getattr(part, name)) and not _has_nan(type(part).model_fields[name].default)
     ]
     note = f" (NaN is in {', '.join(spoilt)})" if spoilt else ""
     if isinstance(error, BadValue):
         slot, complaint = error.args
-        return (
-            f"{type(getattr(rig, slot)).__name__}.{complaint}{note}" if slot else complaint + note
-        )
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        owner = f"{type(getattr(frame.f_locals['self'], slot)).__name__}." if slot else ""
+        return owner + complaint + note
     if isinstance(error, ValueError) and spoilt:
         note += f"; the learning rule is {type(rig.learning_rule).__name__}"
     return describe_exception(error) + note

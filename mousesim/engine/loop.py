@@ -1,6 +1,7 @@
 """The trial loop. The Python engine calls these methods; the compiled engine compiles them."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -10,25 +11,39 @@ from mousesim.components.task import BlockSchedule, Task
 from mousesim.engine.changes import Changes
 from mousesim.engine.freezing import FrozenRule
 from mousesim.engine.recorder import Recorder
+from mousesim.engine.stacking import BadValue, Stack
 from mousesim.engine.streams import Streams
 from mousesim.engine.transfer import Taps, copy_inputs, copy_taps
 
-
-class BadValue(Exception):
-    """A component returned something unusable. The arguments are its slot and the complaint."""
+STACKS = {
+    "mechanisms": "",
+    "on_session": "start_session",
+    "on_trial": "start_trial",
+    "on_outcome": "end_trial",
+    **{hook: hook for hook in ("on_attention", "on_stimulus", "on_evidence")},
+}
+"""The rig's stacks of mechanisms, and the hook that those in each have."""
 
 
 class Rig(Declared):
     """One mouse at one task."""
 
+    policy: Policy  # first, since its mechanisms may link to any of the others
     sensor: Sensor
     attention: Attention
     plant: Plant
     belief: Belief
-    policy: Policy
     learning_rule: LearningRule
     frozen_rule: FrozenRule  # takes the learning rule's place while it is frozen
     task: Task
+    parts: Any  # all of those and the mechanisms, by name
+    mechanisms: Stack
+    on_session: Stack
+    on_trial: Stack
+    on_attention: Stack
+    on_stimulus: Stack
+    on_evidence: Stack
+    on_outcome: Stack
     outcome: Outcome
     streams: Streams
     recorder: Recorder = Scratch()
@@ -54,6 +69,7 @@ class Rig(Declared):
         self.belief.start_session(rng.belief)
         self.policy.start_session(rng.policy)
         self.learning_rule.start_session(rng.learning_rule)
+        self.on_session.start_session()
 
     def start_trial(self) -> None:
         rng = self.streams
@@ -67,6 +83,7 @@ class Rig(Declared):
         self.belief.start_trial(rng.belief)
         self.policy.start_trial(rng.policy)
         self.learning_rule.start_trial(rng.learning_rule)
+        self.on_trial.start_trial()
         self.read_belief(True)
         self.policy.rest(self.inputs, rng.policy)
 
@@ -81,11 +98,11 @@ class Rig(Declared):
         if engaged != 0 and engaged != 1:
             raise BadValue("attention", "step must return True or False")
         held = (self.outcome.n_ticks + 0.5) * self.task.tick < self.distracted_time
-        self.engaged = engaged == 1 and not held
-        evidence = self.sensor.sense(self.task.stimulus(), rng.sensor)
+        self.engaged = self.on_attention.on_attention(engaged == 1) and not held
+        evidence = self.sensor.sense(self.on_stimulus.on_stimulus(self.task.stimulus()), rng.sensor)
         if evidence != evidence:
             raise BadValue("sensor", "sense returned NaN")
-        self.belief.update(evidence, self.engaged, rng.belief)
+        self.belief.update(self.on_evidence.on_evidence(evidence), self.engaged, rng.belief)
         self.read_belief(self.engaged)
 
     def perform(self, action: int) -> None:
@@ -123,6 +140,7 @@ class Rig(Declared):
             self.frozen_rule.end_trial(outcome, rng.learning_rule)
         else:
             self.learning_rule.end_trial(outcome, rng.learning_rule)
+        self.on_outcome.end_trial(outcome, self.frozen)
         copy_taps(self.watched, 0, len(self.watched), self.watched_values, 0)
         for value in self.watched_values:
             if value != value:

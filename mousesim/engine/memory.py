@@ -72,6 +72,10 @@ def _fixed_names(cls: type[Declared]) -> frozenset[str]:
     return frozenset(name for name, field in cls.model_fields.items() if is_fixed(field))
 
 
+class LinksBack(Declared):
+    """An object that may refer back to its owner. Seen from there, the owner has no way to it."""
+
+
 class Image:
     """The words for an object and for everything that it refers to."""
 
@@ -79,6 +83,7 @@ class Image:
         self.objects: dict[int, tuple[Declared, Shape, ctypes.Array[Any]]] = {}
         self.arrays: dict[tuple[int, tuple[int, ...]], np.ndarray] = {}
         self._open: set[int] = set()
+        self._stale: set[int] = set()  # whose shapes hold an owner that is seen from behind
         self._taps: list[tuple[Taps, np.ndarray]] = []
         self._variables: list[tuple[Variables, np.ndarray]] = []
         self._targeted: set[tuple[int, str]] = set()
@@ -89,36 +94,51 @@ class Image:
             self._targeted = targeted  # they change the shapes
             self.shape, self.address = self._add(root)
         for taps, table in self._taps:
-            table[:] = np.reshape([self._tap(*tap) for tap in taps], table.shape)
+            table[:] = np.reshape([self._tap(taps, *tap) for tap in taps], table.shape)
         for variables, table in self._variables:
             table[:] = np.reshape([self._whole(*variable) for variable in variables], table.shape)
 
     def _add(self, owner: Declared) -> tuple[Shape, int]:
-        if id(owner) not in self.objects:
-            self._open.add(id(owner))
-            declared, fixed = number_types(type(owner)), _fixed_names(type(owner))
-            words: list[Any] = []
-            kinds, codes = [], "="
-            for name, value in (owner.__dict__ | (owner.__pydantic_private__ or {})).items():
-                number, optional = declared.get(name, (None, False))
-                if number and not optional and type(value) is number and _fits(value):
-                    kind = _DECLARED[number]
-                    words.append(value)
-                else:
-                    kind, more = self._encode(value, number, optional)
-                    words += more
-                if name in fixed and (kind.ndim or kind is _DECLARED[int]):
-                    kind = kind._replace(fixed=words[-1])
-                if self._targeted and kind.form == "number" and (id(owner), name) in self._targeted:
-                    kind = kind._replace(targeted=True)
-                kinds.append((name, kind))
-                codes += kind.codes
-            memory = (ctypes.c_int64 * len(words))()
-            struct.pack_into(codes, memory, 0, *words)
-            self.objects[id(owner)] = owner, Shape(type(owner), tuple(kinds)), memory
-            self._open.remove(id(owner))
+        if id(owner) not in self.objects or id(owner) in self._stale:
+            self._stale.discard(id(owner))
+            self._lay_out(owner, behind=True)
+            if ahead := [
+                value for value in vars(owner).values() if LinksBack in type(value).__mro__
+            ]:
+                known = set(self.objects) | {id(value) for value in ahead}
+                for value in ahead:
+                    self._add(value)
+                behind = self.objects.keys() - known
+                self._lay_out(owner, behind=False)
+                self._stale |= behind
         _, shape, memory = self.objects[id(owner)]
         return shape, ctypes.addressof(memory)
+
+    def _lay_out(self, owner: Declared, behind: bool) -> None:
+        self._open.add(id(owner))
+        declared, fixed = number_types(type(owner)), _fixed_names(type(owner))
+        words: list[Any] = []
+        kinds, codes = [], "="
+        for name, value in (owner.__dict__ | (owner.__pydantic_private__ or {})).items():
+            number, optional = declared.get(name, (None, False))
+            if number and not optional and type(value) is number and _fits(value):
+                kind, more = _DECLARED[number], [value]
+            elif behind and LinksBack in type(value).__mro__:
+                kind, more = Kind("other", "Q", "the mechanisms, which cannot call themselves"), [0]
+            else:
+                kind, more = self._encode(value, number, optional)
+            words += more
+            if name in fixed and (kind.ndim or kind is _DECLARED[int]):
+                kind = kind._replace(fixed=words[-1])
+            if self._targeted and kind.form == "number" and (id(owner), name) in self._targeted:
+                kind = kind._replace(targeted=True)
+            kinds.append((name, kind))
+            codes += kind.codes
+        earlier = self.objects.get(id(owner))
+        memory = earlier[2] if earlier else (ctypes.c_int64 * len(words))()
+        struct.pack_into(codes, memory, 0, *words)
+        self.objects[id(owner)] = owner, Shape(type(owner), tuple(kinds)), memory
+        self._open.remove(id(owner))
 
     def _encode(self, value: Any, number: Any, optional: bool) -> tuple[Kind, list[Any]]:
         if not _fits(value):
@@ -133,7 +153,9 @@ class Image:
                 *_generator_words(bits.ctypes),
                 id(value),
             ]
-        if isinstance(value, Declared) and id(value) not in self._open:
+        if isinstance(value, Declared):
+            if id(value) in self._open:
+                return Kind("other", "Q", "a component that links back to this one"), [0]
             shape, address = self._add(value)
             return Kind("object", "Q", shape), [address]
         if optional and (value is None or type(value) is number):
@@ -169,8 +191,10 @@ class Image:
         kind, word = next((kind, word) for n, kind, word in shape.offsets() if n == name)
         return kind, ctypes.addressof(memory) + 8 * word
 
-    def _tap(self, owner: Declared, name: str, count: int) -> tuple[int, int, int, bool]:
+    def _tap(self, taps: Taps, owner: Declared, name: str, count: int) -> tuple[int, ...]:
         kind, address = self._find(owner, name)
+        if kind.form == "text":  # which compiled code never changes
+            return self._array(np.array([taps.code(kind.detail)]), False)[1][0], 0, 1, False
         return address, TAP_DTYPES.index(kind.detail), count, kind.form == "array"
 
     def _whole(self, owner: Declared, name: str) -> tuple[int, int, int]:

@@ -18,6 +18,8 @@ def template(owner: Declared, name: str) -> np.ndarray | None:
     value, declared = getattr(owner, name), type(owner).model_fields[name].annotation
     if declared in (float, int, bool) and isinstance(value, int | float | np.generic):
         return np.empty((), str(declared.__name__))
+    if isinstance(value, str):
+        return np.empty((), str)
     if isinstance(value, np.ndarray) and value.dtype in TAP_DTYPES and value.size:
         return value
     return None
@@ -33,7 +35,7 @@ class Probe:
 
 
 class Recorder(Declared):
-    """Holds the rows of several probes in one buffer, each probe in its own batch."""
+    """Holds the rows of several probes in one buffer, each probe in its own part."""
 
     taps: Taps
     bounds: np.ndarray  # probe p reads taps[bounds[p]:bounds[p + 1]]
@@ -89,6 +91,11 @@ class Recorder(Declared):
                 first, last = self.bounds[p], self.bounds[p + 1]
                 self.cursors[p] = copy_taps(self.taps, first, last, self.buffer, self.cursors[p])
 
+    def _column(self, values: np.ndarray, shape: np.ndarray) -> np.ndarray:
+        if shape.dtype.kind == "U":
+            return np.array([*self.taps.texts], str)[values.ravel().astype(int)]
+        return values.astype(shape.dtype).reshape(-1, *shape.shape)
+
     def drain(self) -> list[dict[str, np.ndarray]]:
         """Each probe's columns so far, leaving the buffer empty."""
         tables = []
@@ -97,7 +104,7 @@ class Recorder(Declared):
             rows = self.buffer[start:end].reshape(-1, edges[-1])
             tables.append(
                 {
-                    name: rows[:, a:b].astype(shape.dtype).reshape(-1, *shape.shape)
+                    name: self._column(rows[:, a:b], shape)
                     for (name, shape), (a, b) in zip(
                         shapes.items(), itertools.pairwise(edges), strict=True
                     )

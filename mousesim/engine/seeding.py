@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from mousesim.components.base import GLOBAL_GENERATORS, Component, is_built_in
+from mousesim.components.base import GLOBAL_GENERATORS, is_built_in
 from mousesim.components.inspection import imports
 from mousesim.engine.loop import Batch
 from mousesim.engine.streams import Streams
@@ -65,7 +65,7 @@ class _SeedingStreams(Streams):
 def seeded_trials(batch: Batch) -> Iterator[None]:
     """Have them start afresh on each trial, as the mouse's own streams do."""
     rig, streams = batch.rig, batch.rig.streams
-    classes = [type(p) for p in (*vars(rig).values(), batch.blocks) if isinstance(p, Component)]
+    classes = [type(p) for p in (*rig.parts.values(), batch.blocks)]
     if not all(map(is_built_in, classes)):
         rig.streams = _SeedingStreams.model_construct(**vars(streams))
     try:

@@ -1,6 +1,7 @@
 """Random streams. Each is named by a path in a tree, and depends on nothing but that path."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 import numba
@@ -55,6 +56,17 @@ def _restart(addresses: np.ndarray, keys: np.ndarray, trial: int) -> None:
         state[4] = 0
 
 
+@kernel
+def _copy_states(addresses: np.ndarray, states: np.ndarray, back: bool) -> None:
+    for i in range(len(states)):
+        state = numba.carray(pointer(addresses[len(addresses) - 1 - i]), 5, np.uint64)
+        for word in range(5):
+            if back:
+                state[word] = states[i, word]
+            else:
+                states[i, word] = state[word]
+
+
 def sfc64_functions(module: Any) -> list[Any]:
     """NumPy's SFC64 `next_uint64` and `next_double`, in a form that can be inlined."""
     word, addresses = ir.IntType(64), []
@@ -95,20 +107,34 @@ class Streams(Declared):
     learning_rule: Rng
     task: Rng
     blocks: Rng
+    named: Any  # each mechanism's, by its name
     addresses: np.ndarray = Scratch()
     keys: np.ndarray = Scratch()
+    marked: np.ndarray = Scratch()
 
     @classmethod
-    def create(cls) -> "Streams":
-        streams = cls(**{name: np.random.Generator(np.random.SFC64(0)) for name in NAMES})
+    def create(cls, mechanisms: Iterable[str] = ()) -> "Streams":
+        own, named = (
+            {name: np.random.Generator(np.random.SFC64(0)) for name in names}
+            for names in (NAMES, mechanisms)
+        )
+        streams = cls(**own, named=named, marked=np.zeros((len(named), 5), np.uint64))
         streams.aim()
         return streams
 
     def aim(self, *phase: str | int) -> None:
         """Point the streams at the phase with this path."""
-        generators = [getattr(self, name).bit_generator for name in NAMES]
-        self.addresses = np.array([g.ctypes.state_address for g in generators], np.uintp)
-        self.keys = _key(phase, 3 * len(NAMES)).reshape(-1, 3).copy()
+        rngs = *(getattr(self, name) for name in NAMES), *self.named.values()
+        self.addresses = np.array([g.bit_generator.ctypes.state_address for g in rngs], np.uintp)
+        named = (_key((*phase, "mechanisms", name), 3) for name in self.named)
+        self.keys = np.concatenate([_key(phase, 3 * len(NAMES)), *named]).reshape(-1, 3)
+
+    def mark(self) -> None:
+        """Note where the mechanisms' streams are, for `rewind`."""
+        _copy_states(self.addresses, self.marked, False)
+
+    def rewind(self) -> None:
+        _copy_states(self.addresses, self.marked, True)
 
     def restart(self, session: int, trial: int) -> None:
         """Move to the start of a trial; trial 0 serves `start_session`."""

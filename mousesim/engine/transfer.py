@@ -1,5 +1,6 @@
 """The copies that the trial loop makes, most with a Python form and a compiled form."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -46,6 +47,14 @@ class Taps(list[tuple[Declared, str, int]]):
     its type in `TAP_DTYPES`, the number of values, and whether it is an array.
     """
 
+    @functools.cached_property
+    def texts(self) -> dict[str, float]:
+        return {}
+
+    def code(self, text: str) -> float:
+        """The number that is copied in place of a text: its position in `texts`."""
+        return self.texts.setdefault(text, float(len(self.texts)))
+
 
 @inlined
 def _place(taps: Any, tap: int) -> Any:
@@ -85,7 +94,7 @@ def copy_taps(taps: Taps, first: int, last: int, buffer: np.ndarray, at: int) ->
     for owner, name, count in taps[first:last]:
         value = getattr(owner, name)
         if not isinstance(value, np.ndarray):
-            buffer[at] = value
+            buffer[at] = taps.code(value) if isinstance(value, str) else value
         elif value.size == count:
             buffer[at : at + count] = value.ravel()
         else:

@@ -17,7 +17,7 @@ from mousesim.scenario import Group, Scenario
 from mousesim.scenario.model import Phase
 from mousesim.scenario.recipe import Recipe, leaves
 from mousesim.scenario.selection import Span
-from mousesim.simulation import checkpoint, log, start_from
+from mousesim.simulation import checkpoint, log
 from mousesim.simulation.interventions import same_state
 from mousesim.simulation.mouse import Mouse
 from mousesim.stats import conditions
@@ -209,7 +209,7 @@ class Model:
     def ancestor(self, engine: Engine) -> checkpoint.Saved | None:
         """The trained mouse that all twins start from, if there is one."""
         if self.trained is None and not self.shared:
-            self.trained = start_from.ancestor(self.group, 1)
+            self.trained = checkpoint.starting_mouse(self.group, 1)
         elif self.trained is None:
             group, times = self.twin("trained", [], None), self.spec.fit.shared_training or 1
             longer = [
@@ -217,7 +217,7 @@ class Model:
                 for p in group.protocol
             ]
             spec = self.with_twins([group.model_copy(update={"protocol": longer})])
-            self.trained = checkpoint.capture(Mouse(None, spec, engine=engine).run())
+            self.trained = Mouse(None, spec, engine=engine).run().captured()
         return self.trained
 
     def simulate(self, mouse: Mouse, most_ticks: float = np.inf) -> tuple[dict[str, Any], int]:

@@ -9,7 +9,8 @@ import pandas as pd
 from mousesim.engine.driver import Engine, logger
 from mousesim.scenario import Group, Scenario
 from mousesim.scenario.selection import Selection, Span
-from mousesim.simulation import batches, start_from
+from mousesim.simulation import batches
+from mousesim.simulation.checkpoint import saved_in
 from mousesim.simulation.mouse import Mouse
 from mousesim.support.errors import InputError
 
@@ -48,7 +49,7 @@ def _numbers(group: Group, drawn: pd.DataFrame, covering: list[Selection], few: 
     traits = drawn.drop(columns="mouse").reset_index(drop=True)
     if group.start_from is not None and group.start_from.is_dir():
         start = group.start_from
-        saved = start_from.saved_in(start, start.stat().st_mtime_ns, group.name, group.size)
+        saved = saved_in(start, start.stat().st_mtime_ns, group.name, group.size)
         traits["bytes"] = [path.stat().st_size for path in saved]
         traits["file"] = traits.index if group.size <= few else 0
     kinds = _kinds([selection.mice for selection in covering], np.arange(group.size) + 1)

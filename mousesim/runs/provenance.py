@@ -1,6 +1,5 @@
 """What a run was made from, so that it can be repeated and safely resumed."""
 
-import functools
 import json
 import os
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from mousesim.components.base import parameters_of
 from mousesim.engine.compiled import code_hash
 from mousesim.runs import folder
 from mousesim.scenario import Scenario
@@ -72,10 +72,6 @@ def hashes(scenario: Scenario) -> dict[str, dict[str, str]]:
     }
 
 
-def _inside(holder: Any, key: Any) -> Any:
-    return holder[key] if isinstance(holder, dict) else getattr(holder, key)
-
-
 def _cell(value: Any) -> Any:
     value = plain(value)
     return json.dumps(value) if isinstance(value, list | dict) else value
@@ -101,10 +97,9 @@ def drawn_parameters(scenario: Scenario) -> pd.DataFrame:
         for number in range(1, group.size + 1):
             row = {"mouse": assembly.mouse_name(group.name, number), "group": group.name, **shared}
             for keys, recipe, names in varying:
-                made = assembly.draw(scenario, group, number, keys, recipe)
-                row |= {
-                    name: _cell(functools.reduce(_inside, at, made)) for at, name in names.items()
-                }
+                part = assembly.draw(scenario, group, number, keys, recipe)
+                made = dict(leaves(parameters_of(part, True)))
+                row |= {name: _cell(made[at]) for at, name in names.items()}
             rows.append(row)
     return pd.DataFrame(rows)
 
@@ -115,7 +110,7 @@ def _differences(before: Any, now: Any, path: str) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(now, dict):
         for key in before | now:
             yield from _differences(before.get(key), now.get(key), f"{path}.{key}".lstrip("."))
-    elif before != now:
+    elif before != now and (before, now) != (None, {}):
         yield f"{path} was {before!r:.80} and is now {now!r:.80}"
 
 
@@ -125,7 +120,8 @@ def require_unchanged(run: folder.Run, text: str, record: dict[str, Any]) -> Non
     if (run.path / layout.SCENARIO).exists():
         place = Place(layout.SCENARIO, run.path)
         before, now = parse((run.path / layout.SCENARIO).read_bytes(), place), parse(text, place)
-        changes += _differences(before | {"description": ""}, now | {"description": ""}, "")
+        alike = dict.fromkeys(("description", "format"))
+        changes += _differences(before | alike, now | alike, "")
     for kind, label in [
         ("plugins", "the plugin"),
         ("data", "the data file"),

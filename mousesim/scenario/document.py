@@ -1,7 +1,7 @@
 """YAML as plain dicts and lists that remember where each entry was written."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,6 +57,22 @@ def locate(value: Any, keys: Iterable[Key]) -> Place | None:
             break
         place, value = value.places[key], value[key]
     return place
+
+
+def entry(value: Any, *keys: str) -> Any:
+    """What nested mappings hold at these keys, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def leaves(values: dict[str, Any], keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    """Each value of nested dicts, with its keys."""
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from leaves(value, (*keys, name))
+        else:
+            yield (*keys, name), value
 
 
 def adopt(value: Any, place: Place) -> Any:

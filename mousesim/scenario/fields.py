@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from mousesim.components.base import role
+from mousesim.components.base import fields_of
 from mousesim.scenario.document import Keys
 from mousesim.support.errors import suggest
 
@@ -101,7 +101,7 @@ def describe(error: ValidationError, model: type[BaseModel]) -> list[Problem]:
 
 
 def unknown_key(key: Any, model: type[BaseModel]) -> str:
-    known = [name for name, field in model.model_fields.items() if role(field) == "parameter"]
+    known = fields_of(model, "parameter")
     if key in model.model_fields:
         return f"is state of {model.__name__}, not a parameter"
     return f"{model.__name__} has no {key!r}; {suggest(key, known)}"

@@ -6,10 +6,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from mousesim.scenario.document import MAX_DEPTH, Items, Place, Table, adopt, parse, read
+from mousesim.scenario.document import MAX_DEPTH, Items, Place, Table, adopt, entry, parse, read
 from mousesim.scenario.fields import describe
-from mousesim.scenario.merge import Change, class_of, lay, merge, override, spell_out
+from mousesim.scenario.implied import default_schedule, defaults
+from mousesim.scenario.merge import class_of, merge, spell_out
 from mousesim.scenario.model import Scenario, report
+from mousesim.scenario.overrides import Change, lay, override
 from mousesim.scenario.plugins import Plugin, catalogue, load_plugin
 from mousesim.support.errors import InputError, suggest
 
@@ -20,19 +22,6 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 _PACKAGE = Path(__file__).parent.parent
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "scenarios"
-
-_STARTING_POINT = {
-    "task": "WheelTask",
-    "mouse": {
-        "sensor": "GaussianSensor",
-        "attention": "MarkovAttention",
-        "plant": "Wheel",
-        "belief": "KalmanBelief",
-        "policy": "MLPPolicy",
-        "learning_rule": "Reinforce",
-    },
-    "cohort": [{"name": "mice"}],
-}
 
 
 def bundled() -> dict[str, Path]:
@@ -60,15 +49,15 @@ def load_scenario(
     if isinstance(source, Scenario):
         if not changes:
             return source
-        layers, plugins = [source._document], list(source.plugins)
+        document, layers, plugins = source._document, [], list(source.plugins)
     else:
-        defaults = Place("the defaults", Path.cwd())
-        layers, plugins = [adopt(_STARTING_POINT, defaults), *_layers(source)], []
+        place, usual = Place("the defaults", Path.cwd()), defaults()
+        document = spell_out(adopt({k: usual[k] for k in usual if k != "blocks"}, place), place)
+        layers, plugins = _layers(source), []
     extra = [Table({p: value}, {p: place}) for p, value, place in changes if p == "plugins"]
     for layer in layers + extra:
         plugins += _plugins(layer, plugins)
     classes = catalogue(plugins)
-    document = Table()
     for layer in layers:
         document = lay(document, spell_out(layer, Place("", Path.cwd())), classes)
     document = override(document, [change for change in changes if change[0] != "plugins"], classes)
@@ -137,12 +126,12 @@ def _layers(source: str | Path | Mapping[str, Any]) -> list[Table]:
 def _plugins(layer: Table, loaded: list[Plugin]) -> list[Plugin]:
     entries = layer.pop("plugins", None) or []
     found: list[Plugin] = []
-    for entry in entries if isinstance(entries, list) else [entries]:
-        place, worked = layer.places["plugins"], BUNDLED / "hypotheses" / str(entry)
-        if worked.is_file() and not (place.folder / str(entry)).is_file():
+    for name in entries if isinstance(entries, list) else [entries]:
+        place, worked = layer.places["plugins"], BUNDLED / "hypotheses" / str(name)
+        if worked.is_file() and not (place.folder / str(name)).is_file():
             place = place._replace(folder=worked.parent)
-        if not any(plugin.path == place.folder / str(entry) for plugin in loaded + found):
-            found.append(load_plugin(entry, place, loaded + found))
+        if not any(plugin.path == place.folder / str(name) for plugin in loaded + found):
+            found.append(load_plugin(name, place, loaded + found))
     return found
 
 
@@ -156,8 +145,7 @@ def _filled(table: Any) -> Any:
 def _with_default_blocks(protocol: Any, task: Any, classes: dict[str, Any]) -> Any:
     if not isinstance(protocol, Items):
         return protocol
-    cls = class_of(task, classes)
-    default = "Unbiased" if cls is None or hasattr(cls, "draw") else "NoBlocks"
+    default = default_schedule(class_of(task, classes), classes)
     phases = [
         merge(adopt({"blocks": {"type": default}}, protocol.places[i]), _filled(phase), classes)
         for i, phase in enumerate(protocol)
@@ -168,7 +156,7 @@ def _with_default_blocks(protocol: Any, task: Any, classes: dict[str, Any]) -> A
 def _validate(document: Table, plugins: list[Plugin], classes: dict[str, Any]) -> Scenario:
     expanded = Table(document, document.places)
     shared = Table(
-        {k: v for k, v in document.items() if k in ("mouse", "task", "protocol")}, document.places
+        {k: v for k, v in expanded.items() if k in ("mouse", "task", "protocol")}, document.places
     )
     for section in ("record", "interventions", "compare"):  # null removes what was inherited
         expanded[section] = _filled(expanded.get(section))
@@ -176,6 +164,9 @@ def _validate(document: Table, plugins: list[Plugin], classes: dict[str, Any]) -
     if isinstance(groups, Items):
         expanded["cohort"] = Items([lay(shared, g, classes) for g in groups], groups.places)
     for holder in [expanded, *(expanded["cohort"] if isinstance(groups, Items) else ())]:
+        if isinstance(entry(holder, "mouse"), Table) and "mechanisms" in holder["mouse"]:
+            left = {"mechanisms": _filled(holder["mouse"]["mechanisms"])}
+            holder["mouse"] = Table(holder["mouse"] | left, holder["mouse"].places)
         if isinstance(holder, Table) and "protocol" in holder:
             holder["protocol"] = _with_default_blocks(holder["protocol"], holder["task"], classes)
         if isinstance(holder, Table) and isinstance(holder.get("start_from"), str | Path):

@@ -16,6 +16,7 @@ from pydantic import (
 
 from mousesim.components import SLOTS
 from mousesim.components.base import Component
+from mousesim.components.mechanism import Mechanism
 from mousesim.components.task import BlockSchedule, Task
 from mousesim.scenario.document import Keys, Table, dump, locate
 from mousesim.scenario.fields import Problem, Problems
@@ -25,7 +26,13 @@ from mousesim.scenario.selection import Intervention, Names, Recording, Section
 from mousesim.support.errors import InputError, suggest
 
 MAX_MICE = 1_000_000
-BASES: dict[str, type[Component]] = {**SLOTS, "task": Task, "blocks": BlockSchedule}
+MAX_MECHANISMS = 32
+BASES: dict[str, type[Component]] = {
+    **SLOTS,
+    "mechanism": Mechanism,
+    "task": Task,
+    "blocks": BlockSchedule,
+}
 
 
 def _recipe(slot: str) -> PlainValidator:
@@ -60,7 +67,7 @@ Protocol = Annotated[list[Phase], Field(min_length=1), AfterValidator(_distinct)
 
 
 class Parts(Section):
-    """One component for each slot."""
+    """One component for each slot, and any number of mechanisms."""
 
     sensor: Annotated[Recipe, _recipe("sensor")]
     attention: Annotated[Recipe, _recipe("attention")]
@@ -68,6 +75,17 @@ class Parts(Section):
     belief: Annotated[Recipe, _recipe("belief")]
     policy: Annotated[Recipe, _recipe("policy")]
     learning_rule: Annotated[Recipe, _recipe("learning_rule")]
+    mechanisms: dict[str, Annotated[Recipe, _recipe("mechanism")]] = Field(
+        {}, max_length=MAX_MECHANISMS
+    )
+
+    @model_validator(mode="after")
+    def _held(self) -> Self:
+        slots = [getattr(self, slot).cls for slot in SLOTS]
+        for name, recipe in self.mechanisms.items():
+            if not Mechanism.belongs(owner := recipe.values["part_of"], slots):
+                raise Problems([(("mechanisms", name, "part_of"), f"no slot holds a {owner}")])
+        return self
 
 
 class Group(Section):
@@ -83,13 +101,15 @@ class Group(Section):
     def recipes(self) -> Iterator[tuple[Keys, Recipe]]:
         """Every component, with its keys in the group."""
         yield from ((("mouse", slot), getattr(self.mouse, slot)) for slot in SLOTS)
+        yield from ((("mouse", "mechanisms", k), r) for k, r in self.mouse.mechanisms.items())
         yield ("task",), self.task
         yield from ((("protocol", p.name, "blocks"), p.blocks) for p in self.protocol)
 
     def with_recipes(self, recipes: Mapping[Keys, Recipe]) -> "Group":
         """With these in place of some of its own, by the keys that `recipes` gives."""
         own = dict(self.recipes()) | dict(recipes)
-        parts = {slot: own["mouse", slot] for slot in SLOTS}
+        parts: dict[str, Any] = {slot: own["mouse", slot] for slot in SLOTS}
+        parts["mechanisms"] = {k: own["mouse", "mechanisms", k] for k in self.mouse.mechanisms}
         phases = [
             p.model_copy(update={"blocks": own["protocol", p.name, "blocks"]})
             for p in self.protocol
@@ -120,7 +140,9 @@ class Fitting(Section):
 class Scenario(Section):
     """An experiment: who runs, on what, and what is recorded. `load_scenario` makes one."""
 
-    format: Literal[1] = Field(1, description="Version of the scenario format")
+    format: Annotated[Literal[1, 2], AfterValidator(lambda _: 2)] = Field(
+        2, description="Version of the scenario format"
+    )
     name: Name = Field("scenario", description="By default, the file's name")
     description: str = ""
     seed: int = Field(0, ge=0, description="Root of every random stream")
@@ -210,13 +232,15 @@ class Scenario(Section):
 
 
 def _difference(own: dict[str, Any], shared: Any, always: tuple[str, ...] = ()) -> dict[str, Any]:
-    changed = {}
+    """What, laid on `shared`, gives `own`."""
+    changed: dict[str, Any] = (
+        {} if always or "type" in own else {k: None for k in shared if k not in own}
+    )
     for key, value in own.items():
         other = shared.get(key)
         if key in always or value != other:
-            alike = key == "mouse" or (
-                key in BASES and isinstance(other, dict) and other["type"] == value["type"]
-            )
+            holds = "type" not in own and isinstance(value, dict) and isinstance(other, dict)
+            alike = holds and other.get("type") == value.get("type")
             changed[key] = _difference(value, other) if alike else value
     return changed
 

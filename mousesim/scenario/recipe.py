@@ -11,10 +11,11 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from mousesim.components.base import Component, role
+from mousesim.components.base import Component, parameters_of, role
 from mousesim.components.faults import describe_exception
+from mousesim.scenario import migration
 from mousesim.scenario.distributions import ARGUMENTS, Distribution, is_distribution
-from mousesim.scenario.document import Keys, locate
+from mousesim.scenario.document import Keys, leaves, locate
 from mousesim.scenario.fields import (
     Problem,
     Problems,
@@ -76,7 +77,8 @@ class Recipe:
 
     def written(self) -> dict[str, Any]:
         """The recipe as it would be typed."""
-        values = plain(self.values)
+        moved = {move.old for _, move in migration.moves(self.cls)}
+        values = plain({k: v for k, v in self.values.items() if k not in moved})
         for keys, mark in self.marks.items():
             holder = _holder(values, keys)
             holder[keys[-1]] = plain(mark.written(holder[keys[-1]]))
@@ -95,21 +97,12 @@ def _holder(values: Any, keys: Keys) -> Any:
     return functools.reduce(operator.getitem, keys[:-1], values)
 
 
-def leaves(values: dict[str, Any], keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
-    """Each value of nested dicts, with its keys."""
-    for name, value in values.items():
-        if isinstance(value, dict):
-            yield from leaves(value, (*keys, name))
-        else:
-            yield (*keys, name), value
-
-
 def plain(value: Any) -> Any:
     """`value` in the types that YAML has. Any other object leaves only a note of its type."""
     if isinstance(value, Distribution | Recipe):
         return plain(value.written())
     if isinstance(value, BaseModel):
-        return plain(_parameters(value))
+        return plain(parameters_of(value))
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if type(value).__module__ == "numpy":
@@ -147,7 +140,7 @@ def _read(
     default: Any = None,
 ) -> dict[str, Any]:
     """The values in a mapping. A nested one changes only the entries of `default` that it names."""
-    values = _parameters(default) if isinstance(default, BaseModel) else {}
+    values = parameters_of(default) if isinstance(default, BaseModel) else {}
     for name, value in written.items():
         field = model.model_fields.get(name)
         if name == "type" and not keys:
@@ -200,14 +193,9 @@ def _fill(value: Any, keys: Keys, pick: Pick, find: Callable[[Path], Path] = nea
     return copy.deepcopy(value)  # no two mice share a list or an array
 
 
-def _parameters(model: BaseModel) -> dict[str, Any]:
-    fields = type(model).model_fields
-    return {name: getattr(model, name) for name in fields if role(fields[name]) == "parameter"}
-
-
 def _complete(model: BaseModel, given: Any) -> dict[str, Any]:
     """The validated value of every parameter, or its distribution."""
-    values = _parameters(model)
+    values = parameters_of(model)
     for name, value in values.items():
         written = given.get(name) if isinstance(given, dict) else None
         if isinstance(written, Distribution):

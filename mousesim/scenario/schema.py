@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
-from mousesim.components.base import role
+from mousesim.components.base import fields_of
 from mousesim.scenario.distributions import ARGUMENTS
 from mousesim.scenario.fields import model_in
 from mousesim.scenario.model import BASES, Scenario
@@ -47,6 +47,8 @@ def scenario_schema(plugins: Iterable[str | Path] = ()) -> dict[str, Any]:
         ]
         mapping = {"type": "object", "properties": {"type": name}, "allOf": cases}
         definitions[slot] = {"anyOf": [name, mapping]}
+    named = {"anyOf": [{"$ref": "#/$defs/mechanism"}, {"type": "null"}]}
+    definitions["Parts"]["properties"]["mechanisms"] = {"additionalProperties": named}
     schema["properties"] |= {
         "extends": {"type": "string", "description": "A bundled name or a path"},
         "plugins": {"type": "array", "items": {"type": "string"}, "description": "Code to run"},
@@ -63,7 +65,7 @@ def _objects(value: Any) -> Iterator[dict[str, Any]]:
 
 
 def _parameters(model: Any, definitions: dict[str, Any], **more: Any) -> dict[str, Any]:
-    fields = {k: field for k, field in model.model_fields.items() if role(field) == "parameter"}
+    fields = fields_of(model, "parameter")
     properties = {name: _parameter(field, definitions) for name, field in fields.items()}
     return {"type": "object", "properties": properties | more, "additionalProperties": False}
 

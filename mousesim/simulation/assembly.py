@@ -1,12 +1,17 @@
-"""Makes one mouse's components from its group's recipes, and connects them."""
+"""The steps of making a mouse: drawing, linking and checking its components."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from mousesim.components.base import Component, Declared
+from mousesim.components import inspection
+from mousesim.components.base import Component, Declared, is_a
 from mousesim.components.faults import describe_exception
+from mousesim.components.mechanism import Mechanism
+from mousesim.components.policy import LogitPolicy
+from mousesim.components.task import ROLES, BlockSchedule
 from mousesim.engine.loop import Rig
 from mousesim.engine.recorder import template
 from mousesim.engine.seeding import seeded
@@ -14,11 +19,13 @@ from mousesim.engine.streams import stream
 from mousesim.scenario import Group, Scenario
 from mousesim.scenario.document import Keys
 from mousesim.scenario.fields import Problems
+from mousesim.scenario.migration import former_keys
 from mousesim.scenario.recipe import Recipe
-from mousesim.simulation.start_from import ancestor
+from mousesim.simulation.checkpoint import starting_mouse
 from mousesim.support.errors import InputError, suggest
 
 MAX_TICKS = 1_000_000
+_KEYS = "mouse", "group", "phase", "session", "trial", "intervention"
 
 
 def mouse_name(group: str, number: int) -> str:
@@ -26,10 +33,12 @@ def mouse_name(group: str, number: int) -> str:
 
 
 def draw_value(scenario: Scenario, group: Group, number: int, keys: Keys, law: Any) -> Any:
-    """One mouse's value of a parameter: its ancestor's, or one from the parameter's stream."""
-    if (saved := ancestor(group, number)) and (value := saved.parameter(keys)) is not None:
+    """One mouse's value of a parameter: inherited, or drawn from the parameter's stream."""
+    if (saved := starting_mouse(group, number)) and (value := saved.parameter(keys)) is not None:
         return value
-    return law.quantile(stream(scenario.seed, group.name, number, "draw", *keys).random())
+    return law.quantile(
+        stream(scenario.seed, group.name, number, "draw", *former_keys(keys)).random()
+    )
 
 
 def draw(scenario: Scenario, group: Group, number: int, keys: Keys, recipe: Recipe) -> Component:
@@ -64,12 +73,58 @@ def link(component: Component, parts: Mapping[str, Component], tick: float) -> N
         owner = f"{type(component).__name__}.{name}"
         if name not in parts:
             raise InputError(f"{owner}: a link is named after a slot; {suggest(name, parts)}")
-        if isinstance(field.annotation, type) and not isinstance(parts[name], field.annotation):
+        if isinstance(field.annotation, type) and not is_a(type(parts[name]), field.annotation):
             raise InputError(
                 f"{owner}: needs a {field.annotation.__name__}, not {type(parts[name]).__name__}; "
                 "change one of the two"
             )
         setattr(component, name, parts[name])
+
+
+@functools.lru_cache(maxsize=256)
+def _reaches_mechanisms(policy: type) -> bool:
+    for base in policy.__mro__:
+        if act := inspection.methods(base).get("act"):
+            names = inspection.names(act)
+            if not {"super", "act"} <= names or "mechanisms" in names:
+                helpers = inspection.functions(policy, names)
+                return any({"mechanisms", "act"} & inspection.names(f) for f in (act, *helpers))
+    return False
+
+
+def check_fit(parts: Mapping[str, Any], schedules: Iterable[BlockSchedule]) -> None:
+    """Raise `InputError` if components that are set up cannot work together."""
+    task, policy, name = parts["task"], type(parts["policy"]), type(parts["task"]).__name__
+    for key, part in parts.items():
+        if not (isinstance(part, Mechanism) and part.has("on_logits")):
+            continue
+        if not issubclass(policy, LogitPolicy) or not _reaches_mechanisms(policy):
+            raise InputError(
+                f"the mechanism {key!r} changes logits, which {policy.__name__}.act does not offer "
+                f"it. Derive the policy from SoftmaxPolicy and call super().act, or set {key}=null"
+            )
+    for schedule in (schedule for schedule in schedules if not schedule.suits(type(task))):
+        raise InputError(
+            f"{type(schedule).__name__} calls the task's {schedule.calls}, which {name} lacks; "
+            "leave out the phase's 'blocks', or name a schedule for this task"
+        )
+    if isinstance(task.columns, str) or {"columns", "roles"} & type(task).model_fields.keys():
+        raise InputError(f'{name}: write columns and roles with no type, as in columns = ("a",)')
+    known = [key for key in task.declared("state", "parameter") if template(task, key) is not None]
+    for column in task.columns:
+        if column in _KEYS:
+            raise InputError(f"{name}.columns: every table has a {column!r}; choose another name")
+        if column not in known:
+            problem = f"{column!r} is not declared with a number, text or array"
+            raise InputError(f"{name}.columns: {problem}; {suggest(column, known)}")
+    for column, role in task.roles.items():
+        if role not in ROLES:
+            raise InputError(f"{name}.roles: there is no role {role!r}; {suggest(role, ROLES)}")
+        if role != "condition" and [*task.roles.values()].count(role) > 1:
+            raise InputError(f"{name}.roles: only one column can be the {role}")
+        if column not in task.columns and "roles" in vars(type(task)):
+            hint = suggest(column, task.columns)
+            raise InputError(f"{name}.roles: {column!r} is not among the columns; {hint}")
 
 
 def call(method: Any, *arguments: Any) -> Any:

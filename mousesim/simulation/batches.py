@@ -1,24 +1,25 @@
 """Prepares a mouse's next trials for the engine."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mousesim.components.base import Outcome
+from mousesim.components.learning import NoLearning
+from mousesim.components.policy import LogitPolicy, NetworkPolicy
+from mousesim.engine import stacking
 from mousesim.engine.changes import Changes
 from mousesim.engine.freezing import FrozenRule, frozen_rule
-from mousesim.engine.loop import Batch, Rig
+from mousesim.engine.loop import STACKS, Batch, Rig
 from mousesim.engine.recorder import Probe, Recorder
 from mousesim.engine.seeding import seeded
 from mousesim.engine.transfer import Taps
 from mousesim.simulation import assembly
+from mousesim.simulation.assembled import AssembledMouse
 from mousesim.simulation.log import TRIALS
 
-if TYPE_CHECKING:
-    from mousesim.simulation.mouse import Mouse
 
-
-def coming(mouse: "Mouse", count: int) -> tuple[np.ndarray, np.ndarray]:
+def coming(mouse: AssembledMouse, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The sessions and numbers of the next `count` trials, as far as the phase's end."""
     sessions, trials, done = [], [], mouse.trials_done
     for index in range(mouse.sessions_done, len(mouse.plan)):
@@ -32,11 +33,21 @@ def coming(mouse: "Mouse", count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def build(
-    mouse: "Mouse", phase: str, sessions: np.ndarray, trials: np.ndarray, earlier: int, active: Any
+    mouse: AssembledMouse,
+    phase: str,
+    sessions: np.ndarray,
+    trials: np.ndarray,
+    earlier: int,
+    active: Any,
 ) -> tuple[Batch, list[str]]:
     """What the engine needs for these trials, and the tables that it will fill."""
     parts, schedule, outcome = mouse.parts(), mouse.schedules[phase], Outcome()
     max_ticks = assembly.max_ticks(mouse.task)
+    policy, mechanisms, streams = mouse.policy, mouse.mechanisms, mouse.streams
+    if isinstance(policy, LogitPolicy):
+        learns = isinstance(policy, NetworkPolicy) and type(mouse.learning_rule) is not NoLearning
+        slopes = (max_ticks, policy.n_actions, policy.n_actions) if learns else None
+        policy.mechanisms = stacking.for_logits(mechanisms, streams, outcome, slopes)
     for part in (*parts.values(), schedule):
         part.tick = mouse.task.tick
         with seeded([type(part)], mouse.spec.seed, mouse.group, mouse.number, "reserve"):
@@ -44,10 +55,12 @@ def build(
     watched = Taps(assembly.watched(parts.values()))
     freezes = any(plan.freeze for plan in mouse.experimenter.plans.values())
     rig = Rig(
-        **parts,
+        **{name: part for name, part in parts.items() if name not in mechanisms},
+        **{name: stacking.stack(mechanisms, streams, hook) for name, hook in STACKS.items()},
+        parts=parts,
         frozen_rule=frozen_rule(mouse.learning_rule) if freezes else FrozenRule(),
         outcome=outcome,
-        streams=mouse.streams,
+        streams=streams,
         inputs=np.zeros(mouse.policy.n_inputs),
         max_ticks=max_ticks,
         watched=watched,

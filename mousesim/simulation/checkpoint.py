@@ -1,31 +1,27 @@
 """A mouse in a file: a NumPy `.npz` archive of its arrays, with the rest as JSON inside it."""
 
 import collections
+import functools
 import json
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mousesim.components.base import Declared, private
-from mousesim.scenario.recipe import plain
+from mousesim.scenario import Group
+from mousesim.scenario.migration import upgrade_saved
+from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 from mousesim.support.files import replacing, require_replaceable
 
-if TYPE_CHECKING:
-    from mousesim.simulation.mouse import Mouse
-
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 4_000_000_000
 _SEQUENCES: dict[str, Any] = {"tuple": tuple, "list": list}
 _KEPT = {"kept": None}  # a parameter, such as a path, that comes back with the scenario
-
-
-def _components(mouse: "Mouse") -> dict[str, Declared]:
-    return {**mouse.parts(), **{f"blocks.{k}": v for k, v in mouse.schedules.items()}}
 
 
 def _encode(value: Any, name: str, arrays: dict[str, np.ndarray], required: bool = True) -> Any:
@@ -96,23 +92,6 @@ def _decode(saved: Any, current: Any, arrays: Any) -> Any:
     return dict(values) if kind == "dict" else _SEQUENCES[kind](values)
 
 
-def capture(mouse: "Mouse") -> "Saved":
-    """The mouse as it is now. The result shares its arrays."""
-    arrays: dict[str, Any] = {}
-    scenario = mouse.spec.resolved()
-    group = next(entry for entry in scenario["cohort"] if entry["name"] == mouse.group)
-    for entry in scenario["cohort"]:
-        entry.pop("start_from", None)  # all that came from there is in this file
-    for slot, part in mouse.parts().items():  # one that was swapped in replaces the scenario's
-        holder = group if slot == "task" else group.setdefault("mouse", {})
-        recipes = mouse.spec.group(mouse.group)
-        if type(part) is not getattr(recipes if slot == "task" else recipes.mouse, slot).cls:
-            holder[slot] = {"type": type(part).__name__, **plain(part)}
-    position = [mouse.sessions_done, mouse.trials_done]
-    components = {k: _encode(v, k, arrays) for k, v in _components(mouse).items()}
-    return Saved(scenario, mouse.group, mouse.number, position, components, arrays)
-
-
 @dataclass
 class Saved:
     scenario: dict[str, Any]
@@ -129,15 +108,22 @@ class Saved:
         with replacing(path) as partial, partial.open("wb") as file:
             np.savez(file, mouse=np.frombuffer(json.dumps(record).encode(), np.uint8), **arrays)
 
-    def restore(self, mouse: "Mouse") -> None:
-        for name, part in _components(mouse).items():
-            if name in self.components:
-                _decode(self.components[name], part, self.arrays)
-        mouse.sessions_done, mouse.trials_done = self.position
+    @classmethod
+    def of(
+        cls, scenario: Any, group: str, number: int, position: list[int], parts: Mapping[str, Any]
+    ) -> "Saved":
+        """The result shares the components' arrays."""
+        arrays: dict[str, Any] = {}
+        components = {name: _encode(part, name, arrays) for name, part in parts.items()}
+        return cls(scenario, group, number, position, components, arrays)
+
+    def restore(self, parts: Mapping[str, Declared]) -> None:
+        for name in filter(self.components.__contains__, parts):
+            _decode(self.components[name], parts[name], self.arrays)
 
     def parameter(self, keys: tuple[str | int, ...]) -> Any:
         """The saved value of a single parameter, such as ("mouse", "sensor", "noise"), or None."""
-        slot, *names = keys[1:] if keys[0] == "mouse" else keys
+        slot, *names = keys[1 + (keys[1] == "mechanisms") :] if keys[0] == "mouse" else keys
         value = self.components.get(str(slot))
         for name in names:
             value = value.get("object", {}).get(name) if isinstance(value, dict) else None
@@ -147,7 +133,7 @@ class Saved:
         """Give new components the saved state that they also declare. Parameters stay theirs."""
         for slot, part in parts.items():
             names = {*part.declared("state"), *(part.__pydantic_private__ or ())}
-            for name, saved in self.components[slot]["object"].items():
+            for name, saved in self.components.get(slot, {}).get("object", {}).items():
                 if name in names and slot != "task":
                     current = getattr(part, name)
                     value = _decode(saved, current, self.arrays)
@@ -177,8 +163,38 @@ def read(path: Path) -> Saved:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         record = json.loads(arrays.pop("mouse").tobytes())
-        if record.pop("format_version") > FORMAT:
+        if (version := record.pop("format_version")) > FORMAT:
             raise ValueError("it was written by a newer mousesim")
+        if version == 1:
+            upgrade_saved(record["components"], arrays)
         return Saved(**record, arrays=arrays)
     except (OSError, ValueError, KeyError, TypeError, AttributeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as a saved mouse: {error}") from None
+
+
+_read = functools.lru_cache(maxsize=2)(lambda path, version: read(path))
+
+
+@functools.lru_cache(maxsize=8)
+def saved_in(run: Path, version: int, group: str, size: int) -> list[Path]:
+    mice = files.read_parquet(run / layout.MICE)
+    own = mice.index[mice.group == group] if (mice.group == group).any() else mice.index
+    paths = [run / layout.SAVED / layout.file_name(position, ".npz") for position in own[:size]]
+    if len(paths) < size or not all(path.exists() for path in paths):
+        raise InputError(
+            f"group {group!r} needs {size} saved mice from {run}; "
+            "was it run to the end with 'save_mice: true'?"
+        )
+    return paths
+
+
+def starting_mouse(group: Group, number: int) -> Saved | None:
+    """The saved mouse that this one starts from, if its group has `start_from`."""
+    if group.start_from is None:
+        return None
+    path = files.nearby(group.start_from)
+    if path.is_dir():
+        path = saved_in(path, path.stat().st_mtime_ns, group.name, max(group.size, number))[
+            number - 1
+        ]
+    return _read(path, files.fingerprint(path))

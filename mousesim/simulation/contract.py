@@ -36,7 +36,10 @@ def check_component(
     slot = next(slot for slot, base in BASES.items() if issubclass(cls, base))
     changes: dict[str, Any] = {"protocol.*.sessions": 2, "protocol.*.trials": trials}
     own = {"blocks": "protocol.*.blocks", "task": "cohort.0.task"}
+    own["mechanism"] = "cohort.0.mouse.mechanisms.checked"
     changes[own.get(slot, f"cohort.0.mouse.{slot}")] = component
+    if slot == "task":  # it brings its default mouse, where the scenario's is not for it
+        changes["task"] = component
     if slot == "policy" and not issubclass(cls, NetworkPolicy):
         changes["cohort.0.mouse.learning_rule"] = "NoLearning"
     spec = load_scenario(scenario, changes)
@@ -71,7 +74,9 @@ def check_component(
         for variable in assembly.variables(mice["python"].parts()):
             owner, _, name = variable.rpartition(".")
             values = [getattr(mouse.parts()[owner], name) for mouse in mice.values() if owner]
-            if values and not np.allclose(
-                values[0], values[1], rtol=1e-5, atol=1e-7, equal_nan=True
+            if (
+                values
+                and not isinstance(values[0], str)
+                and not np.allclose(values[0], values[1], rtol=1e-5, atol=1e-7, equal_nan=True)
             ):
                 raise AssertionError(f"{cls.__name__}: the engines leave {variable} different")

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
-from mousesim.components.base import Component, Declared
+from mousesim.components.base import Component, Declared, parameters_of
+from mousesim.components.mechanism import Mechanism
 from mousesim.engine.changes import Setting
 from mousesim.engine.recorder import template
 from mousesim.engine.streams import stream
@@ -41,6 +42,15 @@ def _owner(path: tuple[str, ...], roots: Mapping[str, Any]) -> Any:
     return owner
 
 
+def _short(path: str) -> str:
+    return path.removeprefix("mouse.").removeprefix("mechanisms.")
+
+
+def _in_loop(owner: Declared, name: str) -> bool:
+    """Whether the trial loop can change the variable."""
+    return template(owner, name) is not None and not isinstance(getattr(owner, name), str)
+
+
 def _state(part: Declared) -> dict[str, Any]:
     return {name: getattr(part, name) for name in part.declared("state")}
 
@@ -55,11 +65,14 @@ def same_state(one: Declared, other: Declared) -> bool:
 
 
 def _setting(name: str, text: str, value: Any, parts: Parts, birth: Birth) -> Change:
-    path = tuple(text.removeprefix("mouse.").split("."))
-    known = [".".join(map(str, k)) for k, _ in leaves({s: _nested(p) for s, p in parts.items()})]
+    path = tuple(_short(text).split("."))
+    known = [
+        ".".join(map(str, k))
+        for k, _ in leaves({s: parameters_of(p, True) for s, p in parts.items()})
+    ]
     if ".".join(path) not in known:
         raise ValueError(f"there is no parameter {text!r}; {suggest(text, known)}")
-    slot, values = path[0], _nested(parts[path[0]])
+    slot, values = path[0], parameters_of(parts[path[0]], True)
     holder = values
     for key in path[1:-1]:
         holder = holder[key]
@@ -76,24 +89,22 @@ def _setting(name: str, text: str, value: Any, parts: Parts, birth: Birth) -> Ch
     before = assembly.max_ticks(parts["task"])
     with _applied([change], parts):
         retimed = assembly.max_ticks(parts["task"]) != before or path[-1] == "tick"
-    return change._replace(in_loop=template(owner, path[-1]) is not None and not retimed)
-
-
-def _nested(part: Declared) -> dict[str, Any]:
-    values = {name: getattr(part, name) for name in part.declared("parameter")}
-    return {k: _nested(v) if isinstance(v, Declared) else v for k, v in values.items()}
+    return change._replace(in_loop=_in_loop(owner, path[-1]) and not retimed)
 
 
 def _resets(name: str, text: str, parts: Parts) -> Iterator[Change]:
     slots = {slot: _state(part) for slot, part in parts.items() if slot != "task"}
     known = [*slots, *(f"{slot}.{key}" for slot, state in slots.items() for key in state)]
-    slot, _, only = text.removeprefix("mouse.").partition(".")
+    slot, _, only = _short(text).partition(".")
     if f"{slot}.{only}".rstrip(".") not in known:
         raise ValueError(f"there is no state {text!r}; {suggest(text, known)}")
     for key, value in slots[slot].items():
         if only in ("", key) and key not in ("n_inputs", "n_actions"):
-            in_loop = template(parts[slot], key) is not None
-            yield Change(name, (slot, key), copy.deepcopy(value), True, in_loop)
+            yield Change(name, (slot, key), copy.deepcopy(value), True, _in_loop(parts[slot], key))
+    for key, part in parts.items() if not only else ():
+        owner = part.part_of if isinstance(part, Mechanism) and key != slot else None
+        if owner and Mechanism.belongs(owner, [type(parts[slot])]):
+            yield from _resets(name, key, parts)
 
 
 def _on_units(name: str, plan: Intervention, policy: Any) -> Iterator[Change]:

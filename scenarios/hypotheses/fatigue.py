@@ -2,13 +2,13 @@ import math
 
 from pydantic import Field
 
-from mousesim import MarkovAttention, State
+from mousesim import Link, MarkovAttention, Mechanism, State
 
 
-class TiringAttention(MarkovAttention):
+class Fatigue(Mechanism):
     """Work and water wear attention down over a session, and a night restores it.
 
-    A trial starts engaged with probability start_engaged × exp(-work / stamina - rewards / thirst).
+    The chance that a trial starts engaged is multiplied by exp(-work / stamina - rewards / thirst).
     """
 
     stamina: float = Field(600.0, gt=0, description="Engaged time that divides it by e (s)")
@@ -17,6 +17,8 @@ class TiringAttention(MarkovAttention):
     work: float = State(0.0, "Time spent engaged in this session (s)")
     rewards: int = State(0, "Rewards in this session")
 
+    attention: MarkovAttention = Link()
+
     def start_session(self, rng):
         super().start_session(rng)
         self.work, self.rewards = 0.0, 0
@@ -24,12 +26,11 @@ class TiringAttention(MarkovAttention):
     def start_trial(self, rng):
         super().start_trial(rng)
         if rng.random() >= math.exp(-self.work / self.stamina - self.rewards / self.thirst):
-            self.engaged = False
+            self.attention.engaged = False
 
-    def step(self, rng):
-        engaged = super().step(rng)
+    def on_attention(self, engaged, rng):
         self.work += self.tick if engaged else 0.0
-        return engaged
+        return super().on_attention(engaged, rng)
 
     def end_trial(self, outcome, rng):
         super().end_trial(outcome, rng)

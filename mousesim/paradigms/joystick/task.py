@@ -1,13 +1,13 @@
 """The joystick task of Suhaimi et al. (2022)."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
 from mousesim.components.base import Link, Outcome, Rng, State
 from mousesim.components.task import Task
-from mousesim.paradigms.joystick.parts import Joystick
+from mousesim.paradigms.joystick.parts import Joystick, PlaceBelief, PlaceSensor
 from mousesim.paradigms.joystick.reported import JoystickReported
 
 
@@ -20,6 +20,11 @@ class JoystickTask(JoystickReported, Task):
 
     columns: ClassVar[tuple[str, ...]] = ("start_x", "start_y", "success")
     roles: ClassVar[Mapping[str, str]] = {"success": "outcome"}
+    default_mouse: ClassVar[Mapping[str, Any]] = {
+        "sensor": PlaceSensor,
+        "belief": PlaceBelief,
+        "plant": Joystick,
+    }
 
     zone: float = Field(0.4, gt=0, le=0.95, description="Half the zone's width; the arena's is 1")
     steps: int = Field(60, ge=1, description="Movements allowed in a trial")

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,7 +11,11 @@ from mousesim.components.base import Declared, Rng, State
 from mousesim.components.task import BlockSchedule
 
 
-class Unbiased(BlockSchedule):
+class _Drawing(BlockSchedule):
+    calls: ClassVar[str] = "draw(p_right, rng)"
+
+
+class Unbiased(_Drawing):
     """Left and right are equally likely on every trial."""
 
     def next_trial(self, task: Any, rng: Rng) -> None:
@@ -19,7 +23,7 @@ class Unbiased(BlockSchedule):
         super().next_trial(task, rng)
 
 
-class AlternatingBlocks(BlockSchedule):
+class AlternatingBlocks(_Drawing):
     """After an unbiased opening, blocks favour each side in turn, from a random first side."""
 
     probability: float = Field(0.8, ge=0.5, le=1, description="Probability of the favoured side")
@@ -86,7 +90,7 @@ class Block(Declared):
     p_right: float = Field(ge=0, le=1, description="Probability of a stimulus on the right")
 
 
-class ExplicitBlocks(BlockSchedule):
+class ExplicitBlocks(_Drawing):
     """The listed blocks, from the first in each session, repeated if the session is longer."""
 
     blocks: list[Block] = Field(min_length=1, description="Each block's trials and p_right")

@@ -1,6 +1,6 @@
 """IBL's training, which takes a mouse from easy contrasts to hard ones."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -22,6 +22,8 @@ class IBLTraining(BlockSchedule):
     After an error at 50% or more, the contrast is repeated, on the right as often as the last
     ten choices were to the left.
     """
+
+    calls: ClassVar[str] = "present(p_right, side, strength)"
 
     criterion: float = Field(0.8, ge=0, lt=1, description="Accuracy that opens the next stage")
     window: int = Field(50, ge=1, le=10_000, description="Trials of each signed contrast judged")

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field
 
 from mousesim.components.base import Declared, Link, Outcome, Rng, State
 from mousesim.components.task import Task
+from mousesim.paradigms.wheel.blocks import Unbiased
 from mousesim.paradigms.wheel.parts import Wheel
 from mousesim.paradigms.wheel.replayed import WheelReplayed
 from mousesim.paradigms.wheel.reported import WheelReported
@@ -52,6 +53,8 @@ class WheelTask(WheelReported, WheelReplayed, Task):
         "correct": "outcome",
         "response_time": "time",
     }
+    default_mouse: ClassVar[Mapping[str, Any]] = {"plant": Wheel}
+    default_blocks: ClassVar[Any] = Unbiased
 
     contrasts: list[Annotated[float, AfterValidator(_fraction)]] = Field(
         [0.0, 0.0625, 0.125, 0.25, 1.0],

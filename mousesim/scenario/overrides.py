@@ -1,0 +1,192 @@
+"""Applies a file to its parent, a group to what groups share, and a command's changes to all."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mousesim.components import SLOTS
+from mousesim.scenario import migration
+from mousesim.scenario.document import Items, Place, Table, entry
+from mousesim.scenario.implied import with_implied
+from mousesim.scenario.merge import (
+    Classes,
+    Keys,
+    class_of,
+    holds_component,
+    is_one_value,
+    merge,
+    passes,
+    spell_out,
+)
+from mousesim.support.errors import InputError, suggest
+
+_MAY_BE_EMPTY = ("format", "mouse", "task", "protocol", "cohort")  # and are then inherited
+
+Change = tuple[str, Any, Place]
+"""A dotted path, its new value, and where that was given."""
+
+
+def _mechanisms(holder: Any) -> Table:
+    """Those of a file or group, among which a null stands for one that was removed."""
+    found = entry(holder, "mouse", "mechanisms")
+    return found if isinstance(found, Table) else Table()
+
+
+def _require_removable(layer: Any, known: list[str]) -> None:
+    for name, written in (own := _mechanisms(layer)).items():
+        if written is None and name not in known:
+            hint = suggest(name, known)
+            raise InputError(
+                f"{own.places[name]}: there is no mechanism {name!r} to remove; {hint}"
+            )
+
+
+def _upgraded(document: Table, classes: Classes) -> Table:
+    """With whatever of format 1 is still in a merged document, or in its groups, made new."""
+    document = migration.with_mechanisms(document, document, classes)
+    if isinstance(groups := document.get("cohort"), Items):
+        own = (migration.with_mechanisms(group, document, classes) for group in groups)
+        document = Table(document | {"cohort": Items(own, groups.places)}, document.places)
+    return migration.with_new_paths(document, classes)
+
+
+def lay(document: Table, layer: Any, classes: Classes) -> Any:
+    """A file laid on its parent, or a group on what the groups share."""
+    if not isinstance(layer, Table):
+        return layer
+    written = {k: v for k, v in layer.items() if v is not None or k not in _MAY_BE_EMPTY}
+    layer = migration.with_mechanisms(Table(written, layer.places), document, classes)
+    _require_removable(layer, [*_mechanisms(document)])
+    return _upgraded(merge(with_implied(document, layer, classes), layer, classes), classes)
+
+
+def _spelt(document: Table, changes: list[Change]) -> Iterator[tuple[Keys, Any, Place]]:
+    """With whole paths, where a slot or a mechanism was given by its name alone."""
+    groups = document["cohort"] if isinstance(document.get("cohort"), list) else []
+    paths = [tuple(path.split(".")) for path, _, _ in changes]
+    paths = [("mouse", *keys) if keys[0] in (*SLOTS, "mechanisms") else keys for keys in paths]
+    shared = {*_mechanisms(document)}
+    for keys, (_, value, _) in zip(paths, changes, strict=True):
+        if keys[:2] == ("mouse", "mechanisms")[: len(keys)]:
+            given = keys[2:3] or entry(value, *("mouse", "mechanisms")[len(keys) :])
+            shared.update(given if isinstance(given, tuple | dict) else ())
+    known = shared.union(*map(_mechanisms, groups))
+    for keys, (_, value, place) in zip(paths, changes, strict=True):
+        keys = ("mouse", *keys) if keys[0] in known else keys
+        at = 3 if keys[0] == "cohort" else 1
+        if keys[at - 1 : at] == ("mouse",) and known.intersection(keys[at : at + 1]):
+            keys = *keys[:at], "mechanisms", *keys[at:]
+        owners: list[Keys] = [()]
+        if keys[:2] == ("mouse", "mechanisms") and (known - shared).intersection(keys[2:3]):
+            owners = [("cohort", str(i)) for i, g in enumerate(groups) if keys[2] in _mechanisms(g)]
+        yield from (((*owner, *keys), spell_out(value, place, keys), place) for owner in owners)
+
+
+def _known(document: Table) -> list[str]:
+    groups = document["cohort"] if isinstance(document.get("cohort"), list) else []
+    return [name for holder in (document, *groups) for name in _mechanisms(holder)]
+
+
+def _types(keys: Keys, value: Any) -> Iterator[tuple[Keys, Any]]:
+    """Each `type` that a spelt-out value gives, with the keys of its component."""
+    if keys[-1] == "type" and holds_component(keys[:-1]) and "set" not in keys:
+        yield keys[:-1], value
+    for key, item in value.items() if isinstance(value, Table) else ():
+        yield from _types((*keys, key), item)
+
+
+def override(document: Table, changes: list[Change], classes: Classes) -> Table:
+    """`document` with the changes of one command or call.
+
+    Like those of one file, they are meant together: a parameter that is listed before its
+    component's `type` is for that class.
+    """
+    spelt = list(_spelt(document, changes))
+    types: dict[Keys, tuple[Any, Place]] = {}
+    layer = Table()
+    for keys, value, place in spelt:
+        for component, named in _types(keys, value):
+            types.setdefault(component, (named, place))
+        if keys[0] in ("mouse", "task"):
+            layer = _assign(layer, keys, value, place, classes)
+    _require_removable(layer, _known(document))
+    upgraded = migration.with_mechanisms(layer, document, classes)
+    document = with_implied(document, upgraded, classes)
+    if upgraded is not layer:  # a class that it names may have defaults for what has moved
+        place, moved = layer.places["mouse"], _mechanisms(upgraded)
+        document = _assign(document, ("mouse", "mechanisms"), moved, place, classes)
+    for keys, value, place in spelt:
+        for component, _ in _types(keys, value):
+            types.pop(component, None)
+        for component in [c for c in types if keys[: len(c)] == c]:
+            document = _assign(document, (*component, "type"), *types.pop(component), classes)
+        _require_effect(document, keys, value, place, classes)
+        document = _assign(document, keys, value, place, classes)
+    return _upgraded(document, classes) if changes else document
+
+
+def _assign(document: Any, path: Keys, value: Any, place: Place, classes: Classes) -> Any:
+    """`document` with `value` merged in at `path`. Lists take a name, index or `*`."""
+
+    def descend(current: Any, keys: Keys, parent: str, under: Any) -> Any:
+        if not keys:
+            return merge(current, value, classes, under)
+        key, rest = keys[0], keys[1:]
+        if parent == "set":  # an intervention's keys are dotted paths themselves
+            key, rest = ".".join(keys), ()
+        if isinstance(current, Items):
+            changed = Items(current, current.places)
+            shared = document if parent == "cohort" else None
+            for index in _indices(current, key, place):
+                changed[index] = descend(current[index], rest, "", shared)
+            return changed
+        current = current if isinstance(current, Table) else Table()
+        if not rest:
+            return merge(current, Table({key: value}, {key: place}), classes, under)
+        inner = descend(current.get(key), rest, key, entry(under, key))
+        changed_table = Table(current, current.places)
+        changed_table.put(key, inner, current.places.get(key, place))
+        return changed_table
+
+    return descend(document, path, "", None)
+
+
+def _indices(items: Items, key: str, place: Place) -> list[int]:
+    names = [
+        str(item.get("name", i)) if isinstance(item, dict) else str(i)
+        for i, item in enumerate(items)
+    ]
+    if key in names:
+        return [names.index(key)]
+    if key == "*":
+        return list(range(len(items)))
+    if key.isdecimal() and int(key) < len(items):
+        return [int(key)]
+    raise InputError(f"{place}: the list has no entry {key!r}; {suggest(key, names)}")
+
+
+def _require_effect(
+    document: Table, keys: Keys, value: Any, place: Place, classes: Classes
+) -> None:
+    """Refuse a shared value that every group replaces, since it would change nothing."""
+    groups = document.get("cohort")
+    if keys[0] not in ("mouse", "task", "protocol") or not groups or not isinstance(groups, list):
+        return
+
+    def replaces(own: Any) -> bool:
+        shared = document
+        for key in keys:
+            if not isinstance(own, dict) or is_one_value(own):
+                break
+            if key not in own:
+                old, new = class_of(shared, classes), class_of(own, classes)
+                return bool(old and new and key in old.model_fields and not passes(key, old, new))
+            own, shared = own[key], entry(shared, key)
+        if (old := class_of(value, classes)) and (new := class_of(own, classes)):
+            return not any(passes(name, old, new) for name in value)
+        return not isinstance(own, dict) or is_one_value(own)
+
+    if all(map(replaces, groups)):
+        raise InputError(
+            f"{place}: every group gives its own value or class for this, so it would have no "
+            f"effect; set cohort.*.{'.'.join(keys)}"
+        )
