@@ -44,8 +44,7 @@ def test_stored_scenario_files_mean_what_they_meant(kinds):
     pd.testing.assert_frame_equal(again.mice, ms.Run("run").mice)
     assert again.recording("last").equals(ms.Run("run").recording("last"))
     mouse = ms.Mouse(scenario="written/bundled-child.yaml")
-    rule = mouse.learning_rule
-    assert (mouse.sensor.noise, rule.habit_rate, rule.fast_rate) == (0.3, 0, 0.013)
+    assert (mouse.sensor.noise, mouse.habit.rate, mouse.learning_rule.fast_rate) == (0.3, 0, 0.013)
 
 
 def test_a_stored_import_opens_and_its_mapping_gives_it_again(kinds):

@@ -10,7 +10,7 @@ from mousesim.components.base import is_a, is_built_in
 from mousesim.components.mechanism import Mechanism
 from mousesim.components.policy import MLPPolicy
 from mousesim.scenario.document import Items, Place, Table, adopt, entry, read
-from mousesim.scenario.merge import Classes, class_of, merge, spell_out
+from mousesim.scenario.merge import Classes, Whole, class_of, merge, spell_out
 
 
 @functools.cache
@@ -70,16 +70,18 @@ def _for_rule(document: Table, layer: Any, classes: Classes) -> dict[str, Any]:
 def _orphans(document: Table, layer: Any, classes: Classes) -> dict[str, Any]:
     """A mechanism leaves with the class that it is part of, unless the layer mentions it."""
     mechanisms, mentioned = (entry(part, "mouse", "mechanisms") for part in (document, layer))
+    named = [entry(layer, "mouse", slot) for slot in SLOTS]
+    if not isinstance(mechanisms, dict) or not any(entry(given, "type") for given in named):
+        return {}
     slots = [
-        class_of(entry(layer, "mouse", slot), classes)
-        or class_of(entry(document, "mouse", slot), classes)
-        for slot in SLOTS
+        class_of(given, classes) or class_of(entry(document, "mouse", slot), classes) or object
+        for slot, given in zip(SLOTS, named, strict=True)
+        if not isinstance(given, Whole)
     ]
     return {
-        name: {"part_of": None} if entry(mentioned, name) is not None else None
-        for name, written in (mechanisms.items() if isinstance(mechanisms, dict) else ())
-        if all(slots) and not Mechanism.belongs(entry(written, "part_of"), slots)
-        if not all(entry(layer, "mouse", slot, "type") is None for slot in SLOTS)
+        name: None if entry(mentioned, name) is None else {"part_of": None}
+        for name, written in mechanisms.items()
+        if not Mechanism.belongs(entry(written, "part_of"), slots)
     }
 
 

@@ -14,12 +14,26 @@ from mousesim.scenario.free import MARKS, is_marked
 from mousesim.support.errors import InputError
 
 _HOLD_COMPONENTS = {*SLOTS, "task", "blocks"}
-_TAKEN = {*_HOLD_COMPONENTS, *ARGUMENTS, *MARKS, "value", "type", "rig", "mechanisms", "plugins"}
-_TAKEN |= {"format", "name", "description", "seed", "sample", "protocol", "mouse", "cohort", "fit"}
-_TAKEN |= {"record", "interventions", "compare", "save_mice", "extends"}
+SECTIONS: tuple[str, ...] = (
+    "format",
+    "name",
+    "description",
+    "seed",
+    "sample",
+    "task",
+    "protocol",
+    "mouse",
+    "cohort",
+)
+SECTIONS += ("record", "interventions", "compare", "fit", "save_mice", "plugins", "extends")
+_TAKEN = {*SECTIONS, *_HOLD_COMPONENTS, *ARGUMENTS, *MARKS, "value", "type", "rig", "mechanisms"}
 
 Classes = Mapping[str, type[Component]]
 Keys = tuple[str, ...]
+
+
+class Whole(Table):
+    """A component that was given as an object, and so inherits nothing."""
 
 
 def is_one_value(value: Any) -> bool:
@@ -40,7 +54,8 @@ def spell_out(value: Any, place: Place, keys: Keys = ()) -> Any:
             problem = "is taken" if name in _TAKEN else "may have only letters, digits, _ and -"
             raise InputError(f"{place}: the mechanism's name {name!r} {problem}")
     if holds_component(keys) and isinstance(value, Component):
-        return adopt({"type": type(value), **value.parameters()}, place)
+        table = adopt({"type": type(value), **value.parameters()}, place)
+        return Whole(table, table.places)
     if holds_component(keys) and isinstance(value, str | type):
         return adopt({"type": value}, place)
     if holds_component(keys) or keys[:1] in [("record",), ("interventions",), ("compare",)]:
@@ -48,7 +63,7 @@ def spell_out(value: Any, place: Place, keys: Keys = ()) -> Any:
     if isinstance(value, Table):
         entries = {k: spell_out(item, value.places[k], (*keys, k)) for k, item in value.items()}
         return Table(entries, value.places)
-    if isinstance(value, Items):
+    if isinstance(value, Items) and keys[-1:] != ("mechanisms",):
         items = (spell_out(v, value.places[i], (*keys, str(i))) for i, v in enumerate(value))
         return Items(items, value.places)
     return value
@@ -93,8 +108,11 @@ def merge(base: Any, over: Any, classes: Classes, under: Any = None) -> Any:
             removed = dict.fromkeys(merged.get(key) or entry(under, key) or ())
             merged.put(key, adopt(removed, over.places[key]) or None, over.places[key])
         elif not _is_empty_table(new, key, value):
-            value = merge(merged.get(key), value, classes, entry(under, key))
-            if merged.get(key, ...) is None and not new:  # what comes back after removal goes last
+            was_null = merged.get(key, ...) is None
+            if was_null and is_marked(value):
+                value = Table({"value": None} | value, value.places)
+            if was_null and not new:  # a mechanism that comes back goes last
                 del merged[key]
+            value = merge(merged.get(key), value, classes, entry(under, key))
             merged.put(key, value, over.places.get(key))
     return merged

@@ -70,6 +70,12 @@ def moves(cls: Any) -> Iterator[tuple[str, _Move]]:
                     yield slot, _Move(old, *new.split("."))
 
 
+def moved_defaults(cls: Any) -> dict[str, Any]:
+    """The defaults that a user's subclass gives to parameters that have left its base."""
+    own = (move.old for _, move in moves(cls) if move.old in cls.declared("parameter"))
+    return {name: cls.model_fields[name].default for name in own}
+
+
 def _paths(document: Table) -> Iterator[str]:
     for section, key in [
         ("record", "variables"),
@@ -118,13 +124,14 @@ def with_mechanisms(holder: Any, under: Table, classes: Classes) -> Any:
         if not isinstance(written, Table) or not (own := [move for _, move in moves(cls)]):
             continue
         place: Place = holder["mouse"].places[slot]
+        mentioned, defaults = entry(holder, "mouse", "mechanisms"), moved_defaults(named)
         added, kept = Table(), Table(written, written.places)
         for old, name, new in own:
-            given = entry(holder, "mouse", "mechanisms", name)
+            given = mentioned.get(name, {}) if isinstance(mentioned, dict) else {}
             if old in written:
                 value = Table({new: kept.pop(old)}, {new: written.places.get(old, place)})
-            elif named and old in named.declared("parameter") and entry(given, new) is None:
-                value = adopt({new: named.model_fields[old].default}, place)
+            elif old in defaults and given is not None and entry(given, new) is None:
+                value = adopt({new: defaults[old]}, place)
             else:
                 continue
             added.put(name, merge(added.get(name), value, classes), place)

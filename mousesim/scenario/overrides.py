@@ -5,9 +5,10 @@ from typing import Any
 
 from mousesim.components import SLOTS
 from mousesim.scenario import migration
-from mousesim.scenario.document import Items, Place, Table, entry
+from mousesim.scenario.document import Items, Place, Table, adopt, entry
 from mousesim.scenario.implied import with_implied
 from mousesim.scenario.merge import (
+    SECTIONS,
     Classes,
     Keys,
     class_of,
@@ -59,31 +60,43 @@ def lay(document: Table, layer: Any, classes: Classes) -> Any:
     return _upgraded(merge(with_implied(document, layer, classes), layer, classes), classes)
 
 
+def _groups(document: Table) -> list[Any]:
+    return document["cohort"] if isinstance(document.get("cohort"), list) else []
+
+
+def _added(path: str, value: Any) -> Iterator[str]:
+    """The mechanisms to which a change gives a class, for all groups."""
+    for key in reversed(path.removeprefix("mouse.").split(".")):
+        value = {key: value}
+    found = entry(value, "mechanisms") or entry(value, "mouse", "mechanisms")
+    for name, given in found.items() if isinstance(found, dict) else ():
+        if given is not None and (not isinstance(given, dict) or "type" in given):
+            yield name
+
+
 def _spelt(document: Table, changes: list[Change]) -> Iterator[tuple[Keys, Any, Place]]:
     """With whole paths, where a slot or a mechanism was given by its name alone."""
-    groups = document["cohort"] if isinstance(document.get("cohort"), list) else []
-    paths = [tuple(path.split(".")) for path, _, _ in changes]
-    paths = [("mouse", *keys) if keys[0] in (*SLOTS, "mechanisms") else keys for keys in paths]
-    shared = {*_mechanisms(document)}
-    for keys, (_, value, _) in zip(paths, changes, strict=True):
-        if keys[:2] == ("mouse", "mechanisms")[: len(keys)]:
-            given = keys[2:3] or entry(value, *("mouse", "mechanisms")[len(keys) :])
-            shared.update(given if isinstance(given, tuple | dict) else ())
-    known = shared.union(*map(_mechanisms, groups))
-    for keys, (_, value, place) in zip(paths, changes, strict=True):
-        keys = ("mouse", *keys) if keys[0] in known else keys
+    shared = [
+        *_mechanisms(document),
+        *(n for path, value, _ in changes for n in _added(path, value)),
+    ]
+    groups = {str(i): _mechanisms(group) for i, group in enumerate(_groups(document))}
+    known = [*shared, *(name for own in groups.values() for name in own)]
+    for path, value, place in changes:
+        keys = tuple(path.split("."))
+        if keys[0] in (*SLOTS, "mechanisms", *known):
+            keys = "mouse", *keys
+        elif keys[0] not in SECTIONS:
+            hint = suggest(keys[0], [*SECTIONS, *SLOTS, *known])
+            raise InputError(f"{place}: the scenario has no {keys[0]!r}; {hint}")
         at = 3 if keys[0] == "cohort" else 1
-        if keys[at - 1 : at] == ("mouse",) and known.intersection(keys[at : at + 1]):
+        if len(keys) > at and keys[at - 1] == "mouse" and keys[at] in known:
             keys = *keys[:at], "mechanisms", *keys[at:]
-        owners: list[Keys] = [()]
-        if keys[:2] == ("mouse", "mechanisms") and (known - shared).intersection(keys[2:3]):
-            owners = [("cohort", str(i)) for i, g in enumerate(groups) if keys[2] in _mechanisms(g)]
-        yield from (((*owner, *keys), spell_out(value, place, keys), place) for owner in owners)
-
-
-def _known(document: Table) -> list[str]:
-    groups = document["cohort"] if isinstance(document.get("cohort"), list) else []
-    return [name for holder in (document, *groups) for name in _mechanisms(holder)]
+        owners: list[Keys] = []
+        if len(keys) > 2 and keys[:2] == ("mouse", "mechanisms") and keys[2] not in shared:
+            owners = [("cohort", i) for i, own in groups.items() if keys[2] in own]
+        for owner in owners or [()]:
+            yield (*owner, *keys), spell_out(value, place, keys), place
 
 
 def _types(keys: Keys, value: Any) -> Iterator[tuple[Keys, Any]]:
@@ -108,12 +121,12 @@ def override(document: Table, changes: list[Change], classes: Classes) -> Table:
             types.setdefault(component, (named, place))
         if keys[0] in ("mouse", "task"):
             layer = _assign(layer, keys, value, place, classes)
-    _require_removable(layer, _known(document))
-    upgraded = migration.with_mechanisms(layer, document, classes)
-    document = with_implied(document, upgraded, classes)
-    if upgraded is not layer:  # a class that it names may have defaults for what has moved
-        place, moved = layer.places["mouse"], _mechanisms(upgraded)
-        document = _assign(document, ("mouse", "mechanisms"), moved, place, classes)
+    _require_removable(layer, [*_mechanisms(document)])
+    document = with_implied(document, layer, classes)
+    for component, (named, place) in types.items():
+        if moved := migration.moved_defaults(class_of({"type": named}, classes)):
+            given = adopt({"type": named, **moved}, place)
+            document = _upgraded(_assign(document, component, given, place, classes), classes)
     for keys, value, place in spelt:
         for component, _ in _types(keys, value):
             types.pop(component, None)
@@ -185,7 +198,14 @@ def _require_effect(
             return not any(passes(name, old, new) for name in value)
         return not isinstance(own, dict) or is_one_value(own)
 
-    if all(map(replaces, groups)):
+    def loses(group: Any) -> bool:
+        """A mechanism, along with the class that it is part of."""
+        before, after = (
+            entry(d, *keys[:3]) for d in (document, with_implied(document, group, classes))
+        )
+        return keys[1:2] == ("mechanisms",) and before is not None and after is None
+
+    if all(replaces(group) or loses(group) for group in groups):
         raise InputError(
             f"{place}: every group gives its own value or class for this, so it would have no "
             f"effect; set cohort.*.{'.'.join(keys)}"

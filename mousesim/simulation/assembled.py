@@ -129,7 +129,7 @@ class AssembledMouse:
         state = dict(vars(self))
         if base:
             self.__dict__[name] = new
-            slots = [type(self.__dict__[slot]) for slot in SLOTS]
+            slots = [type(self.__dict__[slot]) for slot in SLOTS if slot != name]
             self._mechanisms = {k: m for k, m in before.items() if m.belongs(m.part_of, slots)}
         else:
             self._mechanisms = before | {name: new}

@@ -146,20 +146,16 @@ def test_fast_and_slow_parts_follow_their_equations(layers):
         fast_rate=0.05,
         fast_lifetime=4,
         fast_layers=layers,
-        habit_rate=0.1,
-        habit_lifetime=2,
     )
     mouse = ms.Mouse(None, small(), learning_rule=rule, engine="python")
-    slow, habit = mouse.policy.weights.astype(float), 0.0
+    slow = mouse.policy.weights.astype(float)
     fast, plastic = np.zeros_like(slow), (np.arange(slow.size) >= 4 * 64) | (layers == "both")
     for n in range(1, 21):
-        choice, gradient = mouse.run_trial()["choice"], mouse.policy.gradient
+        mouse.run_trial()
+        gradient = mouse.policy.gradient
         slow += (0.01 * gradient - 0.02 * slow) / (1 + (n / 10) ** 2)
         fast = 0.75 * fast + 0.05 * gradient * plastic
-        habit = 0.5 * habit + 0.1 * choice
-        expected = slow + fast
-        expected[-3:] += [-habit, 0, habit]
-        np.testing.assert_allclose(mouse.policy.weights, expected, atol=1e-5)
+        np.testing.assert_allclose(mouse.policy.weights, slow + fast, atol=1e-5)
 
 
 def test_a_copy_of_a_torch_mouse_goes_on_learning_like_the_original():

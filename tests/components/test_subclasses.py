@@ -80,14 +80,14 @@ def test_helpers_are_not_taken_for_hooks():
     ("body", "message"),
     [
         (
-            "habit_rat: float = 0.0",
-            "Mine.habit_rat is a new parameter, and nothing reads it; did you mean 'habit_rate'",
+            "fast_rat: float = 0.0",
+            "Mine.fast_rat is a new parameter, and nothing reads it; did you mean 'fast_rate'",
         ),
         (
-            "habit_rate = 0.0",
-            "at p.py, line 4: Field 'habit_rate' defined on a base class was overridden by a non-annotated",
+            "fast_rate = 0.0",
+            "at p.py, line 4: Field 'fast_rate' defined on a base class was overridden by a non-annotated",
         ),
-        ("habit = 0.5", "require a type annotation"),
+        ("updates = 5", "require a type annotation"),
     ],
 )
 def test_a_default_that_would_not_act_is_refused(body, message):
@@ -96,19 +96,21 @@ def test_a_default_that_would_not_act_is_refused(body, message):
 
 
 def test_a_new_parameter_that_is_read_may_have_any_name():
-    body = "habit_rate2: float = 0.0\nlabel: str = ''\ndef start_session(self, rng):\n    self.habit = self.habit_rate2"
+    body = "fast_rate2: float = 0.0\nlabel: str = ''\ndef start_session(self, rng):\n    self.discount = self.fast_rate2"
     assert ms.validate(scenario("FastSlowReinforce", body, "learning_rule")).size == 40
 
 
 def test_state_with_a_new_default_stays_state():
-    class Primed(ms.FastSlowReinforce):
-        habit: float = 0.5
+    class Primed(ms.Habit):
+        push: float = 0.5
 
-    changes = {"learning_rule": {"type": Primed, "habit": 0.5}}  # as 0.2.0 stored it
-    plans = {"wipe": {"reset": "learning_rule.habit", "freeze": True, "trials": [3]}}
-    mouse = ms.Mouse(None, small(3, interventions=plans), engine="python", **changes)
+    habit = {"type": Primed, "push": 0.5}  # as 0.2.0 stored such a default
+    plans = {"wipe": {"reset": "habit.push", "freeze": True, "trials": [3]}}
+    mouse = ms.Mouse(
+        None, small(3, interventions=plans), engine="python", mechanisms={"habit": habit}
+    )
     mouse.run_trials(2)
-    assert mouse.learning_rule.habit < 0.5 and mouse.run().learning_rule.habit == 0.5
+    assert mouse.habit.push < 0.5 and mouse.run().habit.push == 0.5
 
 
 @pytest.mark.parametrize(

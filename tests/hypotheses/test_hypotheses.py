@@ -88,25 +88,35 @@ def test_leaky_and_printed_beliefs_follow_their_closed_forms():
 
 
 def test_sensors_transform_the_contrast():
-    rng, saturating = np.random.default_rng(0), H.SaturatingSensor(noise=0, ceiling=0.2)
-    assert [saturating.sense(c, rng) for c in (-1, 0.001)] == pytest.approx([-0.2, 0.001], rel=1e-3)
-    assert [H.SideBiasedSensor(noise=0, left_gain=0.5).sense(c, rng) for c in (-1, 1)] == [-0.5, 1]
-
-
-def test_tiring_attention_starts_trials_at_the_stated_rate():
-    attention, rng = (
-        H.TiringAttention(stamina=2, thirst=100, engaged_time=1e9),
-        np.random.default_rng(0),
+    rng, saturating = np.random.default_rng(0), H.Ceiling(ceiling=0.2)
+    assert [saturating.on_stimulus(c, rng) for c in (-1, 0.001)] == pytest.approx(
+        [-0.2, 0.001], rel=1e-3
     )
-    attention.tick = 0.01
-    for _ in range(100):
-        attention.step(rng)
+    assert [H.Lesion(left_gain=0.5).on_stimulus(c, rng) for c in (-1, 1)] == [-0.5, 1]
+
+
+def test_fatigue_starts_trials_at_the_stated_rate():
+    fatigue, rng = H.Fatigue(stamina=2, thirst=100), np.random.default_rng(0)
+    fatigue.attention = attention = ms.MarkovAttention()
+    for engaged in [True, False] * 100:
+        assert fatigue.on_attention(engaged, rng) == engaged
     for rewarded in [True, False] * 30:
-        attention.end_trial(ms.Outcome(rewarded=rewarded), rng)
-    starts = [attention.start_trial(rng) or attention.engaged for _ in range(5000)]
-    assert np.mean(starts) == pytest.approx(np.exp(-0.5 - 0.3), abs=0.02)
-    attention.start_session(rng)
-    assert all(attention.start_trial(rng) or attention.engaged for _ in range(50))
+        fatigue.end_trial(ms.Outcome(rewarded=rewarded), rng)
+
+    def starts_engaged():
+        attention.start_trial(rng)
+        fatigue.start_trial(rng)
+        return attention.engaged
+
+    assert np.mean([starts_engaged() for _ in range(5000)]) == pytest.approx(np.exp(-0.8), abs=0.02)
+    fatigue.start_session(rng)
+    assert all(starts_engaged() for _ in range(50))
+
+
+def test_fatigue_leaves_drowsiness_in_place():
+    mouse = ms.Mouse(scenario="fatigue")
+    assert mouse.attention.parameters().keys() == ms.Mouse().attention.parameters().keys()
+    assert [*mouse.mechanisms] == [*ms.Mouse().mechanisms, "fatigue"]
 
 
 def test_drift_diffusion_has_the_known_accuracy_and_mean_time():

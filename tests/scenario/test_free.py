@@ -58,4 +58,4 @@ def test_marks_pass_to_a_subclass_but_not_to_a_namesake():
         gain: float = Field(0.5, le=1)
 
     model = Model.of(ms.load_scenario("ibl", {"sensor": Dimmed}))
-    assert "mouse.sensor.miss" in model.names and "mouse.sensor.gain" not in model.names
+    assert "mouse.sensor.miss" in model.names and "mouse.mechanisms.gain.factor" not in model.names

@@ -6,6 +6,7 @@ from helpers import small, write
 from pydantic import Field
 
 import mousesim as ms
+from mousesim.paradigms.wheel.task import Rewards
 
 PLUGIN = """
 from mousesim import FastSlowReinforce
@@ -55,10 +56,11 @@ ROUTES = {
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_new_default_holds_and_the_rest_is_inherited(route):
     spec = ROUTES[route]()
-    for found in (rule(spec), rule(ms.load_scenario(write("again.yaml", spec.to_yaml())))):
-        assert (found.values["habit_rate"], found.values["fast_rate"]) == (0, 0)
+    for loaded in (spec, ms.load_scenario(write("again.yaml", spec.to_yaml()))):
+        found, habit = rule(loaded), loaded.cohort[0].mouse.mechanisms["habit"]
+        assert found.values["fast_rate"] == 0 and ("fast_rate",) not in found.marks
         assert (found.values["fast_lifetime"], found.values["entropy_bonus"]) == (8, 0.1)
-        assert ("rut_rate",) in found.marks and ("habit_rate",) not in found.marks
+        assert (habit.values["rate"], habit.values["lifetime"]) == (0, 1.9)  # as format 1 meant it
 
 
 def test_an_object_brings_all_its_values():
@@ -80,7 +82,7 @@ def test_a_namesake_gets_nothing_and_nor_does_a_parent_from_its_child():
 
 def test_nested_tables_and_schedules_follow_the_rule():
     class Kind(ms.WheelTask):
-        rewards: ms.tasks.wheel.Rewards = ms.tasks.wheel.Rewards(wrong=0)
+        rewards: Rewards = Rewards(wrong=0)
 
     class Long(ms.FixedBlocks):
         length: int = 200
@@ -94,8 +96,8 @@ def test_nested_tables_and_schedules_follow_the_rule():
 def test_the_order_of_one_calls_overrides_loses_no_value():
     both = ["learning_rule.habit_rate=0.3", "learning_rule=NoHabit"]
     for changes in (both, both[::-1]):
-        values = rule(ms.load_scenario("ibl", changes)).values
-        assert (values["habit_rate"], values["fast_rate"]) == (0.3, 0)
+        mouse = ms.Mouse(scenario=ms.load_scenario("ibl", changes))
+        assert (mouse.habit.rate, mouse.learning_rule.fast_rate) == (0.3, 0)
 
 
 def test_a_sweep_over_classes_gives_each_its_own_defaults():
@@ -124,7 +126,7 @@ def test_check_component_tries_the_class_with_its_own_defaults_whatever_the_grou
     assert seen == {0.05}
 
 
-@pytest.mark.parametrize("change", ["learning_rule.habit_rate=1", "learning_rule=NoLearning"])
+@pytest.mark.parametrize("change", ["learning_rule.fast_rate=1", "learning_rule=NoLearning"])
 def test_a_shared_value_that_reaches_no_group_is_refused(change):
     with pytest.raises(ms.InputError, match="no effect"):
         from_file("cohort: [{name: a, mouse: {learning_rule: Unhabitual}}]", change)

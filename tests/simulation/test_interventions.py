@@ -94,11 +94,11 @@ def test_silenced_units_are_zero_and_do_not_learn_and_noise_has_its_sd():
 
 
 def test_resetting_fast_weights_leaves_the_slow_ones():
-    rule = {"type": "FastSlowReinforce", "learning_rate": 0, "habit_rate": 0.1}
+    rule = {"type": "FastSlowReinforce", "learning_rate": 0}
     plans = {
         "wipe": {
             "trials": [60],
-            "reset": ["learning_rule.fast_weights", "learning_rule.habit"],
+            "reset": "learning_rule.fast_weights",
             "freeze": True,
         }
     }
