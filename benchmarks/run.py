@@ -20,6 +20,7 @@ os.environ["XLA_FLAGS"] = (
 )
 os.environ["JAX_PLATFORMS"] = "cpu"
 
+import mechanisms
 import model
 from pydantic import Field
 
@@ -114,6 +115,26 @@ def against_baselines(folder):
     judge("mousesim / fastest JAX (rate)", ratio(rates["mousesim"], best), 2)
     print(f"  Writing files too, as no baseline does: {to_disk:.2f} × JAX")
     judge("subclass / built-in (time)", ratio(rates["mousesim"], rates["subclass"]), high=1.25)
+
+
+def mechanisms_against_classes(folder):
+    def contender(**mouse):
+        scenario = mousesim.load_scenario(model.scenario(TRIALS, **mouse))
+
+        def work():
+            return mousesim.Mouse(None, scenario, engine="compiled").run().trials.n_ticks.sum()
+
+        work()
+        return work
+
+    def cost(mechanism, slots):
+        pair = {"class": contender(**slots), "mechanism": contender(mechanisms={"m": mechanism})}
+        return ratio(*take_turns(pair, 101).values())
+
+    for name, pair in mechanisms.PAIRS.items():
+        judge(f"mechanism / class (time): {name}", cost(*pair), high=1.05)
+    probed = cost(mechanisms.Squashed, {"policy": {"type": mechanisms.SquashedPolicy}})
+    print(f"  Clipping the logits, whose slopes only the mechanism finds: {probed:.2f} ×")
 
 
 def one_and_a_thousand():
@@ -309,6 +330,7 @@ PARTS = {
     "fit": fitting_cost,
     "value": value_learning,
     "encoding": against_himalaya,
+    "mechanisms": mechanisms_against_classes,
     "core": on_one_core,
 }
 

@@ -112,8 +112,9 @@ def api_reference():
                 entry(name, cls.__init__),
                 f"  {cls.__doc__.splitlines()[0]}",
             ]
-            own = (key for key in vars(cls) if not key.startswith("_"))
-            own = (key for key in own if not isinstance(vars(cls)[key], dict))  # Mesa's tables
+            members = {k: v for b in cls.__mro__ if is_built_in(b) for k, v in vars(b).items()}
+            own = (key for key in members if not key.startswith("_"))
+            own = (key for key in own if not isinstance(members[key], dict))  # Mesa's tables
             lines += [entry(f".{key}", getattr(cls, key)) for key in own]
     return "\n".join(lines) + "\n"
 

@@ -32,15 +32,15 @@ class _Hook:
         operations = (step for step in self.steps if step.opname == "BINARY_OP")
         return {_start(s) for s in operations if s.argrepr in signs and _start(s)[1] is not None}
 
-    def only_adds(self) -> bool:
-        adding = self.augmented("+=", "-=")
+    def only(self, signs: tuple[str, ...]) -> bool:
+        allowed = self.augmented(*signs)
         for before, step, after in zip(self.steps, self.steps[1:], self.steps[2:], strict=False):
             if self.name not in (variables := _variables(step)):
                 continue
-            adds = self.name not in variables[1:] and _start(step) in adding
+            changes = self.name not in variables[1:] and _start(step) in allowed
             counts = before.argval == "len" or after.argval in ("size", "shape")
             passes_on = before.argval == "on_logits"
-            if not (adds or ((counts or passes_on) and self.name not in variables[1:])):
+            if not (changes or ((counts or passes_on) and self.name not in variables[1:])):
                 return False
         return bool(self.name)
 
@@ -63,11 +63,11 @@ def _hooks(cls: type) -> Iterator[_Hook]:
 
 
 @functools.lru_cache(maxsize=256)
-def only_adds(cls: type) -> bool:
-    """Whether it is sure only to add amounts that do not depend on them."""
+def only(cls: type, *signs: str) -> bool:
+    """Whether it is sure to use them only left of these signs, such as "+=", and to count them."""
     read = {name for f in inspection.functions(cls) for name in inspection.names(f)}
     through_link = "policy" in read and read & {"logits", "action_values", "now"}
-    return not through_link and all(hook.only_adds() for hook in _hooks(cls))
+    return not through_link and all(hook.only(signs) for hook in _hooks(cls))
 
 
 def lost_changes(cls: type) -> Iterator[tuple[types.FunctionType, int]]:

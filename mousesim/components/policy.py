@@ -55,7 +55,7 @@ def carry_back(errors: np.ndarray, slopes: np.ndarray) -> None:
 class LogitMechanisms(Declared):
     """A policy's way to the `on_logits` of its mouse's mechanisms. This one has none."""
 
-    slopes: np.ndarray = Scratch(np.zeros((0, 0, 0)), "For each tick; none if they only add")
+    slopes: np.ndarray = Scratch(np.zeros((0, 0, 0)), "For each tick; none if they only add", True)
 
     def apply(self, logits: np.ndarray) -> None:
         """Let each change the logits."""

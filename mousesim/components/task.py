@@ -37,6 +37,12 @@ class Task(Reported, Replayed, Component):
 
     done: bool = State(False, "Whether the trial has ended")
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        super().__pydantic_init_subclass__(**keywords)
+        for name in {"columns", "roles"} & cls.model_fields.keys():  # given a type without ClassVar
+            setattr(cls, name, cls.model_fields[name].default)
+
     @abstractmethod
     def max_ticks(self) -> int:
         """The most ticks that a trial can take."""

@@ -45,15 +45,18 @@ def _for_task(document: Table, layer: Any, classes: Classes) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for slot in SLOTS if new and hasattr(new, "default_mouse") else ():
         now = class_of(entry(document, "mouse", slot), classes)
-        usual = getattr(old, "default_mouse", {}).get(slot) or defaults()["mouse"][slot]
-        wanted, needed = new.default_mouse.get(slot), _linked(new, slot)
+        usual, wanted = (
+            getattr(task, "default_mouse", {}).get(slot, defaults()["mouse"][slot])
+            for task in (old, new)
+        )
+        needed = _linked(new, slot)
         if not now or not is_built_in(now) or entry(layer, "mouse", slot, "type"):
             continue
-        misfit = needed and not is_a(now, needed)
-        if wanted and (misfit or (wanted != usual and issubclass(now, _class(usual, classes)))):
-            found[slot] = wanted
-        elif misfit and not inspect.isabstract(needed):
-            found[slot] = needed
+        if wanted != usual and issubclass(now, _class(usual, classes) or ()):
+            found[slot], now = wanted, _class(wanted, classes)
+        if now and needed and not is_a(now, needed):
+            suits = is_a(_class(wanted, classes) or object, needed) or inspect.isabstract(needed)
+            found[slot] = wanted if suits else needed
     return found
 
 

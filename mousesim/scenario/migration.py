@@ -1,6 +1,6 @@
 """From format 1 to 2, in which some values of three classes went to mechanisms of their own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from mousesim.components import inspection
@@ -91,7 +91,7 @@ def _paths(document: Table) -> Iterator[str]:
 
 
 def _split(holder: Table, slot: str, kept: Table, mechanisms: Table, classes: Classes) -> Table:
-    mouse = Table(holder["mouse"] | {slot: kept}, holder["mouse"].places)
+    mouse = Table(holder["mouse"] | {slot: Table(kept, kept.places)}, holder["mouse"].places)
     mechanisms = merge(mouse.get("mechanisms"), mechanisms, classes)
     mouse.put("mechanisms", mechanisms, mouse.places[slot])
     return Table(holder | {"mouse": mouse}, holder.places)
@@ -185,3 +185,14 @@ def upgrade_saved(components: dict[str, Any], arrays: dict[str, Any]) -> None:
     if push := components["learning_rule"]["object"].pop("_habit_in_use", None):
         policy = components["policy"]["object"]
         arrays[policy["weights"]["array"]][[-policy["n_actions"], -1]] += push, -push
+
+
+def saved_for(parts: Mapping[str, Any], components: dict[str, Any]) -> dict[str, Any]:
+    """Saved components, split as the mouse's are if a class of the cookbook has been retired."""
+    for retired, (slot, rest, name) in _COOKBOOK.items():
+        if components[slot]["type"] == retired and name.lower() in parts.keys() - components.keys():
+            fields = dict(components[slot]["object"])
+            own = {k: fields.pop(k) for k in fields.keys() & type(parts[name.lower()]).model_fields}
+            split = {slot: (rest, fields), name.lower(): (name, own)}
+            components = components | {k: {"type": t, "object": o} for k, (t, o) in split.items()}
+    return components

@@ -100,6 +100,9 @@ class AssembledMouse:
             assembly.link(part, {slot: parts[slot] for slot in SLOTS}, self.task.tick)
         for slot, part in parts.items():
             if slot == "policy":
+                if not hasattr(self.plant, "n_actions"):
+                    plant = type(self.plant).__name__
+                    raise InputError(f"{plant} must count its actions, as in `n_actions = 2`")
                 sizes = len(assembly.call(self.belief.inputs, True)), self.plant.n_actions
                 if slot not in new and sizes != (self.policy.n_inputs, self.policy.n_actions):
                     raise InputError("the policy was built for other numbers of inputs or actions")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mousesim.components import inspection
+from mousesim.components import SLOTS, inspection
 from mousesim.components.base import Component, Declared, is_a
 from mousesim.components.faults import describe_exception
 from mousesim.components.mechanism import Mechanism
@@ -108,15 +108,19 @@ def check_fit(parts: Mapping[str, Any], schedules: Iterable[BlockSchedule]) -> N
             f"{type(schedule).__name__} calls the task's {schedule.calls}, which {name} lacks; "
             "leave out the phase's 'blocks', or name a schedule for this task"
         )
-    if isinstance(task.columns, str) or {"columns", "roles"} & type(task).model_fields.keys():
-        raise InputError(f'{name}: write columns and roles with no type, as in columns = ("a",)')
+    if isinstance(task.columns, str):
+        raise InputError(f'{name}.columns is a tuple of names, as in ("{task.columns}",)')
+    for slot in task.default_mouse.keys() - SLOTS.keys():
+        raise InputError(f"{name}.default_mouse: there is no slot {slot!r}; {suggest(slot, SLOTS)}")
     known = [key for key in task.declared("state", "parameter") if template(task, key) is not None]
     for column in task.columns:
         if column in _KEYS:
             raise InputError(f"{name}.columns: every table has a {column!r}; choose another name")
         if column not in known:
-            problem = f"{column!r} is not declared with a number, text or array"
-            raise InputError(f"{name}.columns: {problem}; {suggest(column, known)}")
+            problem = f"is not declared; {suggest(column, known)}"
+            if column in type(task).model_fields:
+                problem = "must be state that holds a number, a text or an array; use NaN for none"
+            raise InputError(f"{name}.columns: {column!r} {problem}")
     for column, role in task.roles.items():
         if role not in ROLES:
             raise InputError(f"{name}.roles: there is no role {role!r}; {suggest(role, ROLES)}")

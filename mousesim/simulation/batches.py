@@ -7,7 +7,7 @@ import numpy as np
 from mousesim.components.base import Outcome
 from mousesim.components.learning import NoLearning
 from mousesim.components.policy import LogitPolicy, NetworkPolicy
-from mousesim.engine import stacking
+from mousesim.engine import slopes, stacking
 from mousesim.engine.changes import Changes
 from mousesim.engine.freezing import FrozenRule, frozen_rule
 from mousesim.engine.loop import STACKS, Batch, Rig
@@ -46,8 +46,8 @@ def build(
     policy, mechanisms, streams = mouse.policy, mouse.mechanisms, mouse.streams
     if isinstance(policy, LogitPolicy):
         learns = isinstance(policy, NetworkPolicy) and type(mouse.learning_rule) is not NoLearning
-        slopes = (max_ticks, policy.n_actions, policy.n_actions) if learns else None
-        policy.mechanisms = stacking.for_logits(mechanisms, streams, outcome, slopes)
+        shape = (max_ticks, policy.n_actions) if learns else None
+        policy.mechanisms = slopes.for_policy(mechanisms, streams, outcome, shape)
     for part in (*parts.values(), schedule):
         part.tick = mouse.task.tick
         with seeded([type(part)], mouse.spec.seed, mouse.group, mouse.number, "reserve"):

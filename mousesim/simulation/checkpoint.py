@@ -13,7 +13,7 @@ import numpy as np
 
 from mousesim.components.base import Declared, private
 from mousesim.scenario import Group
-from mousesim.scenario.migration import upgrade_saved
+from mousesim.scenario.migration import saved_for, upgrade_saved
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 from mousesim.support.files import replacing, require_replaceable
@@ -118,8 +118,9 @@ class Saved:
         return cls(scenario, group, number, position, components, arrays)
 
     def restore(self, parts: Mapping[str, Declared]) -> None:
-        for name in filter(self.components.__contains__, parts):
-            _decode(self.components[name], parts[name], self.arrays)
+        for name, saved in saved_for(parts, self.components).items():
+            if name in parts:
+                _decode(saved, parts[name], self.arrays)
 
     def parameter(self, keys: tuple[str | int, ...]) -> Any:
         """The saved value of a single parameter, such as ("mouse", "sensor", "noise"), or None."""
@@ -131,9 +132,10 @@ class Saved:
 
     def pass_on(self, parts: Mapping[str, Declared]) -> None:
         """Give new components the saved state that they also declare. Parameters stay theirs."""
+        components = saved_for(parts, self.components)
         for slot, part in parts.items():
             names = {*part.declared("state"), *(part.__pydantic_private__ or ())}
-            for name, saved in self.components.get(slot, {}).get("object", {}).items():
+            for name, saved in components.get(slot, {}).get("object", {}).items():
                 if name in names and slot != "task":
                     current = getattr(part, name)
                     value = _decode(saved, current, self.arrays)

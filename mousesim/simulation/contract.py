@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim.components.base import Component
+from mousesim.components.base import Component, is_a
 from mousesim.components.policy import NetworkPolicy
 from mousesim.engine.driver import EngineName
 from mousesim.scenario import Source, load_scenario
@@ -36,13 +36,15 @@ def check_component(
     slot = next(slot for slot, base in BASES.items() if issubclass(cls, base))
     changes: dict[str, Any] = {"protocol.*.sessions": 2, "protocol.*.trials": trials}
     own = {"blocks": "protocol.*.blocks", "task": "cohort.0.task"}
-    own["mechanism"] = "cohort.0.mouse.mechanisms.checked"
+    spec = load_scenario(scenario)
+    alike = (k for k, r in spec.cohort[0].mouse.mechanisms.items() if is_a(r.cls, cls))
+    own["mechanism"] = f"cohort.0.mouse.mechanisms.{next(alike, 'checked')}"
     changes[own.get(slot, f"cohort.0.mouse.{slot}")] = component
     if slot == "task":  # it brings its default mouse, where the scenario's is not for it
         changes["task"] = component
     if slot == "policy" and not issubclass(cls, NetworkPolicy):
         changes["cohort.0.mouse.learning_rule"] = "NoLearning"
-    spec = load_scenario(scenario, changes)
+    spec = load_scenario(spec, changes)
 
     def start(engine: EngineName) -> Mouse:
         return Mouse(scenario=spec, engine=engine)

@@ -194,7 +194,7 @@ def test_two_bases_both_run_and_both_give_their_defaults():
     ):
         pass
 
-    sensor = {"type": Eye, "noise": 0, "miss": 0, "gain": 2}
+    sensor = {"type": Eye, "noise": 0, "miss": 0}
     mice = [
         ms.Mouse(scenario="paper", engine=engine, learning_rule=Rule, sensor=sensor, belief=Belief)
         for engine in ("python", "compiled")
@@ -208,7 +208,7 @@ def test_two_bases_both_run_and_both_give_their_defaults():
             4,
         ) and rule.fast_weights.any()
         assert (rule.discount, rule.learning_rate) == (0.5, 0.006)
-        assert mouse.sensor.sense(0.25, np.random.default_rng(0)) == -0.5
+        assert mouse.sensor.sense(0.25, np.random.default_rng(0)) == -0.25
         assert len(belief.inputs(True)) == 4 and belief.inputs(True)[0] != belief.mean
     assert mice[0].trials.equals(mice[1].trials)
 

@@ -44,7 +44,7 @@ class Parent(Declared):
     count: int = 2
     flag: bool = True
     limit: float | None = None
-    levels: list[float] = [0.1, 0.2]  # noqa: RUF012
+    levels: list[float] = [0.1, 0.2]
     mode: str = "a"
     trace: np.ndarray = State(np.ones(3))
     results: np.ndarray = State(np.zeros(12))

@@ -7,7 +7,7 @@ import pytest
 from helpers import small
 
 import mousesim as ms
-from mousesim.components.logit_use import only_adds
+from mousesim.components.logit_use import only
 
 torch = pytest.importorskip("torch")
 
@@ -85,9 +85,17 @@ class Bend(ms.Mechanism):
         logits[:] = 3 * np.tanh(logits) + 0.5 * logits[0]
 
 
+class Scale(ms.Mechanism):
+    def on_logits(self, logits, rng):
+        logits *= 3
+        logits[0] /= -2
+
+
+SCALE = torch.tensor([-1.5, 3, 3])
 PUSH = torch.tensor([-0.7, 0, 0.7])
 IN_TORCH = {
     (Push,): lambda x: x + PUSH,
+    (Scale, Push, Scale): lambda x: (x * SCALE + PUSH) * SCALE,
     (Push, Bend): lambda x: 3 * torch.tanh(x + PUSH) + 0.5 * (x + PUSH)[:, :1],
     (Bend, Push): lambda x: 3 * torch.tanh(x) + 0.5 * x[:, :1] + PUSH,
 }
@@ -171,7 +179,7 @@ def test_an_action_can_be_ruled_out_under_every_rule(rule):
 def test_slopes_are_skipped_only_where_they_must_be_one(body, adds):
     names = {"ms": ms, "np": np, "__name__": "example"}
     exec(f"class Mine(ms.Mechanism):\n def on_logits(self, x, rng):\n  {body}", names)
-    assert only_adds(names["Mine"]) == adds
+    assert only(names["Mine"], "+=", "-=") == adds
 
 
 @pytest.mark.parametrize(
@@ -182,7 +190,7 @@ def test_slopes_are_skipped_only_where_they_must_be_one(body, adds):
         ("on_attention(self, x, rng): return 0.5", "Mine.on_attention must return"),
         ("on_logits(self, x, rng): return x + 1", "Mine.on_logits makes new logits"),
         ("on_logits(self, x, rng): x = x * 2", "Mine.on_logits makes new logits"),
-        ("on_logits(self, x, rng): x *= np.random.rand()", "must draw only from rng"),
+        ("on_logits(self, x, rng): x[:] = x * np.random.rand()", "must draw only from rng"),
         ("on_logit(self, logits, rng): logits += 1", "did you mean 'on_logits'"),
     ],
 )

@@ -78,7 +78,7 @@ def test_yaml_means_what_was_typed():
         ("record: {r: {variables: [belief.maen]}}", "did you mean 'belief.mean'?"),
         ("record: {r: {variables: [action], phases: [tset]}}", "did you mean 'test'?"),
         ("record: {../r: {variables: [action]}}", "pattern"),
-        ("format: 2", "format: must be 1"),
+        ("format: 3", "format: must be 1 or 2"),
         ("plugins: [gone.py]", "line 2: the plugin gone.py does not exist"),
         ("plugins: [no_such_module]", "neither a module nor a file"),
         ("mouse:\n\tsensor: {}", "not tabs"),

@@ -15,6 +15,14 @@ def learner(name):
     return {"extends": "learning-rules", "cohort": [g for g in groups if g["name"] == name]}
 
 
+ON = [
+    "rut.rate=0.1",
+    "saturation.strength=3",
+    "bias.offset=0.1",
+    "gain.factor=2",
+    "patience.time=0.2",
+]
+
 # The scenarios for classes that do not fit in the default mouse.
 HOMES = {
     name: scenario
@@ -23,7 +31,7 @@ HOMES = {
         ("SerialCompound Still PavlovianTask TDLambda DeepPolicy", "dopamine"),
         ("QTable QLearning WheelBelief", learner("Q-learning")),
         ("QNetwork DQN", learner("DQN")),
-        ("DetectingSensor", "ibl"),
+        ("DetectingSensor Habit Rut Saturation Bias Gain Patience", ms.load_scenario("ibl", ON)),
     ]
     for name in names.split()
 }
