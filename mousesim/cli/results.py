@@ -14,7 +14,7 @@ from mousesim.runs.importing import import_mice
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 Against = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A run folder to show in place of IBL's mice.")
+    Path | None, typer.Option(metavar="DIR", help="A run folder of the same task to show beside.")
 ]
 
 
@@ -57,7 +57,10 @@ def report(
     folder: Folder,
     against: Against = None,
     run_plugins: Annotated[
-        bool, typer.Option("--run-plugins", help="Let the joystick's silencing run them.")
+        bool,
+        typer.Option(
+            "--run-plugins", help="Run them, for a task's own measures and for silencing."
+        ),
     ] = False,
 ) -> None:
     """Print a run's summary, and write its report and figures to DIR/report."""

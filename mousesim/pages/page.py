@@ -13,11 +13,6 @@ from mousesim.runs import claims
 from mousesim.runs.folder import Run
 from mousesim.support import files, layout
 
-CREDIT = (
-    "“IBL mice” are 27 trained mice of The International Brain Laboratory et al. (2021), "
-    "eLife 10:e63711, as exported for Schaeffer et al. (2020)."
-)
-
 
 class Written(NamedTuple):
     """A report's page, and its main table as text."""

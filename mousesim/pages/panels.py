@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mousesim.pages.saving import save_figure, styled
-from mousesim.paradigms.wheel import figures
-from mousesim.paradigms.wheel.measures import Measures
+from mousesim.pages.saving import save_figure
 from mousesim.stats import conditions
+from mousesim.stats.measures import Findings
 
 MAX_PANELS = 32
 
@@ -20,49 +19,10 @@ MAX_PANELS = 32
 class Row(NamedTuple):
     """One kind of panel: the table that it needs, and how to draw it."""
 
-    table: str
-    draw: Callable[[dict[str, Any], Axes], Any]
+    table: Any
+    draw: Callable[[dict[Any, Any], Axes], Any]
     own_legend: bool = False  # because it differs from group to group
-
-
-def _plain(name: str) -> Row:
-    return Row(name, lambda tables, ax: getattr(figures, name)(tables[name], ax))
-
-
-def _moves(measure: str) -> Row:
-    return Row("moves", lambda tables, ax: figures.moves(tables["moves"], ax, measure))
-
-
-def _traces(level: float) -> Row:
-    return Row("traces", lambda tables, ax: figures.traces(tables["traces"], ax, level))
-
-
-def _errors(event: str) -> Row:
-    return Row("errors", lambda tables, ax: figures.errors(tables["errors"], ax, event))
-
-
-TRACES = ["traces_low", "traces_mid", "traces_high"]
-ROWS = {
-    **{
-        name: _plain(name)
-        for name in (
-            "psychometric",
-            "times",
-            "mean_times",
-            "distribution",
-            "history",
-            "learning",
-            "unanswered",
-            "units",
-        )
-    },
-    **{measure: _moves(measure) for measure in figures.MOVES},
-    **{f"traces_{name}": _traces(level) for name, level in [("low", 0), ("mid", 0.5), ("high", 1)]},
-    **{f"errors_{event}": _errors(event) for event in figures.EVENTS},
-    "differences": Row("units", lambda tables, ax: figures.differences(tables["units"], ax)),
-    "switch": Row("switch", lambda t, ax: figures.switch(t["switch"], ax, t.get("tau")), True),
-    "decoding": Row("decoding", lambda t, ax: figures.decoding(t["decoding"], ax, t.get("null"))),
-}
+    remark: Callable[[Findings], str] = lambda group: ""  # a last line of the title
 
 
 @dataclass
@@ -74,22 +34,19 @@ class Picture:
     width: int  # on the page, in pixels
 
 
-def _title(group: Measures, key: str) -> str:
-    table = group.tables[key]
+def _title(group: Findings, row: Row) -> str:
+    table = group.tables[row.table]
     count = int(table.mice.max()) if "mice" in table else 1
     whole = conditions.COLUMN in table and table.intervention.nunique() > 1
     name = textwrap.fill(group.group if whole else group.name, 30, max_lines=3, placeholder="…")
     kind = "real" if group.real else "simulated"
-    lines = [name, f"{count:,} {kind} {'mouse' if count == 1 else 'mice'}"]
-    if key == "psychometric" and (missed := group.statistic("no_choice")) is not None:
-        lines.append(f"{missed['mean']:.1%} without a choice")
-    return "\n".join(lines)
+    size = f"{count:,} {kind} {'mouse' if count == 1 else 'mice'}"
+    return "\n".join(filter(None, [name, size, row.remark(group)]))
 
 
-def draw(rows: list[str], groups: list[Measures]) -> Figure | None:
-    """The named kinds of panel for each group that has them, or None if no group does."""
-    kinds = [ROWS[name] for name in rows]
-    kinds = [kind for kind in kinds if any(kind.table in group.tables for group in groups)]
+def draw(rows: list[Row], groups: list[Findings]) -> Figure | None:
+    """These kinds of panel for each group that has them, or None if no group does."""
+    kinds = [kind for kind in rows if any(kind.table in group.tables for group in groups)]
     shown = [group for group in groups if any(kind.table in group.tables for kind in kinds)]
     if not shown:
         return None
@@ -112,7 +69,7 @@ def draw(rows: list[str], groups: list[Measures]) -> Figure | None:
                 continue
             ax = figure.add_subplot(grid[spot], sharey=first)
             kind.draw(group.tables, ax)
-            ax.set_title(_title(group, kind.table))
+            ax.set_title(_title(group, kind))
             labels = ax.get_legend_handles_labels()[1]
             if labels and (kind.own_legend or labels not in explained):
                 explained.append(labels)
@@ -127,15 +84,6 @@ def grid(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, li
     down = max(-(-count // across), 1)
     figure = Figure(figsize=(size[0] * across + 0.2, size[1] * down + 0.2), layout="constrained")
     return figure, [figure.add_subplot(down, across, i + 1) for i in range(count)]
-
-
-def save(
-    folder: Path, name: str, title: str, caption: str, rows: list[str], groups: list[Measures]
-) -> list[Picture]:
-    """Write the figure as PNG and PDF. The list is empty if there was nothing to draw."""
-    with styled():
-        figure = draw(rows, groups)
-        return [] if figure is None else [picture(figure, folder, name, title, caption)]
 
 
 def picture(figure: Figure, folder: Path, name: str, title: str, caption: str) -> Picture:

@@ -1,7 +1,7 @@
 """A sweep's figures: lines for one parameter, a heat map for two, and scatter plots otherwise."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,17 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mousesim.components.task import Task
 from mousesim.pages.drawing import SERIES
 from mousesim.pages.saving import save_figure, styled
 from mousesim.runs import influence
 from mousesim.stats import conditions
-from mousesim.stats.intervals import Limits, limits_of
+from mousesim.stats.scales import Extremes, describe, limits_given
 from mousesim.stats.trials import across_mice
 from mousesim.support import layout
 from mousesim.support.errors import InputError, suggest
 
 _MAX_GROUPS = 12
-
-
-def _label(statistic: str) -> str:
-    units = {"time": " (s)", "group": " (trials)"}.get(statistic.partition("_")[0], "")
-    return statistic + units
 
 
 def _against(ax: Axes, means: pd.DataFrame, parameter: str, joined: bool) -> None:
@@ -53,7 +49,7 @@ def _against(ax: Axes, means: pd.DataFrame, parameter: str, joined: bool) -> Non
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def _heat_maps(figure: Any, means: pd.DataFrame, parameters: list[str], statistic: str) -> None:
+def _heat_maps(figure: Any, means: pd.DataFrame, parameters: list[str], label: str) -> None:
     groups = list(means.groupby("group"))
     axes = figure.subplots(1, len(groups), squeeze=False)[0]
     for ax, (group, own) in zip(axes, groups, strict=True):
@@ -67,16 +63,14 @@ def _heat_maps(figure: Any, means: pd.DataFrame, parameters: list[str], statisti
                 shown, [f"{v:.3g}" if isinstance(v, float) else str(v) for v in values[shown]]
             )
         ax.set(xlabel=parameters[0], ylabel=parameters[1], title=group)
-    figure.colorbar(image, ax=axes, label=_label(statistic))
+    figure.colorbar(image, ax=axes, label=label)
 
 
-def _lines(figure: Any, means: pd.DataFrame, parameters: list[str], statistic: str) -> None:
+def _lines(figure: Any, means: pd.DataFrame, parameters: list[str], label: str) -> None:
     axes = figure.subplots(1, len(parameters), sharey=True, squeeze=False)[0]
     for ax, parameter in zip(axes, parameters, strict=True):
         _against(ax, means, parameter, joined=len(parameters) == 1)
-    axes[0].set_ylabel(_label(statistic))
-    if statistic == "no_choice":
-        axes[0].set_ylim(-0.02, 1.02)
+    axes[0].set_ylabel(label)
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=len(axes) + 1
     )
@@ -106,23 +100,24 @@ def _no_effect(table: pd.DataFrame, parameters: list[str]) -> tuple[list[str], l
 
 
 def draw_sweep(
+    task: type[Task],
     table: pd.DataFrame,
     parameters: list[str],
     sampled: bool,
     statistics: Sequence[str],
     out: Path,
-    extremes: Mapping[str, Limits] | None = None,
+    extremes: Extremes,
 ) -> None:
     """A figure in `out` for each statistic, of its mean across mice at each point.
 
     `extremes` are those of single trials, by column. A parameter with no effect gets no curve.
     """
-    extremes, table = extremes or {}, _by_condition(table)
+    limits, table = limits_given(task, task.roles, extremes), _by_condition(table)
     left_out = "point", "group", "mouse", influence.COLUMN, *parameters
     known = [name for name in table if name not in left_out]
     table = table[table.group.isin(table.group.unique()[:_MAX_GROUPS])]
     acting, notes = _no_effect(table, parameters)
-    longest = extremes.get("response_time", (0, np.inf))[1]
+    measures = {name: describe(task, name) for name in known}
     heat = len(acting) == 2 and not sampled
     width = 3.2 * table.group.nunique() + 0.8 if heat else 3 * max(len(acting), 1) + 0.6
     text = "\n".join(textwrap.fill(note, round(15 * width)) for note in notes)
@@ -131,16 +126,22 @@ def draw_sweep(
             raise InputError(
                 f"the sweep is saved, but has no {statistic!r} to draw; {suggest(statistic, known)}"
             )
-        beside = ["no_choice"] * (statistic.startswith("accuracy") and "no_choice" in known)
-        rows = [statistic, *beside] if acting else []
+        rows = [
+            name for name in (statistic, measures[statistic].beside) if acting and name in known
+        ]
         with styled():
             height = 2.9 * len(rows) + 0.15 * len(text.splitlines()) + 0.1
             figure = Figure(figsize=(width, height), layout="constrained")
             parts: Any = figure.subfigures(len(rows), squeeze=False)[:, 0] if rows else []
             for part, name in zip(parts, rows, strict=True):
-                limits = extremes.get(name, limits_of(name, longest))
                 means = across_mice(table, name, ["point", *acting], limits)
-                (_heat_maps if heat else _lines)(part, means, acting, name)
+                unit, ends = measures[name].unit, np.array(measures[name].limits)
+                (_heat_maps if heat else _lines)(
+                    part, means, acting, name + f" ({unit})" * bool(unit)
+                )
+                beside = any(other.beside == name for other in measures.values())
+                if beside and not heat and np.isfinite(ends).all():  # so that a little looks little
+                    part.axes[0].set_ylim(ends + np.array([-0.02, 0.02]) * np.ptp(ends))
             if text:
                 figure.supxlabel(text, fontsize=8)
             save_figure(figure, out, layout.figure_name(statistic))

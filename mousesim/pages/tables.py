@@ -1,16 +1,19 @@
 """The report's numbers, as rows of text."""
 
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mousesim.analysis import across_mice
-from mousesim.paradigms.wheel.figures import BLOCKS
-from mousesim.paradigms.wheel.measures import Measures
-from mousesim.paradigms.wheel.psychometric_fit import PARAMETERS
+from mousesim.components.task import Task
 from mousesim.stats import conditions
+from mousesim.stats.intervals import Limits
+from mousesim.stats.measures import Findings
+from mousesim.stats.scales import Measure, describe
+from mousesim.stats.trials import across_mice
 
+MEANS = "Means across mice, with 95% intervals."
 UNKNOWN = "not identifiable"
 
 
@@ -26,146 +29,69 @@ class Table(NamedTuple):
         return "\n".join("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def estimate(row: pd.Series | None, scale: float = 1, digits: int = 2) -> str:
+def estimate(
+    row: pd.Series | None, scale: float = 1, digits: int | None = 2, missing: str = UNKNOWN
+) -> str:
     """A mean with its interval, if it has one. Mice that all have one value leave it none."""
     if row is None or not np.isfinite(row["mean"]):
-        return UNKNOWN
-    mean, low, high = (
-        f"{round(scale * row[k], digits) + 0.0:.{digits}f}" for k in ("mean", "low", "high")
-    )
+        return missing
+    values = scale * row.reindex(["mean", "low", "high"]).astype(float)
+    if digits is None:
+        digits = int(np.clip(2 - np.floor(np.log10(values.abs().max() or 1)), 1, 9))
+    mean, low, high = (f"{np.round(value, digits) + 0.0:.{digits}f}" for value in values)
     if row.get("sd") == 0:
         return f"{mean} (every mouse)"
-    return f"{mean} [{low}, {high}]" if np.isfinite(row["low"]) else mean
+    return f"{mean} [{low}, {high}]" if np.isfinite(values.low) else mean
 
 
 def p_value(p: float) -> str:
     return "–" if np.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-# Each statistic's label, scale and digits.
-_LABELS = {
-    "no_choice": ("Trials without a choice (%)", 100, 2),
-    "shift": ("Block shift", 1, 2),
-    "tau": ("τ after a switch (trials)", 1, 1),
-    "repeat_after_reward": ("Guess repeats a rewarded choice (%)", 100, 1),
-    "repeat_after_error": ("Guess repeats an error (%)", 100, 1),
-    "slow": ("Trials over 2 s (%)", 100, 1),
-    "slow_after_slow": ("Trials over 2 s, after one such (%)", 100, 1),
-    "trials_to_learn": ("Trials to 90% on easy contrasts", 1, 0),
-    "trials_to_criterion": ("Trials to criterion", 1, 0),
-    "activity_difference": ("Hidden activity's change between blocks (%)", 100, 2),
-    "decoding_activity": ("Block decoded from activity, 2% noise (%)", 100, 1),
-    "decoding_weights": ("Block decoded from weights, 2% noise (%)", 100, 1),
-}
+def _cell(group: Findings, name: str, measure: Measure, missing: str) -> str:
+    if (row := group.statistic(name)) is None:
+        return missing
+    fewer = f", n = {row.mice:g}" if row.mice < group.size else ""
+    return estimate(row, measure.scale, measure.digits) + fewer
 
 
-def label(name: str) -> tuple[str, float, int]:
-    if name in _LABELS:
-        return _LABELS[name]
-    kind, _, strength = name.partition("_")
-    if kind not in ("accuracy", "time"):
-        return name, 1, 2
-    at = f"at {100 * float(strength):g}% contrast"
-    return (f"Correct {at} (%)", 100, 1) if kind == "accuracy" else (f"Median time {at} (s)", 1, 2)
+def statistics(
+    title: str,
+    note: str,
+    task: type[Task],
+    names: Sequence[str],
+    groups: list[Findings],
+    always: Collection[str] = (),
+) -> Table:
+    """A column for each group, and a row for each statistic that any has, or is in `always`."""
+    rows = []
+    for name in names:
+        if name in always or any(group.statistic(name) is not None for group in groups):
+            measure, missing = describe(task, name), UNKNOWN if name in always else "–"
+            rows.append([measure.label, *(_cell(g, name, measure, missing) for g in groups)])
+    return Table(title, note, ["", *(f"{g.name} (n = {g.size:,})" for g in groups)], rows)
 
 
-def _cell(group: Measures, name: str) -> str:
-    row, (_, scale, digits) = group.statistic(name), label(name)
-    if row is None:
-        return UNKNOWN if name in ("shift", "tau") else "–"
-    return estimate(row, scale, digits) + (f", n = {row.mice:g}" if row.mice < group.size else "")
-
-
-def _statistics(title: str, note: str, names: list[str], groups: list[Measures]) -> Table:
-    names = [
-        n for n in names if n in ("shift", "tau") or any(g.statistic(n) is not None for g in groups)
-    ]
-    header = ["", *(f"{group.name} (n = {group.size:,})" for group in groups)]
-    return Table(
-        title, note, header, [[label(n)[0], *(_cell(g, n) for g in groups)] for n in names]
-    )
-
-
-def headline(groups: list[Measures]) -> Table:
-    names = ["shift", "tau", "accuracy_1", "accuracy_0.125", "no_choice", "time_0", "time_1"]
-    names += ["slow", "trials_to_learn", "trials_to_criterion"]
-    note = (
-        "Means across mice, with 95% intervals. The shift is P(right) at zero contrast in right "
-        "blocks minus left blocks; τ is how fast those choices follow a switch. Accuracy is over "
-        "answered trials."
-    )
-    return _statistics("In brief", note, names, groups)
-
-
-def other_phases(groups: list[Measures]) -> list[Table]:
-    """The phases that the rest of the report leaves out, where an intervention acts in them."""
-    found = [group.mice["phases"] for group in groups if "phases" in group.mice]
-    names, rows = ["shift", "accuracy_1", "accuracy_0.125", "no_choice", "time_0"], []
-    limits = {group.group: group.limits for group in groups}
-    parts = pd.concat(found).groupby(["group", "phase"], sort=False) if found else ()
-    for (group, phase), own in parts:
-        means = across_mice(own, "value", ["statistic"], limits[group]).dropna(subset="mean")
-        for name, among in conditions.masks(means).items() if own.intervention.any() else ():
-            known = means[among].set_index("statistic")
+def by_phase(
+    title: str,
+    note: str,
+    task: type[Task],
+    names: Sequence[str],
+    mice: pd.DataFrame,
+    limits: Callable[[str], Callable[[str], Limits]],
+) -> Table:
+    """A row for each group, phase and intervention, from `measures.by_phase` and groups' limits."""
+    shown, rows = {name: describe(task, name) for name in names}, []
+    treated = bool((mice.intervention != "").any())
+    for (group, phase), part in mice.groupby(["group", "phase"], sort=False):
+        for label, among in conditions.masks(part).items():
+            own = part[among].reindex(columns=["group", *names])
             cells = [
-                estimate(known.loc[n], *label(n)[1:]) if n in known.index else "–" for n in names
+                estimate(across_mice(own, name, (), limits(group)).iloc[0], m.scale, m.digits, "–")
+                for name, m in shown.items()
             ]
-            rows.append([group, phase, name or "none", *cells, f"{known.mice.max()}"])
-    header = ["Group", "Phase", "Intervention", *(label(name)[0] for name in names), "Mice"]
-    note = "Means across mice, with 95% intervals. Accuracy is over answered trials."
-    return [Table("Interventions in other phases", note, header, rows)] if rows else []
-
-
-def everything(groups: list[Measures], own: list[Measures]) -> Table:
-    """The contrasts listed are those of the run's `own` groups."""
-    known = {name for group in own for name in group.tables["statistics"].statistic}
-    accuracies, times = (
-        sorted((n for n in known if n.startswith(kind)), key=lambda n: float(n.split("_")[1]))
-        for kind in ("accuracy_", "time_")
-    )
-    names = list(dict.fromkeys([*accuracies, "no_choice", *times, *_LABELS]))
-    note = (
-        "A guess is a choice at zero contrast. Accuracy is over answered trials, in biased "
-        "blocks if there are any."
-    )
-    return _statistics("All statistics", note, names, groups)
-
-
-def spread(groups: list[Measures]) -> Table:
-    rows = []
-    for name in ("trials_to_learn", "accuracy_1", "accuracy_0.125", "no_choice", "shift", "time_0"):
-        text, scale, digits = label(name)
-        sds = [np.nan if (row := group.statistic(name)) is None else row.sd for group in groups]
-        if np.isfinite(sds).any():
-            rows.append(
-                [text, *("–" if np.isnan(sd) else f"{scale * sd:.{digits}f}" for sd in sds)]
-            )
-    header = ["", *(group.name for group in groups)]
-    return Table("Variability", "Standard deviations between mice.", header, rows)
-
-
-def fits(groups: list[Measures]) -> Table:
-    rows = []
-    for group in groups:
-        table = group.tables.get("fits", pd.DataFrame(columns=["block"]))
-        for block in sorted(set(group.tables.get("psychometric", table).block)):
-            own = table[table.block == block]
-            found = own.set_index("parameter") if len(own) and own.mice.max() else None
-            cells = [estimate(None if found is None else found.loc[p], 100, 1) for p in PARAMETERS]
-            count = 0 if found is None else found.mice.max()
-            rows.append([group.name, BLOCKS[block][0], *cells, f"{count:g} of {group.size}"])
-    header = [
-        "Group",
-        "Block",
-        "Bias (%)",
-        "Threshold (%)",
-        "Lapse, low (%)",
-        "Lapse, high (%)",
-        "Mice fitted",
-    ]
+            rows.append([group, phase, *[label or "none"] * treated, *cells, str(len(own))])
+    labels = (measure.label for measure in shown.values())
     return Table(
-        "Psychometric fits",
-        "IBL's erf function with two lapse rates, fitted to each mouse.",
-        header,
-        rows,
+        title, note, ["Group", "Phase", *["Intervention"] * treated, *labels, "Mice"], rows
     )

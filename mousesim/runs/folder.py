@@ -1,11 +1,12 @@
 """The run folder's format, and reading it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from mousesim.runs.tasks import Roles, task_of_format_1
 from mousesim.scenario import document
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError, suggest
@@ -23,6 +24,8 @@ class Run:
         self.path = Path(path)
         self.info: dict[str, Any] = files.read_record(self.path)
         self.size = int(self.info["mice"])
+        if "task" not in self.info and self.info.get("kind") not in OTHER_KINDS:
+            self.info["task"] = task_of_format_1(self.files())
         if not partial and (kind := self.info.get("kind")) in OTHER_KINDS:
             raise InputError(f"{path} is a {kind}, not a run of mice")
         if not partial and not self.complete:
@@ -35,6 +38,16 @@ class Run:
     def complete(self) -> bool:
         """Whether the run ended, and every mouse's trials are still there."""
         return bool(self.info.get("complete")) and len(self.files()) == self.size
+
+    @property
+    def roles(self) -> Roles:
+        """The task's columns, each with its role or None."""
+        return dict(self.info["task"]["columns"])
+
+    def require_columns(self, columns: Iterable[str], task: str) -> None:
+        """Refuse a run of another task than the one of this name, which has these columns."""
+        if missing := [name for name in columns if name not in self.roles]:
+            raise InputError(f"{self.path} is not a run of {task}: it has no {', '.join(missing)}")
 
     def written_scenario(self) -> dict[str, Any]:
         """`scenario.yaml` as plain data, without running its plugins; empty for real mice."""

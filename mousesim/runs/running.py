@@ -12,7 +12,8 @@ from mousesim.engine.driver import Engine, EngineName
 from mousesim.runs import claims, cluster, provenance, writing
 from mousesim.runs.checking import check
 from mousesim.runs.folder import Run
-from mousesim.runs.samples import sample_recordings
+from mousesim.runs.samples import sample_names, sample_recordings
+from mousesim.runs.tasks import shared_task
 from mousesim.runs.workers import Map, pool
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.simulation.mouse import Mouse
@@ -190,12 +191,14 @@ def run(
     check(spec, drawn := provenance.drawn_parameters(spec), job.engine)
     more = {layout.MICE: drawn.to_parquet()}
     members = [(i, group.name, number) for i, (group, number) in enumerate(spec.members())]
-    recordings = [*spec.record, *layout.SAMPLES]
+    tasks = [group.task.cls for group in spec.cohort]
+    recordings = [*spec.record, *sample_names(tasks)]
+    task = writing.describe_task(shared_task(tasks))
     needs = recording_needs(path, recordings, spec.size)
     needs += claims.numbered(path, layout.SAVED, spec.size, ".npz") if spec.save_mice else []
     with working(
         job,
-        {"kind": "simulated", "recordings": recordings},
+        {"kind": "simulated", "task": task, "recordings": recordings},
         more,
         needs,
         workers=min(workers, spec.size),

@@ -16,6 +16,8 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from mousesim.runs.samples import sample_names
+from mousesim.runs.tasks import built_in_tasks
 from mousesim.scenario import document
 from mousesim.support import files, layout, ledger
 from mousesim.support.errors import InputError
@@ -65,7 +67,7 @@ def _count(folder: Path, record: dict[str, Any]) -> int:
 
 def _numbered(folder: Path, record: dict[str, Any], scenario: dict[str, Any]) -> Iterator[str]:
     kind, count = record.get("kind"), _count(folder, record)
-    recorded = [*(scenario.get("record") or ()), *layout.SAMPLES]
+    recorded = [*(scenario.get("record") or ()), *sample_names(built_in_tasks().values())]
     tables = [layout.TRIALS, *(f"{layout.RECORDINGS}/{name}" for name in recorded)]
     streamed = tables if kind != "imported" and "engine" in record else []
     for holder in {

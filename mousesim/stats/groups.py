@@ -8,13 +8,15 @@ needs.
 
 import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from scipy import optimize, special, stats
 
 from mousesim.stats import conditions
-from mousesim.stats.intervals import Limits, limits_of, varies
+from mousesim.stats.intervals import ANY, Limits, varies
+from mousesim.stats.scales import limits_of
 
 LEVEL = 0.05
 MAX_MICE = 10_000
@@ -44,7 +46,7 @@ def _t_test(
 def _limits(first: pd.Series, second: pd.Series, given: Limits | None) -> Limits:
     low, high = given or limits_of(first.name)
     within = all(values.dropna().between(low, high).all() for values in (first, second))
-    return (low, high) if within else limits_of(None)
+    return (low, high) if within else ANY
 
 
 def _noncentrality(t: float, df: float, below: float) -> float:
@@ -79,7 +81,12 @@ def compare(first: pd.Series, second: pd.Series, limits: Limits | None = None) -
     return pd.Series(found, COLUMNS, float)
 
 
-def compare_groups(table: pd.DataFrame, values: list[str], reference: str) -> pd.DataFrame:
+def compare_groups(
+    table: pd.DataFrame,
+    values: list[str],
+    reference: str,
+    limits: Callable[[str], Limits] = limits_of,
+) -> pd.DataFrame:
     """Each group minus the `reference`, on each of the columns `values` of a table of mice.
 
     With a column `intervention`, each is set `against` the reference's that is most like it.
@@ -96,13 +103,15 @@ def compare_groups(table: pd.DataFrame, values: list[str], reference: str) -> pd
         against = conditions.counterpart(label, set(base.intervention) or {""})
         rows += [
             {"group": group, conditions.COLUMN: label, "against": against, "statistic": value}
-            | dict(compare(own[value], base[value][base.intervention == against]))
+            | dict(compare(own[value], base[value][base.intervention == against], limits(value)))
             for value in values
         ]
     return adjust(pd.DataFrame(rows, columns=[*keys, "statistic", *COLUMNS]))
 
 
-def compare_interventions(table: pd.DataFrame, values: list[str]) -> pd.DataFrame:
+def compare_interventions(
+    table: pd.DataFrame, values: list[str], limits: Callable[[str], Limits] = limits_of
+) -> pd.DataFrame:
     """Within each group, each intervention minus the control, which has the fewest.
 
     The table is as `summary` gives it. The test is paired, unless no mouse had both.
@@ -116,7 +125,7 @@ def compare_interventions(table: pd.DataFrame, values: list[str]) -> pd.DataFram
             first, second = (own[value][own.intervention == x] for x in (label, control))
             test = compare_paired if first.index.isin(second.index).any() else compare
             keys = {"group": group, conditions.COLUMN: label, "against": control}
-            rows.append(keys | {"statistic": value, **test(first, second)})
+            rows.append(keys | {"statistic": value, **test(first, second, limits(value))})
     return adjust(
         pd.DataFrame(rows, columns=["group", conditions.COLUMN, "against", "statistic", *_TESTED])
     )

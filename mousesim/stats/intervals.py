@@ -1,4 +1,4 @@
-"""The range that each measure can take, and intervals of a mean that keep within it."""
+"""Intervals of a mean that keep within the measure's range."""
 
 from typing import Any
 
@@ -9,29 +9,6 @@ Limits = tuple[float, float]
 ANY: Limits = (-np.inf, np.inf)
 SHARE: Limits = (0.0, 1.0)
 SIGNED: Limits = (-1.0, 1.0)
-
-_NAMED = {
-    SHARE: "accuracy changed_mind correct decoding_activity decoding_weights followed late "
-    "no_choice null null_high repeat_after_error repeat_after_reward rightward share slow "
-    "slow_after_slow success",
-    SIGNED: "bias r rho shift value_r",
-    (0.0, 0.5): "lapse_high lapse_low",
-    (0.0, 2.0): "activity_difference threshold",
-    (0.0, np.inf): "first_movement group_tau peak_speed tau trials",
-    (1.0, np.inf): "n_ticks",
-    (3.0, np.inf): "trials_to_criterion",
-    (20.0, np.inf): "trials_to_learn",
-    (-np.inf, 1.0): "held_out_bits",
-}
-_LIMITS = {name: limits for limits, names in _NAMED.items() for name in names.split()}
-
-
-def limits_of(name: Any, longest: float = np.inf) -> Limits:
-    """The range of a measure that the analyses give. No response takes more than `longest`."""
-    kind = str(name).partition("_")[0]
-    if kind == "time" or name in ("median", "average", "response_time"):
-        return 0.0, longest
-    return SHARE if kind == "accuracy" else _LIMITS.get(name, ANY)
 
 
 def varies(least: Any, most: Any) -> Any:

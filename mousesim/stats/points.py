@@ -1,27 +1,17 @@
-"""The summary of one point of a sweep, from each mouse's columns."""
+"""The summary of one point of a sweep."""
 
-from collections.abc import Mapping
+from collections import defaultdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mousesim.paradigms.wheel import statistics
-from mousesim.paradigms.wheel.statistics import Columns
-from mousesim.paradigms.wheel.time_constant import fit_switch
-from mousesim.stats import conditions
-from mousesim.stats.intervals import Limits
+from mousesim.components.task import Task
+from mousesim.runs.tasks import ask
+from mousesim.stats.conditions import COLUMN
+from mousesim.stats.measures import judged, measure_each
+from mousesim.stats.scales import Extremes, extremes_of
 
 _LEAST, _MOST = "least of ", "most of "
-_KEYS = ("session", "trial", conditions.COLUMN)
-
-
-def _extremes(trials: Columns) -> dict[str, float]:
-    return {
-        f"{end}{name}": float(extreme(values))
-        for name, values in trials.items()
-        for end, extreme in [(_LEAST, np.min), (_MOST, np.max)]
-    }
 
 
 class Point:
@@ -29,41 +19,32 @@ class Point:
 
     def __init__(self) -> None:
         self.rows: list[dict[str, Any]] = []
-        self.switches: dict[tuple[str, str], Any] = {}
+        self.totals: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+        self.tasks: dict[str, type[Task]] = {}
 
-    def add(self, group: str, mouse: str, trials: Columns) -> None:
-        """On the wheel, the statistics of `summary`; on any other task, each column's mean."""
-        if wheel := set(statistics.NEEDED) <= set(trials):
-            kept = statistics.in_block_sessions(trials)
-            trials = {name: values[kept] for name, values in trials.items()}
-        for label, among in conditions.masks(trials).items():
-            row = {"group": group, "mouse": mouse}
-            row |= {conditions.COLUMN: label} if conditions.COLUMN in trials else {}
-            if wheel:
-                found = statistics.statistics(trials, among)
-                own = {"response_time": trials["response_time"]}
-                self.lags, *counts = statistics.switch_counts(trials, before=0, among=among)
-                self.switches[group, label] = self.switches.get((group, label), 0) + np.array(
-                    counts
-                )
-            else:
-                own = {name: values[among] for name, values in trials.items() if name not in _KEYS}
-                found = {name: float(values.mean()) for name, values in own.items()}
-            self.rows.append(row | found | _extremes(own))
+    def add(self, task: type[Task], group: str, mouse: str, everything: pd.DataFrame) -> None:
+        self.tasks[group], trials = task, judged(task, everything)
+        extremes = extremes_of(trials)
+        for label, values, arrays in measure_each(task, trials):
+            row = {"group": group, "mouse": mouse} | ({COLUMN: label} if COLUMN in trials else {})
+            for name, (least, most) in extremes.items():
+                if name in values or task.roles.get(name) == "time":
+                    values |= {_LEAST + name: least, _MOST + name: most}
+            self.rows.append(row | values)
+            totals = self.totals[group, label]
+            totals |= {name: totals.get(name, 0) + array for name, array in arrays.items()}
 
     def columns(self, number: int) -> dict[str, list[Any]]:
-        """The rows as columns, among which are some that `take_limits` takes out."""
-        names = dict.fromkeys(name for row in self.rows for name in row)
-        table = {name: [row.get(name) for row in self.rows] for name in names}
-        if taus := {
-            key: fit_switch(self.lags, *counts)[0] for key, counts in self.switches.items()
-        }:
-            keys = ((row["group"], row.get(conditions.COLUMN, "")) for row in self.rows)
-            table["group_tau"] = [taus[key] for key in keys]
-        return {"point": [number] * len(self.rows), **table}
+        """The rows as columns, among which are some that `take_extremes` takes out."""
+        pooled = {
+            key: ask(self.tasks[key[0]].measure_group, own) for key, own in self.totals.items()
+        }
+        rows = [{"point": number, **r, **pooled[r["group"], r.get(COLUMN, "")]} for r in self.rows]
+        names = dict.fromkeys(name for row in [["point"], *self.rows, *rows] for name in row)
+        return {name: [row.get(name) for row in rows] for name in names}
 
 
-def take_limits(table: pd.DataFrame) -> Mapping[str, Limits]:
+def take_extremes(table: pd.DataFrame) -> Extremes:
     """Remove the extremes of single trials from a sweep's table, and return them by column."""
     names = [name.removeprefix(_LEAST) for name in table if name.startswith(_LEAST)]
     return {name: (table.pop(_LEAST + name).min(), table.pop(_MOST + name).max()) for name in names}

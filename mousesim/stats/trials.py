@@ -1,44 +1,20 @@
-"""Choosing trials, marking their blocks, and averaging across mice."""
+"""What serves any task's trials: looking back, binning times, and averaging across mice."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from mousesim.paradigms.wheel import statistics
 from mousesim.stats import conditions
 from mousesim.stats.conditions import with_intervention
-from mousesim.stats.intervals import ANY, Limits, limits_of, mean_interval, varies
+from mousesim.stats.intervals import ANY, Limits, mean_interval, varies
+from mousesim.stats.scales import limits_of
 
 MOUSE = ["group", "mouse"]
 SESSION = [*MOUSE, "session"]
+TRIAL = [*SESSION, "trial"]
+_TIME_EDGES = np.geomspace(0.01, 100, 41)
 _NAMING = ("statistic", "parameter", "measure")  # say what a column `value` holds
-
-
-def columns_of(trials: pd.DataFrame) -> dict[str, np.ndarray]:
-    """One mouse's trials, in order, as `one_mouse` takes them."""
-    return {name: trials[name].to_numpy() for name in statistics.NEEDED}
-
-
-def annotate(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials in order, with `block` (its side) and `strength` (the unsigned contrast)."""
-    ordered = trials.sort_values([*SESSION, "trial"], kind="stable", ignore_index=True)
-    ordered = conditions.labelled(ordered)
-    return ordered.assign(
-        block=statistics.block_sides(ordered.p_right),
-        contrast=ordered.contrast.round(6) + 0.0,
-        strength=ordered.contrast.abs().round(6),
-    )
-
-
-def each_condition(
-    trials: pd.DataFrame,
-) -> Iterator[tuple[dict[str, str], statistics.Columns, np.ndarray]]:
-    """For each mouse and intervention: those keys, all the mouse's columns, and the rows meant."""
-    for (group, mouse), own in annotate(trials).groupby(MOUSE):
-        for label, among in conditions.masks(own).items():
-            keys = with_intervention(own, *MOUSE)
-            yield dict(zip(keys, (group, mouse, label), strict=False)), columns_of(own), among
 
 
 def previous(trials: pd.DataFrame, column: str, lag: int = 1) -> pd.Series:
@@ -48,21 +24,11 @@ def previous(trials: pd.DataFrame, column: str, lag: int = 1) -> pd.Series:
     return earlier[column].where(trials.trial - earlier.trial == lag)
 
 
-def under_test(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials that a report judges each mouse by.
-
-    These are its phase named "test", or else its last phase; and, if some sessions of that phase
-    have blocks of both sides, those sessions alone.
-    """
-    kept = [judged(own) for _, own in annotate(trials).groupby(MOUSE)]
-    return pd.concat(kept) if kept else annotate(trials)
-
-
-def judged(trials: pd.DataFrame) -> pd.DataFrame:
-    """`under_test` for one mouse whose trials are in order."""
-    phase = conditions.judged_phase(list(trials.phase.unique()))
-    trials = trials[trials.phase == phase]
-    return trials[statistics.in_block_sessions(columns_of(trials))]
+def time_shares(times: pd.Series) -> pd.Series:
+    """The share of times in each bin, by its middle. Bins are a tenth of a decade wide."""
+    middles = np.sqrt(_TIME_EDGES[1:] * _TIME_EDGES[:-1])
+    counts, _ = np.histogram(times.clip(middles[0], middles[-1]), _TIME_EDGES)
+    return pd.Series(counts / len(times), middles)
 
 
 def across_mice(

@@ -3,13 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from mousesim.pages import panels, tables
-from mousesim.pages.page import CREDIT, Written, listings, write_report_page
-from mousesim.paradigms.wheel.measures import Measures, comparison, measure
-from mousesim.paradigms.wheel.report import BANDS, SQUEEZED
+from mousesim.pages.page import Written, listings, write_report_page
+from mousesim.pages.panels import draw, picture
+from mousesim.pages.saving import styled
+from mousesim.paradigms.wheel import panels, tables
+from mousesim.paradigms.wheel.measures import ibl_mice, measure
+from mousesim.paradigms.wheel.report import BANDS, CREDIT, SQUEEZED
+from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import claims as folders
 from mousesim.runs import writing
+from mousesim.runs.folder import Run
 from mousesim.runs.running import Progress, recording_needs, run
+from mousesim.runs.samples import sample_names
+from mousesim.stats.measures import Findings
 from mousesim.studies import paper_claims
 from mousesim.support import layout
 from mousesim.support.errors import InputError
@@ -41,12 +47,15 @@ def reproduce_paper(
     progress: Progress | None = None,
 ) -> Written:
     """Simulate both scenarios into `out`, and report on them there, as `mousesim paper` does."""
-    target, real = Path(out), comparison(against)
+    target, real = Path(out), [ibl_mice()]
+    if against is not None:
+        (given := Run(against)).require_columns(WheelTask.columns, WheelTask.__name__)
+        real = measure(given, WheelTask)
     if mice < 2:
         raise InputError("--mice must be at least 2, for the intervals")
     needs = [layout.PAGE, *(f"{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf"))]
     for name in SCENARIOS:
-        own = recording_needs(target / name, layout.SAMPLES, mice * len(_groups(name)))
+        own = recording_needs(target / name, sample_names([WheelTask]), mice * len(_groups(name)))
         needs += [f"{name}/{file}" for file in (layout.RECORD, layout.SCENARIO, layout.MICE, *own)]
     inputs = [] if against is None else [Path(against)]
     with folders.claim(target, needs, inputs, overwrite) as draft:
@@ -76,17 +85,18 @@ def _simulate(
             workers=workers,
             progress=report,
         )
-        main, *rates, engaged = measure(result, decode=[name])
+        main, *rates, engaged = measure(result, WheelTask, decode=[name])
         models.append(paper_claims.Model(main, rates, engaged, result))
         appendix |= listings(result, f": {name}")
     appendix["Versions"] = appendix.pop("Versions")
     return models, appendix
 
 
+@styled()
 def _report(
     target: Path,
     models: list[paper_claims.Model],
-    real: list[Measures],
+    real: list[Findings],
     appendix: dict[str, str],
     mice: int,
     credited: bool,
@@ -104,26 +114,26 @@ def _report(
         (
             "Figure 4: trial time",
             f"Each mouse's mean, as in the paper, and its median. {SQUEEZED} {BANDS}",
-            ["mean_times", "times"],
+            [panels.MEAN_TIMES, panels.TIMES],
             both,
         ),
         (
             "Figure 5: curves at several learning rates",
             "In ibl, the rate is that of the slow synapses.",
-            ["psychometric"],
+            [panels.PSYCHOMETRIC],
             at_rates,
         ),
         (
             "Figure 6a and b: hidden activity",
             "One mouse's units at zero contrast, and decoding of the block. "
             "Dotted lines are pseudo-sessions.",
-            ["units", "differences", "decoding"],
+            panels.NETWORK,
             both,
         ),
         (
             "Figure 6c: after a block switch",
             "Choices at zero contrast.",
-            ["switch"],
+            [panels.SWITCH],
             both,
         ),
     ]
@@ -138,11 +148,11 @@ def _report(
         ],
         opening=[verdicts],
         pictures=[
-            picture
-            for name, figure in zip(_FIGURES, figures, strict=True)
-            for picture in panels.save(target, name, *figure)
+            picture(figure, target, name, title, caption)
+            for name, (title, caption, rows, groups) in zip(_FIGURES, figures, strict=True)
+            if (figure := draw(rows, groups))
         ],
-        tables=[tables.everything(both, both[:1])],
+        tables=[tables.everything(WheelTask, both, both[:1])],
         listings=appendix,
     )
     brief = verdicts._replace(

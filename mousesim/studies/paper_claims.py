@@ -8,11 +8,12 @@ import pandas as pd
 
 from mousesim import analysis
 from mousesim.pages.tables import Table, estimate
-from mousesim.paradigms.wheel.measures import PAPER_NOISE, Measures
+from mousesim.paradigms.wheel.measures import PAPER_NOISE
 from mousesim.paradigms.wheel.statistics import SLOW
 from mousesim.runs.folder import Run
 from mousesim.stats.groups import LEVEL, least_p
 from mousesim.stats.intervals import ANY, SHARE, SIGNED, Limits
+from mousesim.stats.measures import Findings
 
 RATES = (0.001, 0.006, 0.01)
 """The learning rates that the paper names."""
@@ -21,9 +22,9 @@ RATES = (0.001, 0.006, 0.01)
 class Model(NamedTuple):
     """One scenario's groups: as it is, at each learning rate, and always engaged."""
 
-    main: Measures
-    rates: list[Measures]
-    engaged: Measures
+    main: Findings
+    rates: list[Findings]
+    engaged: Findings
     run: Run
 
 
@@ -39,7 +40,7 @@ def _gap(*groups: pd.Series, limits: Limits) -> pd.Series:
     return pd.Series({**found, "least_p": least_p(first.count(), second.count())})
 
 
-def _each(group: Measures, table: str, value: str = "value", **where: object) -> pd.Series:
+def _each(group: Findings, table: str, value: str = "value", **where: object) -> pd.Series:
     """One value for each mouse, averaged over the rows that match."""
     rows = group.mice.get(table, pd.DataFrame(columns=["mouse", value, *where]))
     for column, wanted in where.items():

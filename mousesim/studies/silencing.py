@@ -6,8 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mousesim.engine.streams import stream
+from mousesim.paradigms.joystick.measures import ALL, BEST, HALF, KINDS, all_units
+from mousesim.runs.folder import Run
 from mousesim.simulation import checkpoint
 from mousesim.simulation.mouse import Mouse
+from mousesim.support import layout
+from mousesim.support.errors import InputError
 
 TRIALS = 400
 _CONTROLS = 2
@@ -49,3 +54,44 @@ def silence(path: Path, conditions: Mapping[str, list[int]], trials: int = TRIAL
     scenario = saved.scenario | {"interventions": plans, "record": {}, "compare": {}}
     scenario["cohort"] = [group | {"protocol": protocol, "size": 1, "start_from": path}]
     return Mouse(None, scenario, number=saved.number).run().trials
+
+
+def _doses(saved: Path, units: pd.DataFrame, mouse: str) -> pd.DataFrame:
+    """Mean steps with each dose of each class silenced, with the controls, and intact."""
+    rng, conditions, rows = stream("silencing", mouse), {"intact": list[int]()}, []
+    active, layers = units.active.to_numpy(), units.layer.to_numpy()
+    for kind in KINDS:
+        match = units.value_r.abs() if kind == "value" else -units.policy_p
+        best = match.where(active).rank(ascending=False, method="first") <= len(units) / 10
+        doses = {HALF: (units[kind], 0.5), ALL: (units[kind], 1), BEST: (best, 1)}
+        for dose, (members, share) in doses.items():
+            sets = matched_sets(members.to_numpy(), active, layers, share, rng)
+            names = [f"{kind} {dose} {i}" for i in range(len(sets))]
+            if sets[0]:
+                conditions |= dict(zip(names, sets, strict=True))
+                rows.append((kind, dose, len(sets[0]), names))
+    steps = silence(saved, conditions).groupby("phase").n_ticks.mean()
+    return pd.DataFrame(
+        [(*row, steps[names[0]], steps[names[1:]].mean(), steps["intact"]) for *row, names in rows],
+        columns=["kind", "dose", "units", "silenced", "control", "intact"],
+    )
+
+
+def study(run: Run, plugins: bool) -> tuple[dict[str, pd.DataFrame], str | None]:
+    """A joystick run's "units" and the effects of "silencing" them, and why any are missing."""
+    units, found, obstacle = all_units(run), [], None
+    if not (run.path / layout.SAVED).exists():
+        obstacle = "it needs the mice, which 'save_mice: true' keeps"
+    elif run.written_scenario().get("plugins") and not plugins:
+        obstacle = "it would run the scenario's plugins, which --run-plugins allows"
+    experts, names = units[units.stage == "expert"], list(run.mice.mouse)
+    try:
+        for mouse, own in () if obstacle else experts.groupby("mouse", sort=False):
+            saved = run.path / layout.SAVED / layout.file_name(names.index(mouse), ".npz")
+            control = own.group.iloc[0]
+            doses = _doses(saved, own[own.group == control], mouse)
+            found.append(doses.assign(group=control, mouse=mouse))
+    except InputError as error:
+        obstacle = str(error)
+    none = pd.DataFrame(columns=["group", "mouse", "kind", "dose"])
+    return {"units": units, "silencing": pd.concat(found or [none], ignore_index=True)}, obstacle

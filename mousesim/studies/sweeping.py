@@ -17,12 +17,14 @@ from mousesim.engine.driver import Engine, EngineName
 from mousesim.runs import claims, influence, provenance, running, writing
 from mousesim.runs.checking import check
 from mousesim.runs.running import Finished, Progress
+from mousesim.runs.tasks import ask, shared_task, with_role
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.recipe import plain
 from mousesim.simulation import log
 from mousesim.simulation.mouse import Mouse
 from mousesim.stats import conditions
-from mousesim.stats.points import Point, take_limits
+from mousesim.stats.measures import KEYS
+from mousesim.stats.points import Point, take_extremes
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError, SimulationError
 
@@ -93,10 +95,6 @@ class _Tap(log.Log):
             columns = rows.columns | {"point": np.full(rows.count(), self.point)}
             self.onward.add(table, rows._replace(columns=columns))
 
-    def judged(self) -> dict[str, np.ndarray]:
-        parts = [rows.columns for rows in self.rows[log.TRIALS]]
-        return {k: np.concatenate([part[k] for part in parts]) for k in parts[0]}
-
 
 @dataclass
 class _Job:
@@ -114,7 +112,7 @@ class _Job:
             mouse = Mouse(None, spec, group=group.name, number=number, engine=self.engine)
             mouse.log = tap = _Tap(conditions.judged_phase(mouse.schedules), point, onward)
             mouse.run().remove()
-            summary.add(group.name, mouse.name, tap.judged())
+            summary.add(type(mouse.task), group.name, mouse.name, log.frame([tap], log.TRIALS))
             engines |= mouse.engines_used
         return summary, engines
 
@@ -169,20 +167,20 @@ def sweep(
 
     `grid` maps dotted paths to values. `ranges` maps them to (low, high), followed by "log" or
     "int" if need be, and is sampled at `points` quasi-random points. `statistics` are drawn:
-    by default the shift, if there are blocks, and accuracy at the middle contrast; or, on another
-    task than the wheel's, the reward and the ticks.
+    by default the task's main measures, such as the shift and an accuracy on the wheel.
     """
     spec, path = load_scenario(scenario, overrides, mice=mice, seed=seed), Path(out)
     design = _design(grid or {}, ranges or {}, points, spec.seed)
     claims.holds_result(path, overwrite, resume)
     job = _Job(spec, Engine(engine), path, not summaries_only)
-    inputs, recordings = set[Path](), dict[str, None]()
+    inputs, recordings, tasks = set[Path](), dict[str, None](), dict[type, None]()
     for values in design:  # a bad value stops the sweep now, not halfway
         point = load_scenario(spec, values)
         check(point, provenance.drawn_parameters(point), quiet=True, few=1)
         inputs.update(provenance.data_paths(point))
         recordings |= dict.fromkeys(point.record)
-    first = load_scenario(spec, design[0])
+        tasks |= dict.fromkeys(group.task.cls for group in point.cohort)
+    first, task = load_scenario(spec, design[0]), shared_task(tasks)
     check(first, provenance.drawn_parameters(first), job.engine)
     settings = plain(
         {
@@ -193,6 +191,7 @@ def sweep(
         }
     )
     entries = {"kind": "sweep", "sweep": settings, "points": len(design)}
+    entries["task"] = writing.describe_task(task)
     needs = [layout.SWEEP, *claims.numbered(path, layout.SUMMARIES, len(design))]
     needs += [] if summaries_only else running.recording_needs(path, [*recordings], len(design))
     drawn = [f"{layout.REPORT}/{layout.figure_name(name)}" for name in statistics or ()]
@@ -210,18 +209,17 @@ def sweep(
     ) as work:
         work.do(list(enumerate(design)), layout.SUMMARIES, progress)
         table = _tidy(work.draft.path, design)
-        extremes = take_limits(table)
+        extremes = take_extremes(table)
+        measured = table.drop(columns=["point", *design[0], *KEYS], errors="ignore")
         table = influence.Sweep(spec, design, table, lambda s: job.measure(s)[0].rows).marked()
         files.write(work.draft.inbox / layout.SWEEP, table.to_parquet())
-    if statistics is None and "shift" not in table:
-        statistics = ["reward", "n_ticks"]
-    elif statistics is None:
-        levels = [name for name in table if name.startswith("accuracy_")]
-        statistics = ["shift"] * bool(table["shift"].notna().any()) + levels[len(levels) // 2 :][:1]
+    if statistics is None:
+        set_by_us = with_role(task.roles, "condition")
+        statistics = ask(task.main_measures, measured.drop(columns=set_by_us, errors="ignore"))
     if statistics:
         from mousesim.pages.sweeps import draw_sweep
 
         with claims.report(path, adding=True):
             folder = path / layout.REPORT
-            draw_sweep(table, list(design[0]), bool(ranges), statistics, folder, extremes)
+            draw_sweep(task, table, list(design[0]), bool(ranges), statistics, folder, extremes)
     return table

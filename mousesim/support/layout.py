@@ -15,9 +15,7 @@ REPORT = "report"
 SAVED = "saved"
 SUMMARIES = "summaries"
 SWEEP = "sweep.parquet"
-WHEEL, NETWORK = "sample.wheel", "sample.network"  # recordings that no scenario can name
-ERRORS, NAIVE, EXPERT = "sample.errors", "sample.naive", "sample.expert"
-SAMPLES = WHEEL, NETWORK, ERRORS, NAIVE, EXPERT
+SAMPLE = "sample."  # begins the names of the recordings that a task asks for; no scenario's can
 PAGE = "report.html"
 
 LOCK = ".lock"

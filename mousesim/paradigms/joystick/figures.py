@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from mousesim.analysis import across_mice
 from mousesim.pages.drawing import INK, PAIR, SERIES, band, labelled
 from mousesim.pages.panels import grid
 from mousesim.paradigms.joystick.measures import KINDS, STAGES, Stage
 from mousesim.paradigms.joystick.spatial import ARENA
 from mousesim.stats.intervals import SHARE
+from mousesim.stats.trials import across_mice
 
 
 def _arena(ax: Axes, title: str, zone: float, values: Any = None, **scale: Any) -> Any:
@@ -43,13 +43,15 @@ def behaviour(stages: dict[str, Stage]) -> Figure:
     return figure
 
 
-def tuning(stage: Stage) -> Figure:
+def tuning(stage: Stage, units: pd.DataFrame) -> Figure | None:
     """A row of example maps for each class of unit."""
-    across = max(map(len, stage.examples.values()))
-    figure, axes = grid(across * len(stage.examples), across, (1.9, 2))
+    if not len(units) or not (kinds := stage.examples(units)):
+        return None
+    across = max(map(len, kinds.values()))
+    figure, axes = grid(across * len(kinds), across, (1.9, 2))
     for ax in axes:
         ax.set_visible(False)
-    for row, (kind, examples) in enumerate(stage.examples.items()):
+    for row, (kind, examples) in enumerate(kinds.items()):
         for ax, (name, values) in zip(axes[row * across :], examples, strict=False):
             ax.set_visible(True)
             _arena(ax, f"{kind.capitalize()}\n{name}", stage.paths["task.zone"].iloc[0], values)

@@ -1,16 +1,14 @@
-"""Measures one mouse on the joystick task, naive and expert."""
+"""Measures mice on the joystick task, naive and expert."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mousesim import analysis
-from mousesim.engine.streams import stream
-from mousesim.paradigms.joystick.spatial import MIN_BINS
-from mousesim.studies import silencing
+from mousesim.paradigms.joystick import spatial
+from mousesim.runs.folder import Run
+from mousesim.stats.arms import Arms
 from mousesim.support import layout
 
 STAGES = ("naive", "expert")
@@ -19,72 +17,64 @@ HALF, ALL, BEST = "half the class", "the whole class", "the best-matching tenth"
 _PATHS, _EXAMPLES = 12, 3
 
 
-@dataclass
 class Stage:
-    """Behaviour in one phase; and the hidden units', if they were recorded."""
+    """One mouse's ticks in one phase, with its hidden units' if they were recorded."""
 
-    paths: pd.DataFrame
-    value: np.ndarray
-    arrows: np.ndarray
-    units: pd.DataFrame | None = None
-    examples: dict[str, list[tuple[str, np.ndarray]]] = field(default_factory=dict)
+    def __init__(self, ticks: pd.DataFrame) -> None:
+        self.ticks, self.paths = ticks, ticks[ticks.trial.rank(method="dense") <= _PATHS]
+        self.position = ticks[["plant.from_x", "plant.from_y"]].to_numpy()
+        self.movement = ticks[["plant.x", "plant.y"]].to_numpy() - self.position
+        self.worth = spatial.discounted_success(ticks.n_ticks - ticks.tick, ticks.success)
+        self.value = spatial.spatial_maps(self.worth, self.position)[0]
+        self.arrows = spatial.policy_field(self.position, self.movement)
 
+    def classified(self) -> pd.DataFrame | None:
+        if "policy.hidden" not in self.ticks or np.isfinite(self.value).sum() < spatial.MIN_BINS:
+            return None
+        activity = np.stack(self.ticks["policy.hidden"])
+        units = spatial.classify_units(activity, self.position, self.movement, self.worth)
+        width = self.ticks["policy.units"].iloc[0] if "policy.units" in self.ticks else len(units)
+        return units.assign(layer=units.unit // width + 1, active=np.ptp(activity, axis=0) > 0)
 
-def _stage(ticks: pd.DataFrame) -> Stage:
-    position = ticks[["plant.from_x", "plant.from_y"]].to_numpy()
-    movement = ticks[["plant.x", "plant.y"]].to_numpy() - position
-    value = analysis.discounted_success(ticks.n_ticks - ticks.tick, ticks.success)
-    stage = Stage(
-        ticks[ticks.trial.rank(method="dense") <= _PATHS].drop(
-            columns="policy.hidden", errors="ignore"
-        ),
-        analysis.spatial_maps(value, position)[0],
-        analysis.policy_field(position, movement),
-    )
-    if "policy.hidden" not in ticks or np.isfinite(stage.value).sum() < MIN_BINS:
-        return stage
-    activity = np.stack(ticks["policy.hidden"])
-    units = analysis.classify_units(activity, position, movement, value)
-    width = ticks["policy.units"].iloc[0] if "policy.units" in ticks else len(units)
-    stage.units = units.assign(layer=units.unit // width + 1, active=np.ptp(activity, axis=0) > 0)
-    neither = stage.units[stage.units.active & ~units.value & ~units.policy]
-    chosen = {kind: stage.units[units[kind]].nsmallest(_EXAMPLES, f"{kind}_p") for kind in KINDS}
-    chosen["other"] = neither[:: max(len(neither) // _EXAMPLES, 1)][:_EXAMPLES]
-    for kind, own in ((kind, own) for kind, own in chosen.items() if len(own)):
-        maps = analysis.spatial_maps(activity[:, own.unit], position)
-        names = [f"layer {row.layer}, unit {row.unit}" for row in own.itertuples()]
-        stage.examples[kind] = list(zip(names, maps, strict=True))
-    return stage
+    def examples(self, units: pd.DataFrame) -> dict[str, list[tuple[str, np.ndarray]]]:
+        """The names and maps of the clearest `units` of each class, and of some of neither."""
+        activity, found = np.stack(self.ticks["policy.hidden"]), {}
+        neither = units[units.active & ~units.value & ~units.policy]
+        chosen = {kind: units[units[kind]].nsmallest(_EXAMPLES, f"{kind}_p") for kind in KINDS}
+        chosen["other"] = neither[:: max(len(neither) // _EXAMPLES, 1)][:_EXAMPLES]
+        for kind, own in ((kind, own) for kind, own in chosen.items() if len(own)):
+            maps = spatial.spatial_maps(activity[:, own.unit], self.position)
+            names = [f"layer {row.layer}, unit {row.unit}" for row in own.itertuples()]
+            found[kind] = list(zip(names, maps, strict=True))
+        return found
 
 
-def stages(run: Any, file: Path, trials: pd.DataFrame) -> dict[str, Stage]:
+def each_arm(run: Run, arms: Arms) -> Iterator[tuple[Path, str, pd.DataFrame]]:
+    """Each mouse's file, with the name and the trials of each of its arms, the control first."""
+    for file, everything in zip(run.files(), run.by_mouse(), strict=True):
+        names = {everything.phase.iloc[0]: "naive", everything.phase.iloc[-1]: "expert"}
+        staged = everything.assign(stage=everything.phase.map(names).fillna(""))
+        yield from ((file, arm, trials) for arm, trials in arms.split(staged).items())
+
+
+def stages(run: Run, file: Path, trials: pd.DataFrame) -> dict[str, Stage]:
     """Those recorded on these trials: the first phase is "naive", and the last "expert"."""
-    recordings = (run.recorded_for(name, file) for name in (layout.NAIVE, layout.EXPERT))
     known = trials[["session", "trial", "n_ticks", "success"]]
     found = {
         name: ticks.merge(known, on=["session", "trial"])
-        for name, ticks in zip(STAGES, recordings, strict=True)
-        if ticks is not None
+        for name in STAGES
+        if (ticks := run.recorded_for(layout.SAMPLE + name, file)) is not None
     }
-    return {name: _stage(ticks) for name, ticks in found.items() if len(ticks)}
+    return {name: Stage(ticks) for name, ticks in found.items() if len(ticks)}
 
 
-def silenced(saved: Path, units: pd.DataFrame, mouse: str) -> pd.DataFrame:
-    """Mean steps with each dose of each class silenced, with the controls, and intact."""
-    rng, conditions, rows = stream("silencing", mouse), {"intact": list[int]()}, []
-    active, layers = units.active.to_numpy(), units.layer.to_numpy()
-    for kind in KINDS:
-        match = units.value_r.abs() if kind == "value" else -units.policy_p
-        best = match.where(active).rank(ascending=False, method="first") <= len(units) / 10
-        doses = {HALF: (units[kind], 0.5), ALL: (units[kind], 1), BEST: (best, 1)}
-        for dose, (members, share) in doses.items():
-            sets = silencing.matched_sets(members.to_numpy(), active, layers, share, rng)
-            names = [f"{kind} {dose} {i}" for i in range(len(sets))]
-            if sets[0]:
-                conditions |= dict(zip(names, sets, strict=True))
-                rows.append((kind, dose, len(sets[0]), names))
-    steps = silencing.silence(saved, conditions).groupby("phase").n_ticks.mean()
-    return pd.DataFrame(
-        [(*row, steps[names[0]], steps[names[1:]].mean(), steps["intact"]) for *row, names in rows],
-        columns=["kind", "dose", "units", "silenced", "control", "intact"],
-    )
+def all_units(run: Run) -> pd.DataFrame:
+    """A row for each unit of each sampled mouse, in each arm and stage."""
+    found = [
+        units.assign(stage=name, group=arm, mouse=trials.mouse.iloc[0])
+        for file, arm, trials in each_arm(run, Arms(run))
+        for name, stage in stages(run, file, trials).items()
+        if (units := stage.classified()) is not None
+    ]
+    none = pd.DataFrame(columns=["group", "mouse", "stage", "layer", *KINDS])
+    return pd.concat(found or [none], ignore_index=True)

@@ -4,15 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mousesim.analysis import across_mice, cue_errors
-from mousesim.pages.any_task import report_any_task
-from mousesim.pages.arms import Arms
 from mousesim.pages.drawing import INK, band, labelled, reference
-from mousesim.pages.page import Written, listings, write_report_page
-from mousesim.pages.panels import MAX_PANELS, grid, picture
-from mousesim.pages.saving import styled
+from mousesim.pages.panels import MAX_PANELS, grid
+from mousesim.pages.report import Report
 from mousesim.pages.tables import Table, estimate
-from mousesim.runs.folder import Run
+from mousesim.paradigms.pavlovian.dopamine import cue_errors
+from mousesim.stats.arms import Arms
+from mousesim.stats.trials import across_mice
 from mousesim.support import layout
 from mousesim.support.files import read_parquet
 
@@ -93,31 +91,27 @@ def _transfer(pairings: pd.DataFrame) -> Figure:
     return figure
 
 
-@styled()
-def report_pavlovian(run: Run) -> Written:
-    arms = Arms(run)
+def build(report: Report) -> None:
+    run, arms = report.run, Arms(report.run)
     found = [
         _one_mouse(cue_errors(recording, read_parquet(file)), arms)
         for file in run.files()
-        if (recording := run.recorded_for(layout.ERRORS, file)) is not None
+        if (recording := run.recorded_for(f"{layout.SAMPLE}errors", file)) is not None
     ]
     if not found:
-        return report_any_task(run)
+        return report.add_general()
     parts = (arm for mouse in found for arm in mouse)
     means, pairings = (pd.concat(tables) for tables in zip(*parts, strict=True))
-    out, shown = run.path / layout.REPORT, means.group.unique()[:MAX_PANELS]
+    shown = means.group.unique()[:MAX_PANELS]
     means, pairings = means[means.group.isin(shown)], pairings[pairings.group.isin(shown)]
     caption = "Dotted lines: the times of cue and reward. “Learned” is the last phase."
-    pictures = [picture(_traces(means), out, "dopamine", "The model's dopamine", caption)]
+    report.add_figure(_traces(means), "dopamine", "The model's dopamine", caption)
     if len(pairings):
         caption = "Trials with cue and reward, averaged across mice."
-        pictures.append(
-            picture(_transfer(pairings), out, "transfer", "From reward to cue", caption)
-        )
-    lead = [
+        report.add_figure(_transfer(pairings), "transfer", "From reward to cue", caption)
+    report.lead += [
         f"From {len(found)} of {run.size} simulated mice; the scenario's 'sample' sets how many.",
         *arms.notes(),
     ]
-    return write_report_page(
-        out, run.info["name"], lead, [_table(means)], pictures, [], listings(run)
-    )
+    report.opening.append(_table(means))
+    report.add_measures_if_asked()

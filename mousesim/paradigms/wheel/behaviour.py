@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from mousesim.paradigms.wheel import statistics
+from mousesim.paradigms.wheel.trials import annotate, each_condition
 from mousesim.stats import conditions
 from mousesim.stats.conditions import with_intervention
-from mousesim.stats.trials import MOUSE, SESSION, annotate, each_condition
-
-TIME_EDGES = np.geomspace(0.01, 100, 41)
+from mousesim.stats.trials import MOUSE, SESSION, time_shares
 
 
 def _who(trials: pd.DataFrame) -> list[str]:
@@ -51,10 +50,11 @@ def response_times(trials: pd.DataFrame) -> pd.DataFrame:
 
 def time_distribution(trials: pd.DataFrame) -> pd.DataFrame:
     """The `share` of answered trials in bins a tenth of a decade wide, centred on `time`."""
-    centres, rows = np.sqrt(TIME_EDGES[1:] * TIME_EDGES[:-1]), []
-    for who, own in _timed(conditions.labelled(trials)).groupby(_who(trials)):
-        counts, _ = np.histogram(own.response_time.clip(centres[0], centres[-1]), TIME_EDGES)
-        rows += [(*who, *row) for row in zip(centres, counts / len(own), strict=True)]
+    rows = [
+        (*who, *row)
+        for who, own in _timed(conditions.labelled(trials)).groupby(_who(trials))
+        for row in time_shares(own.response_time).items()
+    ]
     return pd.DataFrame(rows, columns=[*_who(trials), "time", "share"])
 
 

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from mousesim.paradigms.wheel.formats.standard import THRESHOLD_RADIANS
+from mousesim.paradigms.wheel.samples import WHEEL_VARIABLES, wheel_traces
+from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import claims
 from mousesim.runs.folder import Run
-from mousesim.runs.samples import WHEEL_VARIABLES, wheel_traces
 from mousesim.scenario import Recording, load_scenario
 from mousesim.simulation.mouse import Mouse
 from mousesim.support.errors import InputError
@@ -29,6 +30,7 @@ def export_alf(run: str | Path, out: str | Path, wheel: bool = True) -> list[Pat
     same trials. No session appears until all are written.
     """
     source, target = Run(run), Path(out)
+    source.require_columns(WheelTask.columns, WheelTask.__name__)
     if not claims.is_empty(target):
         raise InputError(f"{out} is not empty; choose a new folder")
     if wheel and source.info["kind"] != "simulated":
@@ -47,8 +49,6 @@ def _write_sessions(source: Run, folder: Path, wheel: bool) -> Iterator[Path]:
     traces = _resimulate(source) if wheel else None
     numbers, taken = itertools.count(), set[str]()
     for trials in source.by_mouse():
-        if "contrast" not in trials:
-            raise InputError(f"{source.path} is not a run of the wheel task")
         turns = dict(list(next(traces).groupby("session"))) if traces else {}
         subject = re.sub(r"[^A-Za-z0-9_-]", "_", trials.mouse.iloc[0])
         while subject.lower() in taken:

@@ -5,11 +5,10 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from mousesim.pages.drawing import INK, PAIR, _common, band, labelled, reference
+from mousesim.pages.drawing import INK, PAIR, band, labelled, reference, well_sampled
 from mousesim.stats import conditions
 
-# Okabe and Ito's palette, which stays distinct under colour blindness. Blocks keep their colours.
-
+# From Okabe and Ito's palette too, and used for nothing else.
 BLOCKS = {-1: ("Left block", "#D55E00"), 0: ("Unbiased", "#777777"), 1: ("Right block", "#0072B2")}
 
 
@@ -28,7 +27,7 @@ def contrast_axis(ax: Axes, signed: bool = True) -> None:
 def _by_block(table: pd.DataFrame, ax: Axes, scale: float) -> Axes:
     for block, own in table.groupby("block"):
         label, colour = BLOCKS[block]
-        band(ax, 100 * _common(own).contrast, _common(own), colour, label, scale)
+        band(ax, 100 * well_sampled(own).contrast, well_sampled(own), colour, label, scale)
     contrast_axis(ax)
     return ax
 
@@ -91,7 +90,7 @@ def unanswered(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def _over_life(table: pd.DataFrame, ax: Axes) -> Axes:
     reference(ax, 50)
-    band(ax, _common(table).trial, _common(table), INK, scale=100, markersize=2)
+    band(ax, well_sampled(table).trial, well_sampled(table), INK, scale=100, markersize=2)
     ax.set_ylim(-2, 102)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(5))
     return ax
@@ -120,7 +119,7 @@ MOVES = {
 
 def moves(table: pd.DataFrame, ax: Axes | None = None, measure: str = "first_movement") -> Axes:
     label, scale = MOVES[measure]
-    ax, own = labelled(ax, "Contrast (%)", label), _common(table[table.measure == measure])
+    ax, own = labelled(ax, "Contrast (%)", label), well_sampled(table[table.measure == measure])
     band(ax, 100 * own.strength, own, INK, scale=scale)
     contrast_axis(ax, signed=False)
     return ax

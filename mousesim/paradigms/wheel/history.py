@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from mousesim.paradigms.wheel import statistics
 from mousesim.paradigms.wheel.time_constant import fit_switch, least_squares
+from mousesim.paradigms.wheel.trials import annotate, each_condition
 from mousesim.stats.conditions import with_intervention
-from mousesim.stats.trials import MOUSE, annotate, each_condition, previous
+from mousesim.stats.logistic import fit_logistic
+from mousesim.stats.trials import MOUSE, previous
 
 _MIN_TRIALS = 200
 
@@ -53,20 +54,6 @@ def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*keys, "tau", "low", "high", "end", "rise"])
 
 
-def _logistic(design: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Newton's method, with a normal prior of SD 3 on all weights but an added intercept."""
-    design = np.column_stack([design, np.ones(len(design))])
-    ridge, weights = np.append(np.full(design.shape[1] - 1, 1 / 9), 0), np.zeros(design.shape[1])
-    for _ in range(100):
-        p = special.expit(design @ weights)
-        curvature = (design.T * p * (1 - p)) @ design + np.diag(ridge)
-        step = np.linalg.solve(curvature, design.T @ (right - p) - ridge * weights)
-        weights += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-8:
-            break
-    return weights
-
-
 def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
     """The `weight`, in log odds of going right, of the choice `lag` trials ago, by its `outcome`.
 
@@ -90,8 +77,9 @@ def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
             if own.contrast.nunique() > 30
             else own.contrast
         )
-        design = np.hstack([terms, pd.get_dummies(levels, dtype=float)])
-        found = _logistic(design, own.choice.to_numpy() == 1)
+        design = np.hstack([terms, pd.get_dummies(levels, dtype=float), np.ones((len(own), 1))])
+        ridge = np.append(np.full(design.shape[1] - 1, 1 / 9), 0)  # none on the intercept
+        found, _ = fit_logistic(design, own.choice.to_numpy() == 1, ridge)
         weights = np.where(terms.any(), found[: 2 * lags], np.nan)
         rows += [(*who, *term, weight) for term, weight in zip(past, weights, strict=True)]
     return pd.DataFrame(rows, columns=[*keys, "outcome", "lag", "weight"])

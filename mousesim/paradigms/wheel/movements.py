@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from mousesim.paradigms.wheel.trials import annotate
 from mousesim.stats.conditions import with_intervention
-from mousesim.stats.trials import MOUSE, SESSION, annotate
+from mousesim.stats.trials import MOUSE, TRIAL
 
-TRIAL = [*SESSION, "trial"]
 MOVED = 0.25
 """The wheel has moved once it is this share of the way to a bound."""
 

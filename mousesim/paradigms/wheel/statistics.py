@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 
 Columns = Mapping[str, np.ndarray]
 
-NEEDED = ("session", "trial", "p_right", "contrast", "choice", "correct", "response_time")
+_NEEDED = ("session", "trial", "p_right", "contrast", "choice", "correct", "response_time")
+
+LAGS = np.arange(-10, 40)
+"""From a block switch, in trials: those that `switch_counts` gives by default."""
 
 SLOW = 2.0
 """A response is slow if it takes more than this many seconds."""
@@ -17,11 +21,15 @@ def block_sides(p_right: np.ndarray) -> np.ndarray:
     return np.sign(np.round(np.asarray(p_right, float) - 0.5, 6)).astype(int)
 
 
-def in_block_sessions(trials: Columns) -> np.ndarray:
-    """Which trials are in sessions with blocks of both sides; all of them, if none is."""
-    sides, sessions = block_sides(trials["p_right"]), trials["session"]
-    both = np.intersect1d(sessions[sides == 1], sessions[sides == -1])
-    return np.isin(sessions, both) if len(both) else np.ones(len(sides), bool)
+def columns_of(trials: pd.DataFrame) -> Columns:
+    return {name: trials[name].to_numpy() for name in _NEEDED}
+
+
+def block_sessions(trials: pd.DataFrame) -> pd.DataFrame:
+    """One mouse's sessions that have blocks of both sides; all of them, if none has."""
+    sides, sessions = block_sides(trials.p_right), trials.session.to_numpy()
+    kept = np.isin(sessions, np.intersect1d(sessions[sides == 1], sessions[sides == -1]))
+    return trials[kept] if kept.any() else trials
 
 
 def _before(trials: Columns, values: np.ndarray) -> np.ndarray:

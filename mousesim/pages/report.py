@@ -1,0 +1,139 @@
+"""The report on a run, which its task fills."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mousesim.components.task import Task
+from mousesim.pages import comparisons, curves, progress, tables
+from mousesim.pages.panels import MAX_PANELS, Picture, picture
+from mousesim.pages.tables import Table
+from mousesim.runs.folder import Run
+from mousesim.runs.tasks import ask, built_in_tasks, own_hooks
+from mousesim.stats import measures
+from mousesim.stats.conditions import COLUMN
+from mousesim.stats.intervals import Limits
+from mousesim.stats.measures import Findings
+from mousesim.stats.roles import RoleCurves
+from mousesim.support import files, layout
+
+
+@dataclass
+class Report:
+    """A page has its `lead`, `opening`, `pictures` and `tables`, in that order.
+
+    The opening tables are also printed. `studies` are tables from simulations made beforehand.
+    """
+
+    run: Run
+    task: type[Task]
+    against: Run | None = None
+    studies: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    lead: list[str] = field(default_factory=list)
+    opening: list[Table] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+
+    @property
+    def out(self) -> Path:
+        return self.run.path / layout.REPORT
+
+    def add_figure(self, figure: Figure | None, name: str, title: str, caption: str = "") -> None:
+        """Show it, and write it as `name.png` and `name.pdf`."""
+        if figure is not None:
+            self.pictures.append(
+                picture(figure, self.out, layout.figure_name(name), title, caption)
+            )
+
+    def task_for(self, run: Run) -> type[Task]:
+        """A user's class measures only a run that has all its columns."""
+        suits = set(self.task.columns) <= set(run.roles)
+        return self.task if suits else built_in_tasks()[run.info["task"]["built_in"]]
+
+    def _sources(self) -> list[progress.Source]:
+        sources = [progress.Source(self.run, self.task, "")]
+        if other := self.against:
+            suffix = f" ({other.path.resolve().name})"
+            sources.append(progress.Source(other, self.task_for(other), suffix))
+        return sources
+
+    def add_general(self) -> None:
+        """All that any task gets."""
+        self.add_measures()
+        self.add_progress(self.tables)
+
+    def add_progress(self, place: list[Table], columns: Sequence[str] = (), bins: int = 20) -> None:
+        """Learning curves, and a table by phase in `place`: of all measures, or these columns."""
+        table, figure, caption = progress.progress(self._sources(), columns, bins)
+        place.append(table)
+        self.add_figure(figure, "learning", "Learning", caption)
+
+    def add_measures_if_asked(self) -> None:
+        """For a task whose own report leaves no place for `compare` or a subclass's measures."""
+        if self.against or own_hooks(self.task) or self.run.written_scenario().get("compare"):
+            self.add_measures()
+
+    def add_measures(self) -> None:
+        """The task's measures and curves, the curves of its roles, and comparisons."""
+        sources = self._sources()
+        roles = RoleCurves(self.run.roles, (t for s in sources for t in s.run.by_mouse()))
+        own, *others = (
+            [
+                replace(group, name=group.name + suffix, group=group.group + suffix)
+                for group in measures.gather(run, task, roles.examine)
+            ]
+            for run, task, suffix in sources
+        )
+        self.lead.append("Measures and curves are from each mouse's test phase, or else its last.")
+        self.lead += [f"“{name}” has too many values to draw." for name in roles.left_out]
+        groups, mice = self.choose(own, [group for run in others for group in run])
+        means = mice.drop(columns=measures.KEYS)
+        set_by_us = [name for name in means if self.run.roles.get(name) == "condition"]
+        names = ask(self.task.main_measures, means.drop(columns=set_by_us))
+        self.opening.append(tables.statistics("In brief", tables.MEANS, self.task, names, groups))
+        self.add_comparisons(own, mice, names)
+        self.add_curves(groups, roles.limits.get)
+
+    def choose(
+        self, own: list[Findings], others: list[Findings]
+    ) -> tuple[list[Findings], pd.DataFrame]:
+        """The groups to show, with notes on them, and the table that `mice.parquet` gets."""
+        groups, most = own[:MAX_PANELS] + others[:MAX_PANELS], measures.MAX_DETAILED
+        if len(groups) < len(own) + len(others):
+            self.lead.append(f"Only the first {MAX_PANELS} groups are shown; mice.parquet has all.")
+        if max(group.size for group in groups) > most:
+            self.lead.append(f"Curves and fits are from each group's first {most} mice.")
+        if treated := any(group.intervention for group in own):
+            self.lead.append(
+                "Each trial goes by the interventions that act on it, whatever acted on those "
+                "before."
+            )
+        mice = measures.table_of_mice(own)
+        kept = mice if treated else mice.drop(columns=COLUMN)
+        files.write(self.out / layout.MICE, kept.to_parquet())
+        return groups, mice
+
+    def add_comparisons(
+        self,
+        own: list[Findings],
+        mice: pd.DataFrame,
+        names: Sequence[str],
+        between: Sequence[Table] = (),
+    ) -> None:
+        """Interventions and groups on the statistics `names`, and then the scenario's `compare`."""
+        compared = self.task, mice, own[:MAX_PANELS], names
+        verdicts, power = comparisons.planned(self.run, self.task, mice)
+        self.opening += [*comparisons.within_groups(*compared), *between, *verdicts]
+        self.tables += comparisons.against_first(*compared)
+        caption = "From each mouse's first so many trials, wherever the groups differ."
+        self.add_figure(power, "power", "The size of the experiment", caption)
+
+    def add_curves(
+        self, groups: list[Findings], limits: Callable[[str], Limits | None] = lambda label: None
+    ) -> None:
+        """A figure for each x axis that the groups have curves on."""
+        for number, (x, figure) in enumerate(curves.figures(groups, limits), 1):
+            self.add_figure(figure, f"curves-{number}", f"By {x}" if x else "Curves", tables.MEANS)

@@ -1,0 +1,211 @@
+"""Takes a task's measures from a run, one mouse at a time, and averages across each group."""
+
+import numbers
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from mousesim.components.task import Task
+from mousesim.runs.folder import Run
+from mousesim.runs.tasks import ask
+from mousesim.stats import conditions
+from mousesim.stats.conditions import COLUMN
+from mousesim.stats.intervals import Limits
+from mousesim.stats.scales import extremes_of, limits_given, limits_of
+from mousesim.stats.trials import MOUSE, across_mice
+from mousesim.support.errors import InputError
+from mousesim.support.files import read_parquet
+
+MAX_DETAILED = 100
+"""Past this many mice in a group, the others count toward the statistics alone."""
+
+KEYS = [*MOUSE, COLUMN]
+Tables = dict[Any, pd.DataFrame]
+Prepare = Callable[[pd.DataFrame], pd.DataFrame]
+
+
+class Curve(NamedTuple):
+    """The labels of a curve's axes, and the key of its tables."""
+
+    y: str
+    x: str
+
+
+class Examined(NamedTuple):
+    """One mouse of a run. It is `detailed` if it is among the first of its group."""
+
+    file: Path
+    everything: pd.DataFrame
+    judged: pd.DataFrame
+    detailed: bool
+
+
+@dataclass
+class Findings:
+    """What is known of one group under one intervention.
+
+    `tables` are across mice, and `mice` mouse by mouse. `arrays` are by measure, and then by mouse.
+    """
+
+    name: str
+    size: int
+    real: bool
+    group: str
+    intervention: str = ""
+    tables: Tables = field(default_factory=dict)
+    mice: Tables = field(default_factory=dict)
+    arrays: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
+    limits: Callable[[str], Limits] = limits_of
+
+    def statistic(self, name: str) -> pd.Series | None:
+        """The row of one statistic; None if no mouse has it."""
+        table = self.tables.get("statistics", pd.DataFrame(columns=["statistic", "mean"]))
+        rows = table[(table.statistic == name) & table["mean"].notna()]
+        return rows.iloc[0] if len(rows) else None
+
+    def average(self, key: Any, source: Any, value: str, by: Sequence[str]) -> None:
+        """Make the table `key` from that of single mice, `source`, if any has the value."""
+        if source in self.mice and self.mice[source][value].notna().any():
+            means = across_mice(self.mice[source], value, by, self.limits)
+            self.tables[key] = means.drop(columns="group")
+
+
+def long_form(table: pd.DataFrame, keys: Sequence[str], name: str) -> pd.DataFrame:
+    """With each measure's name in the column `name`, beside its `value`."""
+    kept = conditions.with_intervention(table, *MOUSE, *keys)
+    return table.melt(kept, var_name=name).astype({"value": float})
+
+
+def judged(task: type[Task], everything: pd.DataFrame) -> pd.DataFrame:
+    """What a task judges one mouse by, of its phase named "test", or else its last."""
+    phase = conditions.judged_phase(list(everything.phase.unique()))
+    trials = ask(task.judged_trials, everything[everything.phase == phase])
+    if not isinstance(trials, pd.DataFrame) or trials.empty:
+        who = everything.mouse.iloc[0]
+        raise InputError(f"{task.__name__}.judged_trials: it gave no trials of {who} in {phase!r}")
+    return trials
+
+
+def _each(hook: Any, context: pd.DataFrame, kind: Any, wanted: str) -> Iterator[tuple[str, Any]]:
+    """What a hook gives for each intervention among one mouse's trials."""
+    for label, among in conditions.masks(context).items() if len(context) else ():
+        found = ask(hook, context.copy(deep=False) if among.all() else context[among], context)
+        if not isinstance(found, Mapping) or not all(
+            isinstance(name, str) and name not in (*KEYS, "phase") and isinstance(value, kind)
+            for name, value in found.items()
+        ):
+            raise InputError(
+                f"{hook.__qualname__}: it must give a dict of {wanted} under names of their own, "
+                f"not {found!r:.200}"
+            )
+        yield label, found
+
+
+def measure_each(
+    task: type[Task], trials: pd.DataFrame
+) -> Iterator[tuple[str, dict[str, float], dict[str, np.ndarray]]]:
+    """For each intervention among one mouse's judged trials: its label, numbers and arrays."""
+    kinds = numbers.Real, np.bool_, np.ndarray
+    for label, found in _each(task.measure_mouse, trials, kinds, "numbers"):
+        arrays = {name: value for name, value in found.items() if isinstance(value, np.ndarray)}
+        yield label, {name: value for name, value in found.items() if name not in arrays}, arrays
+
+
+def by_phase(
+    task: type[Task], everything: pd.DataFrame, prepare: Prepare = pd.DataFrame
+) -> pd.DataFrame:
+    """One mouse's measures, with a row for each phase and intervention."""
+    return pd.DataFrame(
+        {"group": group, "mouse": mouse, "phase": phase, COLUMN: label, **values}
+        for (group, mouse, phase), own in everything.groupby([*MOUSE, "phase"], sort=False)
+        for label, values, _ in measure_each(task, prepare(ask(task.judged_trials, own)))
+    )
+
+
+def curves_of(hook: Any, trials: pd.DataFrame) -> Tables:
+    """One mouse's tables, by `Curve`, from a function such as a task's `measure_curves`."""
+    found, who = defaultdict(list), {key: trials[key].iloc[0] for key in MOUSE}
+    for label, curves in _each(hook, trials, pd.Series, "Series"):
+        for y, curve in curves.items():
+            x = curve.index.map(str) if curve.index.nlevels > 1 else np.asarray(curve.index)
+            rows = {**who, COLUMN: label, "x": x, "y": curve.to_numpy(float, na_value=np.nan)}
+            key = Curve(y, ", ".join(str(name or "") for name in curve.index.names))
+            found[key].append(pd.DataFrame(rows).dropna())
+    return {key: pd.concat(tables) for key, tables in found.items()}
+
+
+@dataclass
+class _Pool:
+    """What has been found so far in one group under one intervention."""
+
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    arrays: dict[str, dict[str, np.ndarray]] = field(default_factory=lambda: defaultdict(dict))
+    pieces: dict[Any, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+
+    def fill(self, own: Findings) -> Findings:
+        self.pieces["statistics"].insert(0, long_form(pd.DataFrame(self.rows), [], "statistic"))
+        own.mice = {key: pd.concat(parts, ignore_index=True) for key, parts in self.pieces.items()}
+        own.average("statistics", "statistics", "value", ["statistic"])
+        own.arrays = self.arrays
+        return own
+
+
+def _share_out(found: Tables, pools: dict[str, _Pool], whole: Collection[str]) -> None:
+    """Give each of a mouse's pools the rows of its intervention. The first is its control."""
+    for key, table in found.items():
+        if COLUMN in table and key not in whole and not isinstance(key, Curve):
+            for label, own in table[table[COLUMN].isin(pools)].groupby(COLUMN):
+                pools[label].pieces[key].append(own.drop(columns=COLUMN))
+        elif len(table):
+            next(iter(pools.values())).pieces[key].append(table)
+
+
+@threadpool_limits.wrap(1)  # the matrices are small, and threads only slow them
+def gather(
+    run: Run,
+    task: type[Task],
+    examine: Callable[[Examined], Iterable[Tables]],
+    prepare: Prepare = pd.DataFrame,
+    whole: Collection[str] = (),
+) -> list[Findings]:
+    """Each group of a run, under each intervention of its judged trials.
+
+    `prepare` changes those trials first. `examine` gives more tables of one mouse. Curves, and the
+    tables named in `whole`, are not parted by intervention but kept with the group's control.
+    """
+    pools: dict[str, dict[str, _Pool]] = defaultdict(lambda: defaultdict(_Pool))
+    extremes: dict[str, dict[str, Limits]] = {}
+    for file in run.files():
+        everything = read_parquet(file)
+        trials, own = prepare(judged(task, everything)), {}
+        group, mouse = (trials[key].iloc[0] for key in MOUSE)
+        extremes[group] = extremes_of(everything, extremes.get(group))
+        for label, values, arrays in measure_each(task, trials):
+            own[label] = pools[group][label]
+            own[label].rows.append({"group": group, "mouse": mouse, **values})
+            for name, array in arrays.items():
+                own[label].arrays[name][mouse] = array
+        if detailed := any(len(pool.rows) <= MAX_DETAILED for pool in own.values()):
+            _share_out(curves_of(task.measure_curves, trials), own, whole)
+        for found in examine(Examined(file, everything, trials, detailed)):
+            _share_out(found, own, whole)
+    groups, real = [], run.info["kind"] == "imported"
+    for group, own in pools.items():
+        limits = limits_given(task, run.roles, extremes[group])
+        for label in conditions.in_order(own):
+            name, size = conditions.title(group, label, own), len(own[label].rows)
+            groups.append(own[label].fill(Findings(name, size, real, group, label, limits=limits)))
+    return groups
+
+
+def table_of_mice(groups: list[Findings]) -> pd.DataFrame:
+    """A row for each mouse and intervention, and a column for each statistic."""
+    rows = pd.concat(own.mice["statistics"].assign(intervention=own.intervention) for own in groups)
+    wide = rows.pivot(index=KEYS, columns="statistic", values="value")
+    return wide.rename_axis(columns=None).reset_index()
