@@ -1,6 +1,6 @@
 """What a task says to sweeps and reports."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,11 +8,11 @@ import pandas as pd
 
 
 class Reported:
-    sample_recordings: ClassVar[Mapping[str, Callable[[Any], dict[str, Any] | None]]] = {}
+    sample_recordings: ClassVar[Mapping[str, Any]] = {}
     """What a run records of each group's first `sample` mice, as "sample.NAME".
 
-    Each function takes a mouse, and gives an entry as under `record`, or None. A mouse that lacks
-    one of the variables goes without.
+    Each is an entry as under `record`, or a function of the mouse that gives one, or None. A mouse
+    that lacks one of the variables goes without.
     """
 
     @classmethod

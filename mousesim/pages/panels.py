@@ -37,8 +37,11 @@ class Picture:
 def _title(group: Findings, row: Row) -> str:
     table = group.tables[row.table]
     count = int(table.mice.max()) if "mice" in table else 1
-    whole = conditions.COLUMN in table and table.intervention.nunique() > 1
-    name = textwrap.fill(group.group if whole else group.name, 30, max_lines=3, placeholder="…")
+    labels = set(table.get(conditions.COLUMN, [group.intervention]))
+    name = group.group if len(labels) > 1 else group.name
+    if len(labels) == 1 and (label := labels.pop()) != group.intervention:
+        name = conditions.title(group.group, label, [label])
+    name = textwrap.fill(name, 30, max_lines=3, placeholder="…")
     kind = "real" if group.real else "simulated"
     size = f"{count:,} {kind} {'mouse' if count == 1 else 'mice'}"
     return "\n".join(filter(None, [name, size, row.remark(group)]))

@@ -42,12 +42,14 @@ def progress(
             width = width or -(-len(trials) // bins)
             middles = pd.Series(np.arange(len(trials)) // width * width + width / 2, name="trial")
             binned = trials.groupby([*with_intervention(trials, *MOUSE), middles])
-            curves.append(binned[[name for name in extremes if name in trials]].mean())
-    (run, task, _), mice, curve = sources[0], pd.concat(phases), pd.concat(curves).reset_index()
+            curves.append(
+                binned[[name for name in extremes if name in trials]].mean().reset_index()
+            )
+    (run, task, _), mice, curve = sources[0], pd.concat(phases), pd.concat(curves)
     groups = list(mice.group.unique()[:MAX_PANELS])
     extremes["n_ticks"] = 1, extremes.get("n_ticks", (1, 1))[1]
     limits = limits_given(task, run.roles, extremes)
-    names = columns or [name for name in mice if name not in (*measures.KEYS, "phase")]
+    names = columns or list(mice.drop(columns=[*measures.KEYS, "phase"]).dropna(axis=1, how="all"))
     shown = mice[mice.group.isin(groups)]
     table = tables.by_phase("By phase", tables.MEANS, task, names, shown, lambda group: limits)
     drawn = columns or [name for name in extremes if name in curve and curve[name].count()]

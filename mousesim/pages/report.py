@@ -91,9 +91,11 @@ class Report:
         self.lead += [f"“{name}” has too many values to draw." for name in roles.left_out]
         groups, mice = self.choose(own, [group for run in others for group in run])
         means = mice.drop(columns=measures.KEYS)
-        set_by_us = [name for name in means if self.run.roles.get(name) == "condition"]
-        names = ask(self.task.main_measures, means.drop(columns=set_by_us))
-        self.opening.append(tables.statistics("In brief", tables.MEANS, self.task, names, groups))
+        given = [name for name in means if self.run.roles.get(name) == "condition"]
+        names = ask(self.task.main_measures, means.drop(columns=given))
+        plain = "measure_mouse" not in own_hooks(self.task)
+        note = tables.MEANS + " A mouse's value is a column's mean over all its trials." * plain
+        self.opening.append(tables.statistics("In brief", note, self.task, names, groups))
         self.add_comparisons(own, mice, names)
         self.add_curves(groups, roles.limits.get)
 

@@ -37,7 +37,8 @@ def estimate(
         return missing
     values = scale * row.reindex(["mean", "low", "high"]).astype(float)
     if digits is None:
-        digits = int(np.clip(2 - np.floor(np.log10(values.abs().max() or 1)), 1, 9))
+        size = values.abs().max() or 1
+        digits = int(np.clip((1 if size < 0.1 else 2) - np.floor(np.log10(size)), 1, 12))
     mean, low, high = (f"{np.round(value, digits) + 0.0:.{digits}f}" for value in values)
     if row.get("sd") == 0:
         return f"{mean} (every mouse)"

@@ -13,7 +13,6 @@ from mousesim.runs import claims, cluster, provenance, writing
 from mousesim.runs.checking import check
 from mousesim.runs.folder import Run
 from mousesim.runs.samples import sample_names, sample_recordings
-from mousesim.runs.tasks import shared_task
 from mousesim.runs.workers import Map, pool
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.simulation.mouse import Mouse
@@ -191,9 +190,9 @@ def run(
     check(spec, drawn := provenance.drawn_parameters(spec), job.engine)
     more = {layout.MICE: drawn.to_parquet()}
     members = [(i, group.name, number) for i, (group, number) in enumerate(spec.members())]
-    tasks = [group.task.cls for group in spec.cohort]
+    tasks: list[Any] = [group.task.cls for group in spec.cohort]
     recordings = [*spec.record, *sample_names(tasks)]
-    task = writing.describe_task(shared_task(tasks))
+    task = writing.describe_task(tasks[0])
     needs = recording_needs(path, recordings, spec.size)
     needs += claims.numbered(path, layout.SAVED, spec.size, ".npz") if spec.save_mice else []
     with working(

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic import ValidationError
+
 from mousesim.runs.tasks import ask
 from mousesim.scenario import Recording
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
+from mousesim.support.errors import InputError
 from mousesim.support.layout import SAMPLE
 
 PREDICTION_ERROR = "learning_rule.prediction_error"
@@ -21,7 +24,15 @@ def sample_recordings(mouse: Mouse) -> dict[str, Recording]:
     if mouse.number > mouse.spec.sample:
         return {}
     known, found = set(assembly.variables(mouse.parts())), {}
-    for name, choose in mouse.task.sample_recordings.items():
-        if (entry := ask(choose, mouse)) and known >= set((own := Recording(**entry)).variables):
-            found[SAMPLE + name] = own
+    for name, entry in mouse.task.sample_recordings.items():
+        if (entry := ask(entry, mouse) if callable(entry) else entry) is None:
+            continue
+        try:
+            recording = Recording.model_validate(entry)
+        except ValidationError as error:
+            problem = "; ".join(f"{e['msg']} {list(e['loc'])}" for e in error.errors())
+            task = type(mouse.task).__name__
+            raise InputError(f"{task}.sample_recordings: {name}: {problem}") from None
+        if known >= set(recording.variables):
+            found[SAMPLE + name] = recording
     return found

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import traceback
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +35,6 @@ def built_in_tasks() -> dict[str, type[Task]]:
     return {name: cls for name, cls in classes if issubclass(cls, Task) and is_built_in(cls)}
 
 
-def shared_task(tasks: Iterable[type]) -> type[Task]:
-    """The nearest class of which all these tasks are kinds."""
-    first, *others = tasks
-    bases = (base for base in first.__mro__ if issubclass(base, Task))
-    return next(base for base in bases if all(issubclass(other, base) for other in others))
-
-
 def own_hooks(task: type[Task]) -> list[str]:
     """The report's hooks that a user's class overrides."""
     own = {name for base in task.__mro__ if not is_built_in(base) for name in vars(base)}
@@ -59,7 +52,7 @@ def task_of_format_1(trials: Sequence[Path]) -> dict[str, Any]:
         names = [name for name in pq.read_schema(trials[0]).names if name not in _GENERAL]
     fitting = (task for task in built_in_tasks().values() if set(task.columns) <= set(names))
     task = max(fitting, key=lambda task: len(task.columns))
-    columns = {name: task.roles.get(name) for name in names}
+    columns = {name: task.roles.get(name) for name in task.columns or names}
     return {"name": task.__name__, "built_in": task.__name__, "columns": columns}
 
 

@@ -133,6 +133,8 @@ def curves_of(hook: Any, trials: pd.DataFrame) -> Tables:
     found, who = defaultdict(list), {key: trials[key].iloc[0] for key in MOUSE}
     for label, curves in _each(hook, trials, pd.Series, "Series"):
         for y, curve in curves.items():
+            if len(curve) and curve.dtype.kind not in "biuf":
+                raise InputError(f"{hook.__qualname__}: the curve {y!r} must hold numbers")
             x = curve.index.map(str) if curve.index.nlevels > 1 else np.asarray(curve.index)
             rows = {**who, COLUMN: label, "x": x, "y": curve.to_numpy(float, na_value=np.nan)}
             key = Curve(y, ", ".join(str(name or "") for name in curve.index.names))

@@ -17,18 +17,18 @@ _LEAST, _MOST = "least of ", "most of "
 class Point:
     """It has a row for each mouse and intervention."""
 
-    def __init__(self) -> None:
+    def __init__(self, task: type[Task]) -> None:
+        self.task = task
         self.rows: list[dict[str, Any]] = []
         self.totals: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
-        self.tasks: dict[str, type[Task]] = {}
 
-    def add(self, task: type[Task], group: str, mouse: str, everything: pd.DataFrame) -> None:
-        self.tasks[group], trials = task, judged(task, everything)
-        extremes = extremes_of(trials)
-        for label, values, arrays in measure_each(task, trials):
+    def add(self, everything: pd.DataFrame) -> None:
+        trials = judged(self.task, everything)
+        group, mouse, extremes = trials.group.iloc[0], trials.mouse.iloc[0], extremes_of(trials)
+        for label, values, arrays in measure_each(self.task, trials):
             row = {"group": group, "mouse": mouse} | ({COLUMN: label} if COLUMN in trials else {})
             for name, (least, most) in extremes.items():
-                if name in values or task.roles.get(name) == "time":
+                if name in values or self.task.roles.get(name) == "time":
                     values |= {_LEAST + name: least, _MOST + name: most}
             self.rows.append(row | values)
             totals = self.totals[group, label]
@@ -36,9 +36,7 @@ class Point:
 
     def columns(self, number: int) -> dict[str, list[Any]]:
         """The rows as columns, among which are some that `take_extremes` takes out."""
-        pooled = {
-            key: ask(self.tasks[key[0]].measure_group, own) for key, own in self.totals.items()
-        }
+        pooled = {key: ask(self.task.measure_group, own) for key, own in self.totals.items()}
         rows = [{"point": number, **r, **pooled[r["group"], r.get(COLUMN, "")]} for r in self.rows]
         names = dict.fromkeys(name for row in [["point"], *self.rows, *rows] for name in row)
         return {name: [row.get(name) for row in rows] for name in names}

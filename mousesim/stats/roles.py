@@ -15,8 +15,8 @@ from mousesim.stats.trials import time_shares
 MAX_LEVELS = 12
 """A condition with more values than this is put into bins, or left out if they are text."""
 
-_BINS, _MAX_CHOICES, _KEPT = 8, 6, 200
-_IN_BIN = "Choices in bin (share)"
+_BINS, _MAX_CHOICES, _MAX_TIMES, _KEPT = 8, 6, 30, 200
+_OF_CHOICES = "Share of choices"
 
 
 class RoleCurves:
@@ -35,7 +35,7 @@ class RoleCurves:
         values = {name: pd.concat(parts).drop_duplicates() for name, parts in seen.items()}
         self.values = {name: own.sort_values() for name, own in values.items() if len(own)}
         self.roles = {name: roles[name] for name in self.values}
-        self.limits: dict[str, Limits] = {_IN_BIN: SHARE}  # by the label of the y axis
+        self.limits: dict[str, Limits] = {_OF_CHOICES: SHARE}  # by the label of the y axis
         self.left_out = [
             name
             for name, own in self.values.items()
@@ -85,10 +85,14 @@ class RoleCurves:
 
     def _distribution(self, trials: pd.DataFrame, _: object) -> dict[str, pd.Series]:
         for name, own in self._times(trials).items():
-            if own.count():
-                met = time_shares(self.values[name][self.values[name] > 0]).loc[lambda s: s > 0]
-                shares = time_shares(own.dropna()).loc[met.index[0] / 2 : met.index[-1] * 2]
-                return {_IN_BIN: shares.rename_axis(f"{name} (s)")}
+            if not own.count():
+                continue
+            known, own = self.values[name][self.values[name] > 0], own.dropna()
+            if len(known) <= _MAX_TIMES:  # bins would fall between the ticks
+                shares = own.value_counts(normalize=True).reindex(known, fill_value=0)
+            else:
+                shares = time_shares(own).loc[min(known.min(), 50) / 2 : max(known.max(), 0.02) * 2]
+            return {_OF_CHOICES: shares.rename_axis(f"{name} (s)")}
         return {}
 
     def examine(self, mouse: Examined) -> Iterator[Tables]:

@@ -23,7 +23,7 @@ class Measure(NamedTuple):
 
     label: str
     scale: float = 1  # in tables, such as 100 for a label in %
-    digits: int | None = None  # after the point; by default, enough to show three
+    digits: int | None = None  # after the point; by default, enough to show two or three
     unit: str = ""  # on a sweep's axes, which are not scaled
     limits: Limits = ANY  # that its intervals keep within
     timed: bool = False  # whether no value can exceed the longest time of a trial

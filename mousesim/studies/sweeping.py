@@ -17,7 +17,7 @@ from mousesim.engine.driver import Engine, EngineName
 from mousesim.runs import claims, influence, provenance, running, writing
 from mousesim.runs.checking import check
 from mousesim.runs.running import Finished, Progress
-from mousesim.runs.tasks import ask, shared_task, with_role
+from mousesim.runs.tasks import ask, with_role
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.recipe import plain
 from mousesim.simulation import log
@@ -81,7 +81,7 @@ def _spread(path: str, limits: Sequence[Any], shares: np.ndarray) -> list[Any]:
     return list((np.floor(values).astype(int) if "int" in options else values).tolist())
 
 
-class _Tap(log.Log):
+class _JudgedLog(log.Log):
     """Keeps the rows of the phase that is judged, and passes all rows on with their point."""
 
     def __init__(self, phase: str, point: int, onward: log.Log | None) -> None:
@@ -107,12 +107,13 @@ class _Job:
         self, spec: Scenario, point: int = 0, onward: log.Log | None = None
     ) -> tuple[Point, set[str]]:
         """The summary of a scenario's mice, and the engines that ran them."""
-        summary, engines = Point(), set[str]()
+        task: Any = spec.cohort[0].task.cls
+        summary, engines = Point(task), set[str]()
         for group, number in spec.members():
             mouse = Mouse(None, spec, group=group.name, number=number, engine=self.engine)
-            mouse.log = tap = _Tap(conditions.judged_phase(mouse.schedules), point, onward)
+            mouse.log = judged = _JudgedLog(conditions.judged_phase(mouse.schedules), point, onward)
             mouse.run().remove()
-            summary.add(type(mouse.task), group.name, mouse.name, log.frame([tap], log.TRIALS))
+            summary.add(log.frame([judged], log.TRIALS))
             engines |= mouse.engines_used
         return summary, engines
 
@@ -173,14 +174,14 @@ def sweep(
     design = _design(grid or {}, ranges or {}, points, spec.seed)
     claims.holds_result(path, overwrite, resume)
     job = _Job(spec, Engine(engine), path, not summaries_only)
-    inputs, recordings, tasks = set[Path](), dict[str, None](), dict[type, None]()
+    inputs, recordings = set[Path](), dict[str, None]()
     for values in design:  # a bad value stops the sweep now, not halfway
         point = load_scenario(spec, values)
         check(point, provenance.drawn_parameters(point), quiet=True, few=1)
         inputs.update(provenance.data_paths(point))
         recordings |= dict.fromkeys(point.record)
-        tasks |= dict.fromkeys(group.task.cls for group in point.cohort)
-    first, task = load_scenario(spec, design[0]), shared_task(tasks)
+    first = load_scenario(spec, design[0])
+    task: Any = first.cohort[0].task.cls
     check(first, provenance.drawn_parameters(first), job.engine)
     settings = plain(
         {
@@ -214,8 +215,8 @@ def sweep(
         table = influence.Sweep(spec, design, table, lambda s: job.measure(s)[0].rows).marked()
         files.write(work.draft.inbox / layout.SWEEP, table.to_parquet())
     if statistics is None:
-        set_by_us = with_role(task.roles, "condition")
-        statistics = ask(task.main_measures, measured.drop(columns=set_by_us, errors="ignore"))
+        given = with_role(task.roles, "condition")
+        statistics = ask(task.main_measures, measured.drop(columns=given, errors="ignore"))
     if statistics:
         from mousesim.pages.sweeps import draw_sweep
 

@@ -14,13 +14,13 @@ from mousesim.stats.arms import Arms
 from mousesim.stats.groups import LEVEL, adjust, compare_paired, least_p
 from mousesim.support import files
 
-Contrast = tuple[str, str, pd.Series, pd.Series]
+Finding = tuple[str, str, pd.Series, pd.Series]
 """A finding, its measure, and the values by mouse that it says are higher and lower."""
 
 
-def _contrasts(
+def _findings(
     steps: pd.DataFrame, shares: pd.DataFrame, lesions: pd.DataFrame
-) -> Iterator[Contrast]:
+) -> Iterator[Finding]:
     ends = steps.pivot_table("n_ticks", "mouse", "stage")
     if {"naive", "expert"} <= set(ends):
         yield "Learning shortens trials", "Steps, naive and expert", ends.naive, ends.expert
@@ -45,14 +45,14 @@ def _contrasts(
         yield finding, f"Steps, {dose} and controls", own.silenced, own.control
 
 
-def _findings(group: str, contrasts: list[Contrast]) -> Table:
+def _verdicts(group: str, findings: list[Finding]) -> Table:
     tests = pd.DataFrame(
         compare_paired(higher, lower, (0, 100) if measure.startswith("%") else None)
-        for _, measure, higher, lower in contrasts
+        for _, measure, higher, lower in findings
     )
     tests, rows = adjust(tests), []
     for (finding, measure, higher, lower), (_, test) in zip(
-        contrasts, tests.iterrows(), strict=True
+        findings, tests.iterrows(), strict=True
     ):
         if test.p_adjusted < LEVEL:
             verdict = "holds" if test.difference > 0 else "reversed"
@@ -90,8 +90,8 @@ def build(report: Report) -> None:
     )
     shares = units.groupby(["group", "mouse", "stage", "layer"], as_index=False)[list(KINDS)].mean()
     for number, group in enumerate(groups, 1):
-        if contrasts := list(_contrasts(*(t[t.group == group] for t in (steps, shares, lesions)))):
-            report.opening.append(_findings(group, contrasts))
+        if findings := list(_findings(*(t[t.group == group] for t in (steps, shares, lesions)))):
+            report.opening.append(_verdicts(group, findings))
         if not (found := stages(report.run, *firsts[group])):
             continue
         caption = (

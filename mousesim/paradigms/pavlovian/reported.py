@@ -8,11 +8,11 @@ import pandas as pd
 from mousesim.components.reported import Reported
 from mousesim.runs.samples import PREDICTION_ERROR
 
-_ERRORS = {"variables": [PREDICTION_ERROR], "every": "tick", "trials": {"last": 2000}}
-
 
 class PavlovianReported(Reported):
-    sample_recordings: ClassVar[Mapping[str, Any]] = {"errors": lambda mouse: _ERRORS}
+    sample_recordings: ClassVar[Mapping[str, Any]] = {
+        "errors": {"variables": [PREDICTION_ERROR], "every": "tick", "trials": {"last": 2000}}
+    }
 
     @classmethod
     def main_measures(cls, mice: pd.DataFrame) -> list[str]:

@@ -51,7 +51,7 @@ def overall_difference(units: pd.DataFrame) -> float:
     return float((units.right - units.left).abs().sum() / size) if size else 0.0
 
 
-class _Listener(list[float]):
+class _StandInTask(list[float]):
     """Stands for the task, and keeps each trial's probability."""
 
     def draw(self, p_right: float, rng: Any) -> None:
@@ -60,7 +60,7 @@ class _Listener(list[float]):
 
 def pseudo_session(schedule: BlockSchedule, trials: int, rng: np.random.Generator) -> np.ndarray:
     """`p_right` for a session drawn afresh from a schedule."""
-    schedule, task = schedule.model_copy(), _Listener()
+    schedule, task = schedule.model_copy(), _StandInTask()
     schedule.setup(rng)
     schedule.start_session(rng)
     for _ in range(trials):

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from mousesim.support.errors import InputError
+
 Columns = Mapping[str, np.ndarray]
 
 _NEEDED = ("session", "trial", "p_right", "contrast", "choice", "correct", "response_time")
@@ -27,6 +29,8 @@ def columns_of(trials: pd.DataFrame) -> Columns:
 
 def block_sessions(trials: pd.DataFrame) -> pd.DataFrame:
     """One mouse's sessions that have blocks of both sides; all of them, if none has."""
+    if missing := [name for name in _NEEDED if name not in trials]:
+        raise InputError(f"the wheel task's measures need the columns {', '.join(missing)}")
     sides, sessions = block_sides(trials.p_right), trials.session.to_numpy()
     kept = np.isin(sessions, np.intersect1d(sessions[sides == 1], sessions[sides == -1]))
     return trials[kept] if kept.any() else trials

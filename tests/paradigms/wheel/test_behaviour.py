@@ -7,6 +7,7 @@ import scipy.special
 import scipy.stats
 
 from mousesim import analysis
+from mousesim.paradigms.wheel import measures
 
 
 def planted(choose, mice=1, n=4000, seed=0, blocks=True):
@@ -169,8 +170,6 @@ def test_movements_of_known_traces():
 
 
 def test_real_mice_match_the_published_reference_and_the_bundled_summary(real_data, ibl_mice):
-    from mousesim.paradigms.wheel.measures import comparison
-
     trials = analysis.under_test(ibl_mice.trials)
     reference = json.loads((real_data / "ibl-mice/reference.json").read_text())
     theirs, summary = pd.DataFrame(reference["mice"]).T, analysis.summary(trials).set_index("mouse")
@@ -180,6 +179,6 @@ def test_real_mice_match_the_published_reference_and_the_bundled_summary(real_da
     assert analysis.switch_tau(analysis.switch_curve(trials)).tau[0] == pytest.approx(
         reference["tau"], rel=0.01
     )
-    (bundled,) = comparison(None)
+    bundled = measures.ibl_mice()
     for name, mean in summary.drop(columns="group").mean().items():
         assert bundled.statistic(name)["mean"] == pytest.approx(mean, abs=1e-4)

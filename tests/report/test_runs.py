@@ -7,10 +7,8 @@ import pytest
 from helpers import cli, small, write
 
 import mousesim as ms
-from mousesim.pages import panels
-from mousesim.paradigms.wheel import measures, report
+from mousesim.paradigms.wheel import measures
 from mousesim.report import write_report
-from mousesim.studies import paper_claims
 
 
 class Page(html.parser.HTMLParser):
@@ -47,7 +45,7 @@ def test_groups_with_awkward_names_stay_text_in_a_self_contained_page():
     assert table.accuracy_1.to_dict() == easy.groupby("mouse").correct.mean().to_dict()
 
 
-def test_one_mouse_without_blocks_against_an_imported_one_that_always_goes_right(capsys):
+def test_one_mouse_without_blocks_against_an_imported_one_that_always_goes_right(capsys, figures):
     ms.run(small(90), "out")
     rows = "".join(f"{contrast},right\n" for contrast in [-1, -0.25, 0, 0.25, 1] * 5).replace(
         "\n0,right", "\n0.1,right"
@@ -59,26 +57,8 @@ def test_one_mouse_without_blocks_against_an_imported_one_that_always_goes_right
     assert "nan" not in Page(write_report("real").page).text.split()
 
 
-def test_a_verdict_needs_the_whole_interval():
-    def verdict(low, high):
-        found = pd.Series({"mean": (low + high) / 2, "low": low, "high": high})
-        return (
-            paper_claims.Claim("", "", lambda model: found, above=3, below=10)
-            .cell(None)
-            .partition(":")[0]
-        )
-
-    assert [verdict(4, 6), verdict(8, 12), verdict(15, 25), verdict(0, 2)] == [
-        "Holds",
-        "Not shown",
-        "FAILS",
-        "FAILS",
-    ]
-
-
-def test_the_report_compares_groups_and_sizes_the_experiment(monkeypatch):
-    for module in (measures, report):
-        monkeypatch.setattr(module, "MAX_DETAILED", 2)
+def test_the_report_compares_groups_and_sizes_the_experiment(monkeypatch, figures):
+    monkeypatch.setattr("mousesim.stats.measures.MAX_DETAILED", 2)
     groups = [
         {"name": "sharp", "size": 6},
         {"name": "twin", "size": 6},
@@ -95,10 +75,7 @@ def test_the_report_compares_groups_and_sizes_the_experiment(monkeypatch):
         "Each group minus sharp" in Page(written.page).text
         and "first 2 mice" in Page(written.page).text
     )
-    assert (
-        os.path.exists("out/report/power.png")
-        and len(pd.read_parquet("out/report/mice.parquet")) == 18
-    )
+    assert "power" in figures and len(pd.read_parquet("out/report/mice.parquet")) == 18
 
 
 def cells(summary, start):
@@ -106,8 +83,7 @@ def cells(summary, start):
     return re.split(r"\s{3,}", line)[1:]
 
 
-def test_a_laser_is_shown_apart_with_the_trials_that_went_unanswered(monkeypatch):
-    monkeypatch.setattr(panels, "save_figure", lambda figure, *place: b"")
+def test_a_laser_is_shown_apart_with_the_trials_that_went_unanswered(figures):
     protocol = [{"name": name, "trials": 500, "blocks": "IBLBlocks"} for name in ("early", "test")]
     plans = {
         "laser": {"phases": ["test"], "fraction": 0.5, "disengage": 0.95},
@@ -131,7 +107,7 @@ def test_a_laser_is_shown_apart_with_the_trials_that_went_unanswered(monkeypatch
     assert (
         summary.count("too few mice to tell") == summary.count("Trials without a choice (%): ") == 2
     )
-    for group in measures.measure(run, decode=()):
+    for group in measures.measure(run, ms.WheelTask, decode=()):
         for key, most in [("psychometric", 1), ("switch", 1), ("times", 1.5)]:
             table = group.tables[key]
             assert not (table.low < 0).any() and not (table.high > most).any()
@@ -148,8 +124,7 @@ def test_a_laser_is_shown_apart_with_the_trials_that_went_unanswered(monkeypatch
         ),
     ],
 )
-def test_other_tasks_keep_a_laser_apart(scenario, changes, laser, monkeypatch):
-    monkeypatch.setattr(panels, "save_figure", lambda figure, *place: b"")
+def test_other_tasks_keep_a_laser_apart(scenario, changes, laser, figures):
     changes = changes | {
         "interventions.laser": {"trials": {"step": 2}, **laser},
         "save_mice": False,
@@ -162,14 +137,3 @@ def test_other_tasks_keep_a_laser_apart(scenario, changes, laser, monkeypatch):
     on = run.trials.query("phase == 'test' and intervention == 'no-learning+laser'").n_ticks.mean()
     assert re.search(rf"test +no-learning\+laser +{on:.2f}", summary)
     assert re.search(rf"naive and expert: [\d.]+, {on:.2f} .* too few mice", summary)
-
-
-def test_a_claim_needs_the_mice_that_a_test_would():
-    def verdict(values):
-        return paper_claims.Claim(
-            "", "", lambda model: paper_claims._mean(pd.Series(values)), above=0
-        ).cell(None)
-
-    assert verdict([1, 1.1, 1.2, 1.1, 1]) == "Too few mice: 1.08"
-    assert verdict([1, 1.1, 1.2, 1.1, 1, 1.1]).startswith("Holds: 1.08 [")
-    assert verdict([0] * 6) == "FAILS: 0.00 (every mouse)"

@@ -1,0 +1,11 @@
+import pytest
+
+from mousesim.pages import panels
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    """Those of the reports, by name. None is rendered."""
+    drawn = {}
+    monkeypatch.setattr(panels, "save_figure", lambda f, _, name: drawn.update({name: f}) or b"")
+    return drawn
