@@ -138,7 +138,7 @@ def _verdict(
     curve, measure = {}, describe(task, statistic)
     for length in lengths or [0]:
         parts = [own[own[_LENGTH] == (length or own[_LENGTH].max())] for _, own in sides]
-        found = inference.compare(*(own[statistic] for own in parts), limits=measure.limits)
+        found = inference.compare(parts[0][statistic], parts[1][statistic], measure.limits)
         if length and found.p < inference.LEVEL:
             curve[length] = inference.mice_needed(found.g)
     means = []

@@ -51,7 +51,7 @@ class Report:
     def task_for(self, run: Run) -> type[Task]:
         """A user's class measures only a run that has all its columns."""
         suits = set(self.task.columns) <= set(run.roles)
-        return self.task if suits else built_in_tasks()[run.info["task"]["built_in"]]
+        return self.task if suits else built_in_tasks()[self.run.info["task"]["built_in"]]
 
     def _sources(self) -> list[progress.Source]:
         sources = [progress.Source(self.run, self.task, "")]

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mousesim.fitting.ranking import by_mouse
-from mousesim.pages.drawing import INK, PAIR, labelled, reference
+from mousesim.pages.drawing import INK, PAIR, labelled, plain_ticks, reference
 from mousesim.pages.panels import grid
 from mousesim.paradigms.wheel.figures import BLOCKS, contrast_axis
 from mousesim.stats.groups import compare_paired
@@ -34,9 +33,7 @@ def _name(text: str, width: int = 24) -> str:
 def _log(*axes: Any) -> None:
     for axis in axes:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
-        axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-        axis.set_minor_formatter(ticker.NullFormatter())
+        plain_ticks(axis, 1, 2, 5)
 
 
 def _diagonal(ax: Axes) -> None:

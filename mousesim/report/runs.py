@@ -8,7 +8,7 @@ from mousesim.pages.report import Report
 from mousesim.pages.saving import styled
 from mousesim.paradigms.joystick.task import JoystickTask
 from mousesim.runs import tasks
-from mousesim.runs.folder import Run
+from mousesim.runs.folder import Run, require_columns
 from mousesim.studies import silencing
 
 
@@ -26,7 +26,7 @@ def write_report(
     recorded, other = run.info["task"], None if against is None else Run(against)
     task = tasks.built_in_tasks()[recorded["built_in"]]
     if other:
-        other.require_columns(task.columns or run.roles, recorded["name"])
+        require_columns(other, task.columns or run.roles, recorded["name"])
     if (hooks := recorded.get("own_hooks")) and run_plugins:
         task = tasks.load_task(recorded["name"], run.written_scenario()["plugins"], run.path)
     elif hooks:

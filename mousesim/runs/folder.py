@@ -44,11 +44,6 @@ class Run:
         """The task's columns, each with its role or None."""
         return dict(self.info["task"]["columns"])
 
-    def require_columns(self, columns: Iterable[str], task: str) -> None:
-        """Refuse a run of another task than the one of this name, which has these columns."""
-        if missing := [name for name in columns if name not in self.roles]:
-            raise InputError(f"{self.path} is not a run of {task}: it has no {', '.join(missing)}")
-
     def written_scenario(self) -> dict[str, Any]:
         """`scenario.yaml` as plain data, without running its plugins; empty for real mice."""
         path = self.path / SCENARIO
@@ -94,3 +89,9 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.path}: {self.size} mice>"
+
+
+def require_columns(run: Run, columns: Iterable[str], task: str) -> None:
+    """Refuse a run of another task than the one of this name, which has these columns."""
+    if missing := [name for name in columns if name not in run.roles]:
+        raise InputError(f"{run.path} is not a run of {task}: it has no {', '.join(missing)}")

@@ -1,6 +1,5 @@
 """How each measure is shown, and the range that it can take."""
 
-import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -38,7 +37,6 @@ def describe(task: type[Task], name: str) -> Measure:
     return Measure(**{"label": name, **said})
 
 
-@functools.lru_cache(maxsize=1024)
 def limits_of(name: Any) -> Limits:
     """The range of a measure that the analyses or a built-in task give."""
     declared = (describe(task, str(name)).limits for task in built_in_tasks().values())

@@ -49,7 +49,8 @@ def across_mice(
     result["sd"] *= varies(least, most)
     naming = [key for key in _NAMING if key in by and value == "value"]
     measures = result[naming[0]] if naming else [value] * len(result)
-    ranges = np.reshape([limits(m) if callable(limits) else limits for m in measures], (-1, 2))
+    known = {name: limits(name) if callable(limits) else limits for name in set(measures)}
+    ranges = np.reshape([known[name] for name in measures], (-1, 2))
     within = (ranges[:, 0] <= least) & (most <= ranges[:, 1])  # or else it is in other units
     mean, sd, mice = (result[name].to_numpy(float) for name in ("mean", "sd", "mice"))
     low, high = mean_interval(mean, sd, mice, *np.where(within[:, None], ranges, ANY).T)

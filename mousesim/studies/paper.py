@@ -12,7 +12,7 @@ from mousesim.paradigms.wheel.report import BANDS, CREDIT, SQUEEZED
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import claims as folders
 from mousesim.runs import writing
-from mousesim.runs.folder import Run
+from mousesim.runs.folder import Run, require_columns
 from mousesim.runs.running import Progress, recording_needs, run
 from mousesim.runs.samples import sample_names
 from mousesim.stats.measures import Findings
@@ -49,7 +49,7 @@ def reproduce_paper(
     """Simulate both scenarios into `out`, and report on them there, as `mousesim paper` does."""
     target, real = Path(out), [ibl_mice()]
     if against is not None:
-        (given := Run(against)).require_columns(WheelTask.columns, WheelTask.__name__)
+        require_columns(given := Run(against), WheelTask.columns, WheelTask.__name__)
         real = measure(given, WheelTask)
     if mice < 2:
         raise InputError("--mice must be at least 2, for the intervals")

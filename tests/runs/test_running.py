@@ -36,7 +36,7 @@ def test_the_folder_holds_everything_needed_to_repeat_the_run():
     pd.testing.assert_frame_equal(run.recording("r"), cohort.recording("r"))
     assert run.mice["mouse.belief.leak"].to_list() == [mouse.belief.leak for mouse in cohort.mice]
     assert (run.info["format_version"], run.info["engine"], run.info["complete"]) == (
-        1,
+        2,
         "compiled",
         True,
     )
@@ -85,7 +85,7 @@ def test_a_newer_format_and_a_missing_mouse_are_refused():
     run.files()[0].unlink()
     with pytest.raises(ms.InputError, match="1 of 2"):
         ms.Run("out")
-    write("out/run.json", json.dumps(run.info | {"format_version": 2}))
+    write("out/run.json", json.dumps(run.info | {"format_version": 3}))
     with pytest.raises(ms.InputError, match="newer"):
         ms.Run("out")
 

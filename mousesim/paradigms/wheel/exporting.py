@@ -13,7 +13,7 @@ from mousesim.paradigms.wheel.formats.standard import THRESHOLD_RADIANS
 from mousesim.paradigms.wheel.samples import WHEEL_VARIABLES, wheel_traces
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import claims
-from mousesim.runs.folder import Run
+from mousesim.runs.folder import Run, require_columns
 from mousesim.scenario import Recording, load_scenario
 from mousesim.simulation.mouse import Mouse
 from mousesim.support.errors import InputError
@@ -30,7 +30,7 @@ def export_alf(run: str | Path, out: str | Path, wheel: bool = True) -> list[Pat
     same trials. No session appears until all are written.
     """
     source, target = Run(run), Path(out)
-    source.require_columns(WheelTask.columns, WheelTask.__name__)
+    require_columns(source, WheelTask.columns, WheelTask.__name__)
     if not claims.is_empty(target):
         raise InputError(f"{out} is not empty; choose a new folder")
     if wheel and source.info["kind"] != "simulated":
