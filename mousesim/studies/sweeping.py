@@ -17,12 +17,14 @@ from mousesim.engine.driver import Engine, EngineName
 from mousesim.runs import claims, influence, provenance, running, writing
 from mousesim.runs.checking import check
 from mousesim.runs.running import Finished, Progress
+from mousesim.runs.tasks import ask, with_role
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.recipe import plain
 from mousesim.simulation import log
 from mousesim.simulation.mouse import Mouse
 from mousesim.stats import conditions
-from mousesim.stats.points import Point, take_limits
+from mousesim.stats.measures import KEYS
+from mousesim.stats.points import Point, take_extremes
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError, SimulationError
 
@@ -79,7 +81,7 @@ def _spread(path: str, limits: Sequence[Any], shares: np.ndarray) -> list[Any]:
     return list((np.floor(values).astype(int) if "int" in options else values).tolist())
 
 
-class _Tap(log.Log):
+class _JudgedLog(log.Log):
     """Keeps the rows of the phase that is judged, and passes all rows on with their point."""
 
     def __init__(self, phase: str, point: int, onward: log.Log | None) -> None:
@@ -93,10 +95,6 @@ class _Tap(log.Log):
             columns = rows.columns | {"point": np.full(rows.count(), self.point)}
             self.onward.add(table, rows._replace(columns=columns))
 
-    def judged(self) -> dict[str, np.ndarray]:
-        parts = [rows.columns for rows in self.rows[log.TRIALS]]
-        return {k: np.concatenate([part[k] for part in parts]) for k in parts[0]}
-
 
 @dataclass
 class _Job:
@@ -109,12 +107,13 @@ class _Job:
         self, spec: Scenario, point: int = 0, onward: log.Log | None = None
     ) -> tuple[Point, set[str]]:
         """The summary of a scenario's mice, and the engines that ran them."""
-        summary, engines = Point(), set[str]()
+        task: Any = spec.cohort[0].task.cls
+        summary, engines = Point(task), set[str]()
         for group, number in spec.members():
             mouse = Mouse(None, spec, group=group.name, number=number, engine=self.engine)
-            mouse.log = tap = _Tap(conditions.judged_phase(mouse.schedules), point, onward)
+            mouse.log = judged = _JudgedLog(conditions.judged_phase(mouse.schedules), point, onward)
             mouse.run().remove()
-            summary.add(group.name, mouse.name, tap.judged())
+            summary.add(log.frame([judged], log.TRIALS))
             engines |= mouse.engines_used
         return summary, engines
 
@@ -169,8 +168,7 @@ def sweep(
 
     `grid` maps dotted paths to values. `ranges` maps them to (low, high), followed by "log" or
     "int" if need be, and is sampled at `points` quasi-random points. `statistics` are drawn:
-    by default the shift, if there are blocks, and accuracy at the middle contrast; or, on another
-    task than the wheel's, the reward and the ticks.
+    by default the task's main measures, such as the shift and an accuracy on the wheel.
     """
     spec, path = load_scenario(scenario, overrides, mice=mice, seed=seed), Path(out)
     design = _design(grid or {}, ranges or {}, points, spec.seed)
@@ -183,6 +181,7 @@ def sweep(
         inputs.update(provenance.data_paths(point))
         recordings |= dict.fromkeys(point.record)
     first = load_scenario(spec, design[0])
+    task: Any = first.cohort[0].task.cls
     check(first, provenance.drawn_parameters(first), job.engine)
     settings = plain(
         {
@@ -193,6 +192,7 @@ def sweep(
         }
     )
     entries = {"kind": "sweep", "sweep": settings, "points": len(design)}
+    entries["task"] = writing.describe_task(task)
     needs = [layout.SWEEP, *claims.numbered(path, layout.SUMMARIES, len(design))]
     needs += [] if summaries_only else running.recording_needs(path, [*recordings], len(design))
     drawn = [f"{layout.REPORT}/{layout.figure_name(name)}" for name in statistics or ()]
@@ -210,18 +210,17 @@ def sweep(
     ) as work:
         work.do(list(enumerate(design)), layout.SUMMARIES, progress)
         table = _tidy(work.draft.path, design)
-        extremes = take_limits(table)
+        extremes = take_extremes(table)
+        measured = table.drop(columns=["point", *design[0], *KEYS], errors="ignore")
         table = influence.Sweep(spec, design, table, lambda s: job.measure(s)[0].rows).marked()
         files.write(work.draft.inbox / layout.SWEEP, table.to_parquet())
-    if statistics is None and "shift" not in table:
-        statistics = ["reward", "n_ticks"]
-    elif statistics is None:
-        levels = [name for name in table if name.startswith("accuracy_")]
-        statistics = ["shift"] * bool(table["shift"].notna().any()) + levels[len(levels) // 2 :][:1]
+    if statistics is None:
+        given = with_role(task.roles, "condition")
+        statistics = ask(task.main_measures, measured.drop(columns=given, errors="ignore"))
     if statistics:
         from mousesim.pages.sweeps import draw_sweep
 
         with claims.report(path, adding=True):
             folder = path / layout.REPORT
-            draw_sweep(table, list(design[0]), bool(ranges), statistics, folder, extremes)
+            draw_sweep(task, table, list(design[0]), bool(ranges), statistics, folder, extremes)
     return table
