@@ -17,6 +17,7 @@ from mousesim.components.sensor import DetectingSensor, GaussianSensor, LapsingS
 from mousesim.components.task import BlockSchedule, NoBlocks, Task
 from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
 from mousesim.components.torch_policy import TorchPolicy
+from mousesim.engine.replay import Replay
 from mousesim.paradigms.joystick.parts import Joystick, PlaceBelief, PlaceSensor
 from mousesim.paradigms.joystick.task import JoystickTask
 from mousesim.paradigms.pavlovian.task import PavlovianTask
@@ -29,11 +30,10 @@ from mousesim.paradigms.wheel.blocks import (
 )
 from mousesim.paradigms.wheel.curriculum import IBLTraining
 from mousesim.paradigms.wheel.exporting import export_alf
+from mousesim.paradigms.wheel.importing import import_mice
 from mousesim.paradigms.wheel.parts import Wheel, WheelBelief
-from mousesim.paradigms.wheel.replay import Replay
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs.folder import Run
-from mousesim.runs.importing import import_mice
 from mousesim.runs.running import run, validate
 from mousesim.scenario import Scenario, load_scenario
 from mousesim.scenario.reference import describe_components

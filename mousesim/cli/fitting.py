@@ -1,5 +1,6 @@
 """Commands that fit."""
 
+import inspect
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,6 @@ from mousesim.cli.common import app, progress_bar
 
 Data = Annotated[Path, typer.Option(metavar="DIR", help="A run folder, such as `import` writes.")]
 Sessions = Annotated[int | None, typer.Option(help="Keep each mouse's first so many.")]
-Effort = Annotated[float, typer.Option(help="Scales the number of simulations.")]
 Scenarios = Annotated[
     list[str], typer.Argument(metavar="SCENARIO...", help="YAML files or bundled names.")
 ]
@@ -24,77 +24,72 @@ def _tell(written: Any, fits: Sequence[Any]) -> None:
     common.show(written)
 
 
-@app.command()
+def _shared_options(
+    effort: Annotated[float, typer.Option(help="Scales the number of simulations.")] = 1.0,
+    seed: common.Seed = None,
+    workers: common.Workers = 1,
+    overrides: common.Set = None,
+    engine: common.EngineOption = "auto",
+    scheduler: common.Scheduler = None,
+    overwrite: common.Overwrite = False,
+    resume: common.Resume = False,
+) -> None: ...
+
+
+def _command(function: Any) -> Any:
+    """Add a command whose `**options` are the shared ones."""
+    *own, _ = inspect.signature(function).parameters.values()
+    shared = inspect.signature(_shared_options).parameters.values()
+    function.__signature__ = inspect.Signature([*own, *shared])
+    return app.command()(function)
+
+
+@_command
 def fit(
     scenario: common.ScenarioName,
     data: Data,
     out: common.Out,
     group: Annotated[str | None, typer.Option(help="Which, if the scenario has several.")] = None,
     sessions: Sessions = None,
-    effort: Effort = 1.0,
-    seed: common.Seed = None,
-    workers: common.Workers = 1,
-    overrides: common.Set = None,
-    engine: common.EngineOption = "auto",
-    scheduler: common.Scheduler = None,
-    overwrite: common.Overwrite = False,
-    resume: common.Resume = False,
+    **options: Any,
 ) -> None:
     """Fit a scenario's free parameters to each real mouse."""
-    arguments = dict(locals())
     from mousesim import fitting
     from mousesim.report.fits import report_fit
 
     with progress_bar("mice") as progress:
-        result = fitting.fit(**arguments, progress=progress)
+        options |= {"group": group, "sessions": sessions, "progress": progress}
+        result = fitting.fit(scenario, data, out, **options)
     _tell(report_fit(result), [result])
 
 
-@app.command()
+@_command
 def rank(
-    scenarios: Scenarios,
-    data: Data,
-    out: common.Out,
-    sessions: Sessions = None,
-    effort: Effort = 1.0,
-    seed: common.Seed = None,
-    workers: common.Workers = 1,
-    overrides: common.Set = None,
-    engine: common.EngineOption = "auto",
-    scheduler: common.Scheduler = None,
-    overwrite: common.Overwrite = False,
-    resume: common.Resume = False,
+    scenarios: Scenarios, data: Data, out: common.Out, sessions: Sessions = None, **options: Any
 ) -> None:
     """Rank scenarios, or finished fits, by their prediction of held-out sessions."""
-    arguments = dict(locals())
     from mousesim import fitting
     from mousesim.report.fits import report_ranking
 
     with progress_bar("fits") as progress:
-        result = fitting.rank(**arguments, progress=progress)
+        result = fitting.rank(scenarios, data, out, sessions=sessions, **options, progress=progress)
     _tell(report_ranking(result), result.fits)
 
 
-@app.command()
+@_command
 def recover(
     scenarios: Scenarios,
     out: common.Out,
     mice: Annotated[int, typer.Option(help="Simulated from each scenario.")] = 20,
     trials: Annotated[int, typer.Option(help="For each mouse.")] = 10_000,
-    effort: Effort = 1.0,
-    seed: common.Seed = None,
-    workers: common.Workers = 1,
-    overrides: common.Set = None,
-    engine: common.EngineOption = "auto",
-    scheduler: common.Scheduler = None,
-    overwrite: common.Overwrite = False,
-    resume: common.Resume = False,
+    **options: Any,
 ) -> None:
     """Simulate known models and parameters, and fit them back."""
-    arguments = dict(locals())
     from mousesim import fitting
     from mousesim.report.fits import report_recovery
 
     with progress_bar("fits") as progress:
-        result = fitting.recover(**arguments, progress=progress)
+        result = fitting.recover(
+            scenarios, out, mice=mice, trials=trials, **options, progress=progress
+        )
     _tell(report_recovery(result), result.fits)

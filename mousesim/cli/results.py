@@ -10,7 +10,7 @@ import typer
 from mousesim.cli import common
 from mousesim.cli.common import app, progress_bar
 from mousesim.paradigms.wheel.exporting import export_alf
-from mousesim.runs.importing import import_mice
+from mousesim.paradigms.wheel.importing import import_mice
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 Against = Annotated[

@@ -11,14 +11,15 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from mousesim.engine.driver import Engine, EngineName
-from mousesim.fitting import prediction
+from mousesim.engine.replay import Replay
+from mousesim.fitting.baselines import baseline_inputs
+from mousesim.fitting.fitter import TWINS_SHOWN, Fitter, fit_mouse
 from mousesim.fitting.folder import Fit
 from mousesim.fitting.model import Model
-from mousesim.fitting.one_fit import TWINS_SHOWN, Fitter, fit_one
+from mousesim.fitting.prediction import Follower
 from mousesim.fitting.subjects import Subject
-from mousesim.paradigms.wheel.fitting import baselines
-from mousesim.paradigms.wheel.replay import Replay
-from mousesim.runs import claims, provenance, running
+from mousesim.fitting.twins import Twin
+from mousesim.runs import claims, provenance, running, writing
 from mousesim.runs.folder import Run
 from mousesim.runs.running import Finished, Progress
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
@@ -29,6 +30,7 @@ from mousesim.support.errors import InputError
 
 MAX_MICE = 10_000
 MAX_EFFORT = 100
+_REHEARSED = 20  # trials
 
 
 @dataclass
@@ -44,7 +46,7 @@ class _Job:
     def __call__(self, item: tuple[int, Subject, bool]) -> Finished:
         position, subject, refit = item
         fitter = Fitter(self.model, subject, self.engine, self.effort, self.on_progress)
-        result, predictions = fit_one(fitter, refit)
+        result, predictions = fit_mouse(fitter, refit)
         name = layout.file_name(position)
         if predictions is not None:
             files.write(self.out / layout.PREDICTIONS / name, predictions.to_parquet(index=False))
@@ -98,14 +100,15 @@ def _fitted_scenario(model: Model, fit: Fit, data: Path, ancestor: bool) -> str:
         last = Phase.model_construct(
             name=model.phase, sessions=result["sessions"], blocks=Recipe(Replay, replay, {})
         )
-        twin = model.twin(result["mouse"], [row["value"] for row in result["parameters"]], last)
+        values = {row["parameter"]: row["value"] for row in result["parameters"]}
+        group = model.fixed(result["mouse"], [values[name] for name in model.names], last)
         start = Path(layout.TRAINED) if ancestor else None
-        groups.append(twin.model_copy(update={"size": TWINS_SHOWN, "start_from": start}))
-    shared = model.twin("", [], None)
+        groups.append(group.model_copy(update={"size": TWINS_SHOWN, "start_from": start}))
+    shared = model.fixed("", [], None)
     changes: dict[str, Any] = {"name": f"{model.spec.name[:190]}-fitted", "fit": Fitting()}
     changes |= {"description": "A group of twins for each fitted mouse", "sample": 0}
     changes |= {"mouse": shared.mouse, "task": shared.task, "protocol": None}
-    spec = model.with_twins(groups).model_copy(update=changes)
+    spec = model.scenario(groups).model_copy(update=changes)
     return spec.to_yaml(provenance.plugin_copies(model.spec)[0])
 
 
@@ -123,26 +126,26 @@ def fit_model(
 ) -> Fit:
     """The mice of the `refitted` groups, or else all, get parameters from all their sessions."""
     claims.holds_result(out, settings.overwrite, settings.resume)
-    if model.name in baselines.NAMES:
+    subjects, items = [], []
+    for i, own in enumerate(data.by_mouse()):
+        subjects.append(Subject.of(own, model.task, settings.sessions))
+        items.append((i, subjects[i], refitted is None or own.group.iloc[0] in refitted))
+    if model.name in baseline_inputs(subjects[0]):
         raise InputError(f"{model.name!r} is a baseline's name; give the scenario another")
-    items = [
-        (i, Subject.of(own, settings.sessions), refitted is None or own.group.iloc[0] in refitted)
-        for i, own in enumerate(data.by_mouse())
-    ]
-    subjects = [subject for _, subject, _ in items]
     if all(subject.obstacle() for subject in subjects):
         reasons = [f"{subject.name}: {subject.obstacle()}" for subject in subjects[:20]]
         raise InputError("\n  ".join(["no mouse can be fitted:", *reasons]))
     job = _Job(model.spec, Engine(settings.engine), out, model, settings.effort)
-    trials, values = subjects[0].trials, model.values(model.start())
-    model.check(trials)
-    model.newborn("", values, model.replaying(trials), job.engine).compile()
-    prediction.shadow(model, "", values, trials, trials.held_out, job.engine).compile()
+    model.check(trials := subjects[0].trials[:_REHEARSED])
+    spec = model.of_twins("twin", model.start(), trials)  # to compile, and to meet any fault now
+    model.born(Twin, spec, job.engine).simulate()
+    model.born(Follower, spec, job.engine).count(trials.held_out)
+    curves = list(model.task.fit_curves(subjects[0].columns))
     record = settings.trials_used(data) | {"effort": settings.effort, "model": model.name}
     record |= {"mice": data.size, "refit": refitted is None or sorted(refitted)}
     with running.working(
         job,
-        {"kind": "fit", "fit": record},
+        {"kind": "fit", "fit": record, "task": writing.describe_task(model.task), "curves": curves},
         {},
         fit_needs(model, out, data.size),
         inputs=[data.path],

@@ -10,6 +10,8 @@ from mousesim.runs.folder import Run
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 
+_FORMAT_1_CURVES = ["block", "contrast"]
+
 
 def is_fit(path: Path) -> bool:
     return files.has_record(path) and files.read_record(path).get("kind") == "fit"
@@ -55,10 +57,10 @@ class Fit:
 
     @property
     def curves(self) -> pd.DataFrame:
-        """The same for the share of rightward choices, by `block` and `contrast`."""
+        """The same for the share of rightward choices, at each place on the task's curves."""
         table = self._table("curves", ["statistic", "real", "twin"])
         keys = [tuple(map(float, key.split())) for key in table.pop("statistic")]
-        return table.join(pd.DataFrame(keys, columns=["block", "contrast"]))
+        return table.join(pd.DataFrame(keys, columns=self.run.info.get("curves", _FORMAT_1_CURVES)))
 
     @property
     def predictions(self) -> pd.DataFrame:

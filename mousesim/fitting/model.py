@@ -3,40 +3,29 @@
 import copy
 import dataclasses
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from mousesim.components import SLOTS
+from mousesim.components.task import Task
 from mousesim.engine.driver import Engine
-from mousesim.paradigms.wheel.replay import Replay
-from mousesim.paradigms.wheel.task import WheelTask
-from mousesim.scenario import Group, Scenario
-from mousesim.scenario.model import Phase
-from mousesim.scenario.recipe import Recipe, leaves
+from mousesim.engine.streams import stream
+from mousesim.fitting.twins import Twin, replaying
+from mousesim.scenario import Group, Phase, Scenario
+from mousesim.scenario.recipe import leaves
 from mousesim.scenario.selection import Span
-from mousesim.simulation import checkpoint, log, start_from
+from mousesim.simulation import assembly, checkpoint, start_from
 from mousesim.simulation.interventions import same_state
 from mousesim.simulation.mouse import Mouse
 from mousesim.stats import conditions
 from mousesim.support.errors import InputError
 
+Kind = TypeVar("Kind", bound=Mouse)
+Values = Sequence[float]
+
 MAX_FREE = 30
-
-
-class _Given(Replay):
-    """Replays a table that is at hand."""
-
-    given: Any
-
-    def table(self) -> pd.DataFrame:
-        return self.given()
-
-
-class TooSlow(Exception):
-    """A simulation passed its limit of ticks."""
+_PROBES = 200  # trials, to see what a schedule changes
 
 
 @dataclasses.dataclass
@@ -47,11 +36,15 @@ class Model:
     group: Group
 
     def __post_init__(self) -> None:
-        if not issubclass(self.group.task.cls, WheelTask):
-            raise InputError(f"fitting is for the wheel task, not {self.group.task.cls.__name__}")
+        self.task: type[Task] = self.group.task.cls  # type: ignore[assignment]
+        if missing := [role for role in ("choice", "outcome") if not self.task.columns_with(role)]:
+            raise InputError(
+                f"a fit is for a task with two choices, and {self.task.__name__}.roles gives no "
+                f"column the role {' or '.join(map(repr, missing))}"
+            )
         phases = [phase.name for phase in self.group.protocol]
         self.phase = conditions.judged_phase(phases)
-        self.earlier = self.group.protocol[: phases.index(self.phase)]
+        *self.earlier, self.judged = self.group.protocol[: phases.index(self.phase) + 1]
         self.shared = bool(self.spec.fit.shared_training and self.earlier)
         self.trained: checkpoint.Saved | None = None
         self.free = {
@@ -89,7 +82,7 @@ class Model:
     def values(self, point: Sequence[float] | np.ndarray) -> list[float]:
         return [b.value(share) for b, share in zip(self.free.values(), point, strict=True)]
 
-    def twin(self, name: str, values: Sequence[float], last: Phase | None) -> Group:
+    def fixed(self, name: str, values: Values, last: Phase | None) -> Group:
         """The group with these values, with the phase `last` in place of the judged one.
 
         A parameter whose value is NaN has its starting value.
@@ -98,28 +91,18 @@ class Model:
         if np.isnan(values).any():
             starts = dict(zip(self.free, self.values(self.start()), strict=True))
             chosen = {key: starts[key] if np.isnan(x) else x for key, x in chosen.items()}
-        fixed = {
+        recipes = {
             keys: recipe.as_twin({at: value for (own, at), value in chosen.items() if own == keys})
             for keys, recipe in self.group.recipes()
         }
-        protocol = [
-            p.model_copy(update={"blocks": fixed["protocol", p.name, "blocks"]})
-            for p in self.earlier
-            if not (self.shared and last)
-        ]
-        protocol += [last] if last else []
-        parts = self.group.mouse.model_copy(update={slot: fixed["mouse", slot] for slot in SLOTS})
-        changes: dict[str, Any] = {
-            "name": name,
-            "mouse": parts,
-            "task": fixed["task",],
-            "protocol": protocol,
-        }
-        return self.group.model_copy(update=changes | ({"start_from": None} if last else {}))
+        group = self.group.with_recipes(recipes)
+        earlier = group.protocol[: 0 if self.shared and last else len(self.earlier)]
+        changes = {"protocol": [*earlier, last], "start_from": None} if last else {}
+        return group.model_copy(update={"name": name, "protocol": earlier} | changes)
 
-    def with_twins(self, twins: list[Group]) -> Scenario:
+    def scenario(self, groups: list[Group]) -> Scenario:
         """The scenario with these groups, all under the interventions of the model's group."""
-        phases = {phase.name for phase in twins[0].protocol}
+        phases = {phase.name for phase in groups[0].protocol}
         plans = {
             name: plan.model_copy(
                 update={
@@ -131,47 +114,19 @@ class Model:
             if (plan.groups is None or self.group.name in plan.groups)
             and (plan.phases is None or phases & set(plan.phases))
         }
-        changes = {"cohort": twins, "interventions": plans, "record": {}, "compare": {}}
+        changes = {"cohort": groups, "interventions": plans, "record": {}, "compare": {}}
         return self.spec.model_copy(update=changes)
 
-    def newborn(
-        self,
-        name: str,
-        values: Sequence[float],
-        last: Phase,
-        engine: Engine,
-        number: int = 1,
-        cls: type[Mouse] = Mouse,
-    ) -> Any:
-        return self.born(self.with_twins([self.twin(name, values, last)]), engine, number, cls)
+    def of_twins(self, name: str, point: np.ndarray, trials: pd.DataFrame) -> Scenario:
+        """The scenario of twins, at this point, of the mouse with this name and these trials."""
+        return self.scenario([self.fixed(name, self.values(point), replaying(self.phase, trials))])
 
-    def born(self, spec: Scenario, engine: Engine, number: int, cls: type[Mouse] = Mouse) -> Any:
-        """A mouse of a scenario from `with_twins`, which starts from the ancestor, if any."""
+    def born(self, cls: type[Kind], spec: Scenario, engine: Engine, number: int = 1) -> Kind:
+        """A mouse of one of its scenarios, which starts from the ancestor, if there is one."""
         mouse = cls(None, spec, number=number, engine=engine)
         if saved := self.ancestor(engine):
             saved.pass_on(mouse.parts())
         return mouse
-
-    def follow(self, twin: Any, trials: pd.DataFrame) -> Any:
-        """Make the scenario's interventions act on the trials that bear their names here."""
-        masks, usual = conditions.masks(trials), twin.experimenter.schedule
-        acting = {name for name, plan in twin.experimenter.plans.items() if plan.fraction}
-        named = acting & set().union(*map(conditions.names, masks))
-        marks = {
-            name: np.any([rows for x, rows in masks.items() if name in conditions.names(x)], axis=0)
-            for name in named
-        }
-        starts = np.cumsum([0, *(p.trials * (p.phase == self.phase) for p in twin.plan)])
-
-        def schedule(phase: str, sessions: Any, numbers: Any, earlier: int) -> dict[str, Any]:
-            active = usual(phase, sessions, numbers, earlier)
-            for name in marks if phase == self.phase else ():
-                active[name] = marks[name][starts[sessions - 1] + numbers - 1]
-            return dict(active)
-
-        if marks:
-            twin.experimenter.schedule = schedule
-        return twin
 
     def unshared(self) -> "Model":
         """The same model, with twins that each go through their own training."""
@@ -180,22 +135,35 @@ class Model:
         own.group = self.group.model_copy(update={"start_from": None})
         return own
 
-    def replaying(self, stimuli: pd.DataFrame) -> Phase:
-        replay = Recipe(_Given, {"file": Path(), "given": lambda: stimuli}, {})
-        return Phase.model_construct(name=self.phase, blocks=replay)
+    def _unreplayed(self) -> list[str]:
+        """The task's variables that the judged phase's schedule changes, and a replay would not."""
+        mouse = Mouse(None, self.scenario([self.group]))
+        task, schedule, rng = mouse.task, mouse.schedules[self.phase], stream(0, "probe")
+        others = [name for name in task.declared("state") if name not in task.replayed_columns()]
+        assembly.call(schedule.reserve, 1)
+        assembly.call(schedule.start_session, rng)
+        seen: set[tuple[str, str]] = set()
+        for _ in range(min(_PROBES, *(session.trials for session in mouse.plan))):
+            seen |= {(name, repr(getattr(task, name))) for name in others}
+            assembly.call(schedule.next_trial, task, rng)
+        return [name for name in others if sum(own == name for own, _ in seen) > 1]
 
-    def check(self, stimuli: pd.DataFrame) -> None:
+    def check(self, trials: pd.DataFrame) -> None:
         """Refuse what a twin would silently go without."""
-        for name, plan in self.with_twins([self.group]).interventions.items():
+        for name, plan in self.scenario([self.group]).interventions.items():
             if plan.sessions != Span() or plan.mice != Span():
                 problem = "a fit cannot follow a choice of sessions or mice; choose by phase"
                 raise self.spec.error([(("interventions", name), problem)])
+        if self.task.replay_trial is Task.replay_trial and (lost := self._unreplayed()):
+            raise InputError(
+                f"{self.task.__name__}.{lost[0]} is set before each trial, so a replay needs it. "
+                "Make it a column with the role 'condition', or set it in replay_trial"
+            )
         if not (self.shared or self.group.start_from):
             return
 
         def parts(point: np.ndarray) -> list[Any]:
-            twin = self.twin("twin", self.values(point), self.replaying(stimuli))
-            return list(Mouse(None, self.with_twins([twin])).parts().values())
+            return list(Twin(None, self.of_twins("twin", point, trials)).parts().values())
 
         start = self.start()
         for i, name in enumerate(self.names):
@@ -211,29 +179,11 @@ class Model:
         if self.trained is None and not self.shared:
             self.trained = start_from.ancestor(self.group, 1)
         elif self.trained is None:
-            group, times = self.twin("trained", [], None), self.spec.fit.shared_training or 1
+            group, times = self.fixed("trained", [], None), self.spec.fit.shared_training or 1
             longer = [
                 p.model_copy(update={"sessions": p.sessions and p.sessions * times})
                 for p in group.protocol
             ]
-            spec = self.with_twins([group.model_copy(update={"protocol": longer})])
+            spec = self.scenario([group.model_copy(update={"protocol": longer})])
             self.trained = checkpoint.capture(Mouse(None, spec, engine=engine).run())
         return self.trained
-
-    def simulate(self, mouse: Mouse, most_ticks: float = np.inf) -> tuple[dict[str, Any], int]:
-        """The columns of its replayed phase, and the ticks of its whole life."""
-
-        def ticks() -> int:
-            return int(sum(rows.columns["n_ticks"].sum() for rows in mouse.log.rows[log.TRIALS]))
-
-        def watch(share: float) -> None:
-            if ticks() > most_ticks:
-                raise TooSlow
-
-        try:
-            mouse.run(watch)
-            watch(1)
-        finally:
-            mouse.remove()
-        parts = [rows.columns for rows in mouse.log.rows[log.TRIALS] if rows.phase == self.phase]
-        return {k: np.concatenate([part[k] for part in parts]) for k in parts[0]}, ticks()

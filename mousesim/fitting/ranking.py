@@ -152,9 +152,9 @@ def rank(
             raise InputError(f"{source} was fitted to other data, or with other --sessions")
     names = [model.name if isinstance(model, Model) else model.model for model in models]
     require_distinct(names)
-    subjects = (Subject.of(trials, chosen.sessions) for trials in run.by_mouse())
-    if not any(subject.scored.any() for subject in subjects):
-        raise InputError("no mouse has a second session to hold out, so nothing can be ranked")
+    for task in {model.task for model in models if isinstance(model, Model)}:
+        if not any(Subject.of(own, task, chosen.sessions).scored.any() for own in run.by_mouse()):
+            raise InputError("no mouse has a second session to hold out, so nothing can be ranked")
     record = {"kind": "ranking", "mice": run.size, "models": names, **used}
     with study(path, record, models, [layout.RANKING], [run.path], chosen) as draft:
         fits = fit_each(models, run, draft.path, chosen, refit_own=False)

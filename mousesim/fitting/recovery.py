@@ -21,6 +21,7 @@ from mousesim.runs import claims, writing
 from mousesim.runs.folder import Run
 from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.simulation import assembly
+from mousesim.simulation.mouse import Mouse
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 
@@ -61,14 +62,14 @@ def _simulate(
     who: list[dict[str, str]] = []
     truths: list[dict[str, Any]] = []
     for model in models:
-        phase = next(phase for phase in model.group.protocol if phase.name == model.phase)
         length = {"sessions": sessions, "trials": -(-trials // sessions)}
-        last = phase.model_copy(update=length | {"blocks": phase.blocks.as_twin({})})
+        last = model.judged.model_copy(update=length | {"blocks": model.judged.blocks.as_twin({})})
         rng = stream(model.spec.seed, model.name, "recovery")
         shares = qmc.LatinHypercube(len(model.free), seed=rng).random(mice)
         for number, point in enumerate(MARGIN + (1 - 2 * MARGIN) * shares, 1):
             values, name = model.values(point), assembly.mouse_name(model.name, number)
-            table = model.newborn(model.name, values, last, engine, number).run().trials
+            spec = model.scenario([model.fixed(model.name, values, last)])
+            table = model.born(Mouse, spec, engine, number).run().trials
             files.write(
                 draft.inbox / layout.TRIALS / layout.file_name(len(who)), table.to_parquet()
             )
@@ -82,7 +83,7 @@ def _simulate(
             ]
     files.write(draft.inbox / layout.MICE, pd.DataFrame(who).to_parquet())
     record = {"complete": True, "kind": "simulated", "name": "synthetic", "mice": len(who)}
-    writing.write_record(draft, record)
+    writing.write_record(draft, record | {"task": writing.describe_task(models[0].task)})
     return pd.DataFrame(truths)
 
 
@@ -111,6 +112,8 @@ def recover(
     sources = [scenarios] if isinstance(scenarios, str | Path) else scenarios
     models = [Model.of(load_scenario(source, overrides, seed=seed)) for source in sources]
     require_distinct(names := [model.name for model in models])
+    if len({model.task.columns for model in models}) > 1:
+        raise InputError("the scenarios' tasks must have the same columns")
     if not 3 <= mice <= MAX_MICE // len(models):
         raise InputError(f"--mice must be from 3 to {MAX_MICE // len(models):,}, not {mice}")
     if not 2 * MIN_TRIALS <= trials <= MAX_TRIALS // 2:

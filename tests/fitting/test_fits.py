@@ -10,7 +10,6 @@ from helpers import cli, write
 import mousesim as ms
 from mousesim import analysis
 from mousesim.fitting.ranking import ranking
-from mousesim.paradigms.wheel.fitting.baselines import NAMES
 
 PLUGIN = """
 from pydantic import Field
@@ -36,6 +35,7 @@ mouse:
   plant: {bound: 4, non_decision_time: {value: 0.1, free: [0, 0.5]}}
   policy: {type: Sticky, stick: {free: [0, 0.4]}}
 """
+BASELINES = "contrast", "true-block", "stimulus-kernel", "action-kernel"
 TRUE = {"sensor.noise": 0.35, "plant.non_decision_time": 0.25, "policy.stick": 0.15}
 
 
@@ -68,7 +68,7 @@ def test_a_users_subclass_gets_its_parameters_back(lab):
 
 def test_scores_follow_from_the_predictions_of_even_sessions(lab):
     scores, predictions = pd.read_csv(lab / "fit/scores.csv"), ms.Fit(lab / "fit").predictions
-    assert set(scores.model) == {"sticky", *NAMES} and set(predictions.session) == {2, 4}
+    assert set(scores.model) == {"sticky", *BASELINES} and set(predictions.session) == {2, 4}
     p = predictions.p_right.where(predictions.choice == 1, 1 - predictions.p_right)
     bits = (1 + np.log2(p)).groupby([predictions.mouse, predictions.model]).mean()
     scores = scores.set_index(["mouse", "model"]).held_out_bits
@@ -126,7 +126,7 @@ def test_a_cluster_gives_the_same_fit(lab):
     ("change", "note", "fitted", "scored"),
     [
         (lambda t: t[t.trial <= 40], "80 answered trials to fit, and a fit needs 200", 2, 2),
-        (lambda t: t.assign(choice=1), "turns right on 100%", 2, 2),
+        (lambda t: t.assign(choice=1), "goes right on 100%", 2, 2),
         (lambda t: t[t.session == 1], "no session is left to hold out", 3, 2),
         (lambda t: t.assign(response_time=np.nan), "fitted to choices alone", 3, 3),
     ],

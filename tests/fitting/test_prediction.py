@@ -7,9 +7,10 @@ from pydantic import Field
 import mousesim as ms
 from mousesim.engine.driver import Engine
 from mousesim.fitting import prediction
+from mousesim.fitting.baselines import predict_baselines
+from mousesim.fitting.following import ROLLOUTS
 from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
-from mousesim.paradigms.wheel.fitting.baselines import predict_baselines
 
 
 class Repeater(ms.Policy):
@@ -48,58 +49,55 @@ def table(choices):
     return pd.DataFrame(rows)
 
 
+def followers(model, trials, count, engine="compiled"):
+    spec = model.of_twins("m", model.start(), trials)
+    return [model.born(prediction.Follower, spec, Engine(engine), n + 1) for n in range(count)]
+
+
+def predicted(model, trials, count, engine="compiled"):
+    return prediction.predict(followers(model, trials, count, engine), np.ones(len(trials), bool))
+
+
 def test_a_prediction_is_the_models_probability_given_the_real_past():
     choices = np.random.default_rng(0).choice([-1, 1], 60)
-    p = prediction.predict(
-        repeater(0.8), "m", [0.8], table(choices), np.ones(60, bool), 20, Engine("compiled")
-    )
+    p = predicted(repeater(0.8), table(choices), 20)
     assert p[1:] == pytest.approx(np.where(choices[:-1] == 1, 0.8, 0.2), abs=0.07)
 
 
 @pytest.mark.parametrize("engine", ["python", "compiled"])
 def test_only_the_roll_out_that_is_kept_leaves_a_trace(engine):
-    wanted = np.array([1, 0, 1, 1, 1], bool)
-    trials = table([1, -1, 0, -1, 1])
-    mouse = prediction.shadow(repeater(0.8), "m", [0.8], trials, wanted, Engine(engine)).run()
-    policy = mouse.policy
+    wanted, trials = np.array([1, 0, 1, 1, 1], bool), table([1, -1, 0, -1, 1])
+    (twin,) = followers(repeater(0.8), trials, 1, engine)
+    assert list(twin.count(wanted).sum(axis=1)) == list(wanted * ROLLOUTS)
+    policy = twin.policy
     assert (policy._ticks, policy.seen[1], policy.grown.size, policy.limit) == (5, 5, 6, 1.0)
-    assert list(mouse.trials.choice) == list(trials.choice)
-    assert list(mouse.counts.sum(axis=1)) == list(wanted * prediction.ROLLOUTS)
+    assert list(twin.trials.choice) == list(trials.choice)
 
 
 def test_a_choice_that_the_model_never_makes_is_still_told_to_it():
-    p = prediction.predict(
-        repeater(1), "m", [1], table([1, -1, -1]), np.ones(3, bool), 1, Engine("compiled")
-    )
+    p = predicted(repeater(1), table([1, -1, -1]), 1)
     assert p == pytest.approx([20.5 / 21, 20.5 / 21, 0.5 / 21])
 
 
 def test_changing_a_choice_changes_no_prediction_up_to_that_trial():
     model = Model.of(ms.load_scenario("ibl", {"fit.shared_training": 1}))
     trials = ms.Mouse().run().trials.query("session == 16 and trial <= 120")
-    values, wanted = model.values(model.start()), np.ones(120, bool)
-
-    def predicted(trials, engine="compiled"):
-        return prediction.predict(
-            model, "m", values, trials, wanted[: len(trials)], 2, Engine(engine)
-        )
-
-    before = predicted(trials)
+    before = predicted(model, trials, 2)
     for row, choice in [(0, -trials.choice.iloc[0]), (70, -trials.choice.iloc[70]), (90, 0)]:
         changed = trials.copy()
         changed.iloc[row, changed.columns.get_loc("choice")] = choice
-        after = predicted(changed)
+        after = predicted(model, changed, 2)
         assert np.array_equal(before[: row + 1], after[: row + 1])
         assert not np.array_equal(before[row + 1 :], after[row + 1 :])
-    assert np.array_equal(before[:5], predicted(trials[:5], "python"))
+    assert np.array_equal(before[:5], predicted(model, trials[:5], 2, "python"))
 
 
 def test_the_baselines_see_neither_the_future_nor_held_out_choices():
     trials = ms.Mouse().run().trials
-    before = predict_baselines(subject := Subject.of(trials, None))
-    row = np.flatnonzero(subject.trials.held_out)[100]
-    subject.trials.loc[row, "choice"] *= -1
-    after = predict_baselines(subject)
+    before = predict_baselines(subject := Subject.of(trials, ms.WheelTask, None))
+    row, changed = np.flatnonzero(subject.held_out)[100], subject.trials.copy()
+    changed.loc[row, "choice"] *= -1
+    after = predict_baselines(Subject("m", "test", ms.WheelTask, changed))
     pd.testing.assert_frame_equal(before[: row + 1], after[: row + 1])
     assert before["action-kernel"][row + 1] != after["action-kernel"][row + 1]
 
@@ -107,7 +105,7 @@ def test_the_baselines_see_neither_the_future_nor_held_out_choices():
 def test_the_baselines_score_real_mice_as_published_models_do(ibl_mice):
     scores = []
     for trials in ibl_mice.by_mouse():
-        subject = Subject.of(trials, None)
+        subject = Subject.of(trials, ms.WheelTask, None)
         choices = subject.trials.choice[subject.scored]
         scores.append(
             predict_baselines(subject)[subject.scored].apply(prediction.bits, args=[choices])

@@ -53,7 +53,10 @@ class Columns:
         """The column as floats, with NaN where a cell is empty. "25%" is 0.25."""
         if pd.api.types.is_numeric_dtype(self._cells(column)):
             return self._cells(column).astype(float)
-        text = self.text(column).str.lower().replace(_TRUTH).str.replace("\N{MINUS SIGN}", "-")
+        written = self.text(column)
+        text = (
+            written.drop_duplicates().str.lower().replace(_TRUTH).str.replace("\N{MINUS SIGN}", "-")
+        )
         percent = text.str.endswith("%")
         text = text.str.rstrip("% \N{NO-BREAK SPACE}").mask(text.isin(_MISSING), "nan")
         for mark, grouping in [(r"\.", "[, '\u00a0\u202f]"), (",", "[. '\u00a0\u202f]")]:  # 1,234.5
@@ -66,7 +69,8 @@ class Columns:
             text = text.str.replace(",", ".")
         readable = np.isfinite(pd.to_numeric(text, errors="coerce")) | (text == "nan")
         self.require(column, readable, "is not a number")
-        return text.astype(float) / np.where(percent, 100, 1)
+        values = np.array(text.astype(float) / np.where(percent, 100, 1))
+        return pd.Series(values[pd.factorize(written)[0]], written.index)
 
     def among(self, column: str, *allowed: float) -> pd.Series:
         values = self.numbers(column)

@@ -1,13 +1,14 @@
 """Finds the mice under some paths, and reads them one at a time."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from mousesim.components.replayed import RealMouse
 from mousesim.paradigms.wheel.formats import alf, ibl
 from mousesim.paradigms.wheel.formats.mapping import ColumnMapping
-from mousesim.paradigms.wheel.formats.standard import RealMouse, Source, assemble
+from mousesim.paradigms.wheel.formats.standard import Source, assemble
 from mousesim.runs.reading.columns import Columns, normal
 from mousesim.runs.reading.delimited import read_table
 from mousesim.runs.reading.nwb import read_nwb
@@ -62,19 +63,16 @@ def _files(path: Path) -> list[Path]:
     return found
 
 
-def find_files(paths: Iterable[str | Path]) -> list[Path]:
+def find_files(paths: Sequence[Path]) -> list[Path]:
     """The files that hold these mice."""
-    return list(dict.fromkeys(file for path in paths for file in _files(Path(path).absolute())))
+    return list(dict.fromkeys(file for path in paths for file in _files(path.absolute())))
 
 
 def read_mice(
-    paths: Iterable[str | Path],
-    mapping: str | Path | Mapping[str, Any] | None = None,
-    group: str = "real",
+    files: Sequence[Path], mapping: str | Path | Mapping[str, Any] | None
 ) -> Iterator[RealMouse]:
-    """Every mouse in these files and folders, by name."""
+    """Every mouse in these files, by name."""
     columns = ColumnMapping.load(mapping)
-    files = find_files(paths)
     sources: dict[str, list[Source]] = defaultdict(list)
     sessions: dict[str, list[Any]] = defaultdict(list)
     for folder, datasets in alf.collections(files).items():
@@ -86,4 +84,4 @@ def read_mice(
         raise InputError("found no trials")
     for name in sorted(sources.keys() | sessions.keys()):
         own = sources.pop(name, []) + [alf.read_session(*found) for found in sessions[name]]
-        yield assemble(name, own, group)
+        yield assemble(name, own)

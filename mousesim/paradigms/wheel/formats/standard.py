@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mousesim.components.replayed import RealMouse
+from mousesim.support import layout
 from mousesim.support.errors import InputError
 
 MAX_DISAGREEMENT = 0.02
@@ -16,7 +18,7 @@ THRESHOLD_RADIANS = 8.75 / 31
 """IBL's wheel, of radius 31 mm, must turn 8.75 mm to make a choice."""
 
 COLUMNS = [
-    *("mouse", "group", "phase", "session", "trial", "p_right", "side", "contrast"),
+    *("phase", "session", "trial", "p_right", "side", "contrast"),
     *("choice", "correct", "response_time", "reward", "n_ticks", "logged_p_right", "side_known"),
 ]
 
@@ -37,14 +39,6 @@ class Source:
     sides_are_named: bool = False  # so if the rewards contradict the choices, they are reversed
     wheel: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
-
-
-@dataclass
-class RealMouse:
-    name: str
-    trials: pd.DataFrame
-    wheel: pd.DataFrame | None
-    notes: list[str]
 
 
 def _check_sign(source: Source) -> None:
@@ -107,7 +101,7 @@ def _standardise(source: Source) -> pd.DataFrame:
     )
 
 
-def assemble(name: str, sources: list[Source], group: str) -> RealMouse:
+def assemble(name: str, sources: list[Source]) -> RealMouse:
     """One mouse from all its sources."""
     sources = sorted(sources, key=lambda source: source.when)
     for earlier, later in itertools.pairwise(sources):
@@ -121,8 +115,8 @@ def assemble(name: str, sources: list[Source], group: str) -> RealMouse:
         table = _standardise(source)
         tables.append(table.assign(session=number) if source.when else table)
         if source.wheel is not None:
-            wheels.append(source.wheel.assign(mouse=name, group=group, session=number))
-    trials = pd.concat(tables, ignore_index=True).assign(mouse=name, group=group)[COLUMNS]
+            wheels.append(source.wheel.assign(session=number))
+    trials = pd.concat(tables, ignore_index=True)[COLUMNS]
     notes = list(dict.fromkeys(note for source in sources for note in source.notes))
     counts = {
         "trials have no response time, or one that is not positive": ~(trials.response_time > 0),
@@ -132,4 +126,5 @@ def assemble(name: str, sources: list[Source], group: str) -> RealMouse:
         ),
     }
     notes += [f"{found.sum():,} {what}" for what, found in counts.items() if found.any()]
-    return RealMouse(name, trials, pd.concat(wheels, ignore_index=True) if wheels else None, notes)
+    recordings = {layout.WHEEL: pd.concat(wheels, ignore_index=True)} if wheels else {}
+    return RealMouse(name, trials, notes, recordings)

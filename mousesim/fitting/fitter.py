@@ -1,27 +1,30 @@
 """Fits one mouse, scores the fit, and sets the mouse beside its twins."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mousesim.components.replayed import Trials
 from mousesim.engine.driver import Engine
 from mousesim.engine.streams import stream
 from mousesim.fitting import prediction
-from mousesim.fitting.model import Model, TooSlow
+from mousesim.fitting.baselines import predict_baselines
+from mousesim.fitting.model import Kind, Model
+from mousesim.fitting.moments import Moments
 from mousesim.fitting.no_effect import NO_TIMES, Probe
+from mousesim.fitting.objective import Objective
 from mousesim.fitting.search import Estimate, search
 from mousesim.fitting.subjects import Subject
-from mousesim.paradigms.wheel import statistics
-from mousesim.paradigms.wheel.fitting.baselines import predict_baselines
-from mousesim.paradigms.wheel.fitting.moments import Statistics, has_times
+from mousesim.fitting.twins import Twin
 from mousesim.stats import conditions
-from mousesim.support.errors import InputError, SimulationError
 
 TWINS_SHOWN = 10
 """The twins whose mean is set beside a mouse, and the size of its group in `fitted.yaml`."""
+
+PREDICTED = "p_right"  # the column of predictions, whatever the task
 
 _SIMULATIONS = 30  # for each free parameter and two more
 _FIRST_STEP, _SECOND_STEP = 0.15, 0.04
@@ -31,7 +34,6 @@ _NO_ESTIMATE = dict.fromkeys(["value", "low", "high"], np.nan) | {
     "at_bound": False,
     "unconstrained": True,
 }
-_SLOWEST = 8  # times the ticks of the starting point, or of the real mouse
 
 
 @dataclass
@@ -55,31 +57,22 @@ class Fitter:
         if self.on_progress:
             self.on_progress(min(self.steps / (1.7 * self.simulations), 0.99))
 
-    def _twin(self, point: np.ndarray, trials: pd.DataFrame, number: int) -> Any:
-        model = self.model
-        last = model.replaying(trials)
-        twin = model.newborn(self.subject.name, model.values(point), last, self.engine, number)
-        return model.follow(twin, trials)
+    def _twins(self, cls: type[Kind], point: np.ndarray, count: int) -> Iterator[Kind]:
+        spec = self.model.of_twins(self.subject.name, point, self.subject.trials)
+        for number in range(count):
+            yield self.model.born(cls, spec, self.engine, number + 1)
+            self._step()
 
-    def _most_ticks(self, point: np.ndarray, trials: pd.DataFrame) -> float:
-        twin = self._twin(point, trials, 1)
-        real_ticks = trials.response_time.clip(0, twin.task.timeout).sum() / twin.task.tick
-        return float(_SLOWEST * max(self.model.simulate(twin)[1], real_ticks))
-
-    def estimate(self, trials: pd.DataFrame, earlier: Estimate | None = None) -> Estimate | None:
-        """Fit to these trials, from the scenario's values or more briefly from an earlier fit."""
-        rng = stream(self.model.spec.seed, self.subject.name, "fit", earlier is None)
-        statistics = Statistics(trials, rng)
+    def estimate(self, subject: Subject, earlier: Estimate | None = None) -> Estimate | None:
+        """Fit to its trials, from the scenario's values or more briefly from an earlier fit."""
+        rng = stream(self.model.spec.seed, subject.name, "fit", earlier is None)
         start = self.model.start() if earlier is None else earlier.point
-        most_ticks = self._most_ticks(start, trials)
+        objective = Objective.near(start, self.model, subject, self.engine, Moments(subject, rng))
 
         def residuals(point: np.ndarray, number: int) -> np.ndarray | None:
             self._step()
-            try:
-                simulated, _ = self.model.simulate(self._twin(point, trials, number), most_ticks)
-            except (TooSlow, SimulationError, InputError):  # values that it cannot live with
-                return None
-            return statistics.residuals(simulated)
+            twin = objective.at(point, number)
+            return objective.moments.residuals(twin) if twin else None
 
         if earlier is None:
             return search(residuals, start, _FIRST_STEP, self.simulations, rng)
@@ -87,25 +80,21 @@ class Fitter:
 
     def predictions(self, estimate: Estimate) -> pd.DataFrame:
         """The held-out trials, with each model's probability of a rightward choice."""
-        model, trials = self.model, self.subject.trials
-        held_out = np.array(trials.held_out & trials.counted)
-        table = predict_baselines(self.subject)
-        twins = max(round(self.effort * prediction.TWINS), 1)
-        values = model.values(estimate.point)
-        table[model.name] = prediction.predict(
-            model, self.subject.name, values, trials, held_out, twins, self.engine, self._step
-        )
-        keys = trials[["session", "trial", "choice"]].assign(mouse=self.subject.name)
-        return table.melt(var_name="model", value_name="p_right", ignore_index=False).join(
-            keys[held_out], how="inner"
-        )[["mouse", "model", "session", "trial", "choice", "p_right"]]
+        subject, count = self.subject, max(round(self.effort * prediction.TWINS), 1)
+        wanted = subject.held_out & subject.columns["counted"]
+        table = predict_baselines(subject)
+        twins = self._twins(prediction.Follower, estimate.point, count)
+        table[self.model.name] = prediction.predict(twins, wanted)
+        keys = subject.trials[["session", "trial"]].assign(choice=subject.choices)
+        table = table.melt(var_name="model", value_name=PREDICTED, ignore_index=False)
+        table = table.join(keys[wanted], how="inner").assign(mouse=subject.name)
+        return table[["mouse", "model", *keys, PREDICTED]]
 
     def _no_effect(self, point: np.ndarray, unconstrained: list[bool]) -> list[str]:
-        name, trials = self.subject.name, self.subject.fitted
-        statistics = Statistics(trials, stream(self.model.spec.seed, name, "no effect"))
-        most_ticks = self._most_ticks(point, trials)
-        probe = Probe(self.model, name, trials, statistics, self.engine, most_ticks, point)
-        return probe.reasons(unconstrained)
+        subject = self.subject.fitted
+        moments = Moments(subject, stream(self.model.spec.seed, subject.name, "no effect"))
+        objective = Objective.near(point, self.model, subject, self.engine, moments)
+        return Probe(objective, point).reasons(unconstrained)
 
     def parameters(self, estimate: Estimate) -> list[dict[str, Any]]:
         """Each value, its 95% interval and its flags. A poor fit widens the intervals."""
@@ -135,31 +124,33 @@ class Fitter:
 
     def beside(self, point: np.ndarray) -> dict[str, list[dict[str, Any]]]:
         """The statistics and curves of the mouse, and the means of its twins'."""
-        trials, among = self.subject.trials, self.subject.trials.counted.to_numpy()
-        real = {name: trials[name].to_numpy() for name in trials}
+        task, real = self.model.task, self.subject.columns
         twins = [
-            self.model.simulate(self._twin(point, trials, number + 1))[0]
-            for number in range(TWINS_SHOWN)
+            twin.simulate() | {"counted": real["counted"]}
+            for twin in self._twins(Twin, point, TWINS_SHOWN)
         ]
         found = {}
-        for name, measure in [("statistics", statistics.statistics), ("curves", _curves)]:
-            mean = pd.DataFrame(measure(twin, among) for twin in twins).mean()
+        for name, measure in [("statistics", task.fit_summary), ("curves", self._curves)]:
+            mean = pd.DataFrame(map(measure, twins)).mean()
             found[name] = [
                 {"statistic": key, "real": float(value), "twin": float(mean.get(key, np.nan))}
-                for key, value in measure(real, among).items()
+                for key, value in measure(real).items()
             ]
         return found
 
+    def _curves(self, trials: Trials) -> dict[str, float]:
+        """Rightward choices at each place on the task's curves that has ten answers or more."""
+        task = self.model.task
+        if not (axes := task.fit_curves(trials)):
+            return {}
+        choices = trials[task.columns_with("choice")[0]]
+        answered = trials["counted"] & (choices != 0)
+        right = pd.Series(choices[answered] == 1).groupby([x[answered] for x in axes.values()])
+        shares = right.mean()[right.size() >= 10]
+        return {" ".join(map(str, np.ravel(place))): share for place, share in shares.items()}
 
-def _curves(trials: Mapping[str, np.ndarray], among: np.ndarray) -> dict[str, float]:
-    """Rightward choices by "block contrast", in the conditions with ten answers or more."""
-    answered = among & (trials["choice"] != 0)
-    keys = [statistics.block_sides(trials["p_right"]), trials["contrast"].round(6) + 0.0]
-    right = pd.Series(trials["choice"][answered] == 1).groupby([key[answered] for key in keys])
-    return {f"{b} {c}": share for (b, c), share in right.mean()[right.size() >= 10].items()}
 
-
-def fit_one(fitter: Fitter, refit: bool) -> tuple[dict[str, Any], pd.DataFrame | None]:
+def fit_mouse(fitter: Fitter, refit: bool) -> tuple[dict[str, Any], pd.DataFrame | None]:
     """A mouse's results as plain data, and its predictions.
 
     With `refit`, the parameters are fitted again to all sessions once the scores are settled.
@@ -176,17 +167,17 @@ def fit_one(fitter: Fitter, refit: bool) -> tuple[dict[str, Any], pd.DataFrame |
         predictions = fitter.predictions(estimate)
         answered = predictions[predictions.choice != 0].groupby("model", sort=False)
         result["scores"] = [
-            {"model": model, "held_out_bits": prediction.bits(own.p_right, own.choice)}
+            {"model": model, "held_out_bits": prediction.bits(own[PREDICTED], own.choice)}
             | {"trials": len(own)}
             for model, own in answered
         ]
-        if refit and (again := fitter.estimate(subject.trials, estimate)):
+        if refit and (again := fitter.estimate(subject, estimate)):
             estimate = again
         elif refit:
             result["notes"].append("the fit to all sessions failed, so this is the odd ones'")
     else:
         result["notes"].append("no score, since no session is left to hold out")
-    if not has_times(subject.fitted):
+    if subject.task.columns_with("time") and not subject.fitted.has_times:
         result["notes"].append("fitted to choices alone, for lack of response times")
     control, *others = conditions.masks(subject.trials)
     if others:

@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from mousesim.fitting.history import trace
 from mousesim.fitting.subjects import Subject
-from mousesim.paradigms.wheel.statistics import block_sides
+from mousesim.numerics.history import trace
 
-NAMES = ("contrast", "true-block", "stimulus-kernel", "action-kernel")
-KERNEL_TRIALS = 5
+_KERNEL_TRIALS = 5
 
 
 def _predict(parameters: np.ndarray, inputs: np.ndarray) -> np.ndarray:
@@ -25,27 +23,22 @@ def _fit(inputs: np.ndarray, right: np.ndarray) -> np.ndarray:
         gradient = np.array([slope @ (1 - curve), -slope @ curve, *(inner @ inputs)])
         return float(-np.log(np.where(right, p, 1 - p)).sum()), gradient
 
-    start = np.array([0.03, 0.03, 0, 3, 0])[: 2 + inputs.shape[1]]
+    start = np.append([0.03, 0.03, 0], 3 * (np.arange(1, inputs.shape[1]) == 1))
     limits = [(1e-3, 0.45)] * 2 + [(-50, 50)] * inputs.shape[1]
     return np.asarray(optimize.minimize(loss, start, jac=True, bounds=limits).x)
 
 
-def predict_baselines(subject: Subject) -> pd.DataFrame:
-    """Each baseline's probability of a rightward choice on each trial.
+def baseline_inputs(subject: Subject) -> dict[str, list[np.ndarray]]:
+    """The task's baselines, and the first of them with a fading mean of earlier choices."""
+    found = subject.task.fit_baselines(subject.columns)
+    kernel = trace(subject.choices, subject.columns["session"], _KERNEL_TRIALS)
+    return found | {"action-kernel": [*next(iter(found.values()), []), kernel]}
 
-    All are logistic in tanh(5 × contrast), with a bias and two lapse rates. The last three add
-    the block's side, or a fading mean of earlier sides or choices.
-    """
-    trials = subject.trials
-    sessions, choices = trials.session.to_numpy(), trials.choice.to_numpy()
-    extras = [
-        [],
-        [block_sides(trials.p_right)],
-        [trace(trials.side, sessions, KERNEL_TRIALS)],
-        [trace(choices, sessions, KERNEL_TRIALS)],
-    ]
-    fitted, found = np.array(~trials.held_out & trials.counted) & (choices != 0), {}
-    for name, extra in zip(NAMES, extras, strict=True):
-        inputs = np.column_stack([np.ones(len(trials)), np.tanh(5 * trials.contrast), *extra])
-        found[name] = _predict(_fit(inputs[fitted], choices[fitted] == 1), inputs)
+
+def predict_baselines(subject: Subject) -> pd.DataFrame:
+    """Each one's chance of a rightward choice: logistic, with a bias and two lapse rates."""
+    fitted, found = subject.answered & ~subject.held_out, {}
+    for name, own in baseline_inputs(subject).items():
+        inputs = np.column_stack([np.ones(len(fitted)), *own])
+        found[name] = _predict(_fit(inputs[fitted], subject.choices[fitted] == 1), inputs)
     return pd.DataFrame(found)
