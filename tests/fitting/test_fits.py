@@ -50,12 +50,25 @@ def lab(tmp_path_factory):
     return folder
 
 
-def altered(lab, change):
-    """A copy of the data in which `change` has been made to the first mouse."""
-    shutil.copytree(lab / "data", "data")
-    file = ms.Run("data").files()[0]
-    change(pd.read_parquet(file)).to_parquet(file)
+def altered(lab, *changes):
+    """A folder with a mouse for each change: the data's mice in turn, with that change made."""
+    real, mice = ms.Run(lab / "data"), []
+    write("data/run.json", json.dumps(real.info | {"mice": len(changes)}))
+    Path("data/trials").mkdir()
+    for i, change in enumerate(changes):
+        trials = change(pd.read_parquet(real.files()[i % 3]).assign(mouse=f"mice-{i + 1:03d}"))
+        trials.to_parquet(f"data/trials/{i:07d}.parquet")
+        mice.append(trials.iloc[0][["mouse", "group"]])
+    pd.DataFrame(mice).to_parquet("data/mice.parquet")
     return "data"
+
+
+def same(trials):
+    return trials
+
+
+def of_mouse(number, table):
+    return table[table.mouse == f"mice-{number:03d}"].reset_index(drop=True)
 
 
 def test_a_users_subclass_gets_its_parameters_back(lab):
@@ -77,10 +90,10 @@ def test_scores_follow_from_the_predictions_of_even_sessions(lab):
 
 
 def test_held_out_choices_do_not_reach_the_predictions_through_the_fit(lab):
-    data = altered(lab, lambda t: t.assign(choice=t.choice.where(t.session != 4, -t.choice)))
+    data = altered(lab, lambda t: t.assign(choice=t.choice.where(t.session != 4, -t.choice)), same)
     fits = ms.Fit(lab / "fit"), ms.fit(lab / "sticky.yaml", data, "fit", effort=0.6, workers=2)
-    pd.testing.assert_frame_equal(*(fit.predictions.query("session == 2") for fit in fits))
-    pd.testing.assert_frame_equal(*(fit.parameters[3:] for fit in fits))
+    pd.testing.assert_frame_equal(*(of_mouse(1, f.predictions.query("session == 2")) for f in fits))
+    pd.testing.assert_frame_equal(*(of_mouse(2, fit.parameters) for fit in fits))
 
 
 def test_the_fitted_scenario_runs_the_twins_of_the_report(lab):
@@ -116,28 +129,26 @@ def test_a_cluster_gives_the_same_fit(lab):
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}
     with distributed.LocalCluster(**options, dashboard_address=None) as cluster:
-        address = cluster.scheduler_address
-        fit = ms.fit(lab / "sticky.yaml", lab / "data", "fit", effort=0.6, scheduler=address)
-    pd.testing.assert_frame_equal(fit.parameters, ms.Fit(lab / "fit").parameters)
-    pd.testing.assert_frame_equal(fit.predictions, ms.Fit(lab / "fit").predictions)
+        data, address = altered(lab, same), cluster.scheduler_address
+        fit = ms.fit(lab / "sticky.yaml", data, "fit", effort=0.6, scheduler=address)
+    pd.testing.assert_frame_equal(fit.parameters, of_mouse(1, ms.Fit(lab / "fit").parameters))
+    pd.testing.assert_frame_equal(fit.predictions, of_mouse(1, ms.Fit(lab / "fit").predictions))
 
 
-@pytest.mark.parametrize(
-    ("change", "note", "fitted", "scored"),
-    [
-        (lambda t: t[t.trial <= 40], "80 answered trials to fit, and a fit needs 200", 2, 2),
-        (lambda t: t.assign(choice=1), "goes right on 100%", 2, 2),
-        (lambda t: t[t.session == 1], "no session is left to hold out", 3, 2),
-        (lambda t: t.assign(response_time=np.nan), "fitted to choices alone", 3, 3),
-    ],
-)
-def test_awkward_mice_get_a_result_or_a_reason(lab, change, note, fitted, scored):
-    data = altered(lab, change)
-    fit = ms.fit(lab / "sticky.yaml", data, "fit", effort=0.4)
-    assert len(fit.notes) == 1 and fit.notes[0].startswith("mice-001") and note in fit.notes[0]
-    assert (len(fit.fitted), fit.scores.mouse.nunique()) == (fitted, scored)
-    if "choices alone" in note:
-        assert list(fit.parameters.unconstrained[:3]) == [False, True, False]
+def test_awkward_mice_get_a_result_or_a_reason(lab):
+    changes = {
+        "80 answered trials to fit, and a fit needs 200": lambda t: t[t.trial <= 40],
+        "goes right on 100%": lambda t: t.assign(choice=1),
+        "no session is left to hold out": lambda t: t[t.session == 1],
+        "fitted to choices alone": lambda t: t.assign(response_time=np.nan),
+    }
+    fit = ms.fit(lab / "sticky.yaml", altered(lab, *changes.values()), "fit", effort=0.4)
+    for number, (note, expected) in enumerate(zip(fit.notes, changes, strict=True), 1):
+        assert note.startswith(f"mice-00{number}") and expected in note
+    assert [result["mouse"] for result in fit.fitted] == ["mice-003", "mice-004"]
+    assert set(fit.scores.mouse) == {"mice-004"}
+    loose = of_mouse(4, fit.parameters).query("unconstrained").parameter
+    assert list(loose) == ["mouse.plant.non_decision_time"]
 
 
 def test_the_command_reports_on_a_mouse_with_one_session_and_no_times(lab, capsys):
@@ -145,15 +156,14 @@ def test_the_command_reports_on_a_mouse_with_one_session_and_no_times(lab, capsy
     options = "--data", data, "--out", "fit", "--sessions", 1, "--effort", 0.2
     status, summary, notes = cli(capsys, "fit", lab / "sticky.yaml", *options)
     assert status == 0 and "Unconstrained" in summary and "Bits" not in summary
-    assert "note: mice-003: no score" in notes and "note: mice-001: fitted to choices" in notes
+    assert "note: mice-001: no score" in notes and "note: mice-001: fitted to choices" in notes
 
 
 def test_a_value_beyond_the_bounds_is_flagged_and_names_stay_text(lab):
     data = altered(lab, lambda t: t.assign(mouse="=cmd|../x"))
-    ms.Run(data).mice.replace("mice-001", "=cmd|../x").to_parquet("data/mice.parquet")
     bounds = {"plant.non_decision_time": {"free": [0, 0.1]}}
     fit = ms.fit(lab / "sticky.yaml", data, "fit", overrides=bounds, effort=1, sessions=2)
-    assert fit.parameters.query("parameter == 'mouse.plant.non_decision_time'").at_bound.all()
+    assert fit.parameters.set_index("parameter").at_bound["mouse.plant.non_decision_time"]
     assert "\n'=cmd" in Path("fit/scores.csv").read_text()
     assert ms.validate("fit/fitted.yaml").cohort[0].name == "=cmd|../x"
 
@@ -206,6 +216,7 @@ def test_recovery_finds_parameters_and_models(lab, capsys):
     assert all(own["true"].corr(own.value) > 0.8 for _, own in table.groupby("parameter"))
     assert pd.read_csv("out/confusion.csv", index_col=0).loc["sticky", "sticky"] >= 3
     assert json.loads(Path("out/run.json").read_text())["complete"]
+    assert ms.Run("out/synthetic").info["task"]["name"] == "WheelTask"
 
 
 def test_overwriting_a_run_leaves_a_users_own_scores(lab):

@@ -30,7 +30,7 @@ PUPIL = """
 plugins: [pupil.py]
 fit: {shared_training: 1}
 protocol:
-  - {name: training, sessions: 1, trials: 200}
+  - {name: training, sessions: 1, trials: 200, blocks: IBLBlocks}
   - {name: test, sessions: 2, trials: 900, blocks: IBLBlocks}
 mouse:
   attention: AlwaysEngaged

@@ -163,8 +163,8 @@ def test_other_tasks_and_other_tasks_data_are_refused(lab, capsys):
     wheel = ms.run(small(3), "wheel", engine="python").path
     for arguments, message in [
         (
-            ["fit", "joystick", "--data", wheel],
-            "JoystickTask.roles gives no column the role 'choice'",
+            ["fit", "dopamine", "--data", wheel],
+            "PavlovianTask.roles gives no column the role 'choice'",
         ),
         (["rank", "ibl", lab / "tones.yaml", "--data", lab / "data"], "is not from WheelTask"),
         (["fit", lab / "tones.yaml", "--data", wheel], "is not from Tones: it has no pitch, port"),
