@@ -16,6 +16,8 @@ from mousesim.support import layout
 from mousesim.support.errors import InputError, suggest
 from mousesim.support.files import fingerprint, read_parquet
 
+_CHANGED = "start_trial or a later hook changed a replayed condition; set it in draw_conditions"
+
 
 def numbers(trials: pd.DataFrame, columns: list[str], who: object, task: type) -> np.ndarray:
     """Trials × these columns of the task, in which `who` must have a number throughout."""
@@ -119,4 +121,4 @@ class Replay(BlockSchedule):
         super().end_trial(outcome, rng)
         for i in range(copy_taps(self.targets, 0, len(self.left_as), self.left_as, 0)):
             if self.left_as[i] != self.conditions[self.row - 1, i]:
-                raise BadValue("task", "draw_conditions alone may set a condition, for a replay")
+                raise BadValue("task", _CHANGED)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
+from mousesim.fitting.moments import fit_logistic
 from mousesim.fitting.subjects import Subject
 from mousesim.numerics.history import trace
 
@@ -25,7 +26,11 @@ def _fit(inputs: np.ndarray, right: np.ndarray) -> np.ndarray:
 
     start = np.append([0.03, 0.03, 0], 3 * (np.arange(1, inputs.shape[1]) == 1))
     limits = [(1e-3, 0.45)] * 2 + [(-50, 50)] * inputs.shape[1]
-    return np.asarray(optimize.minimize(loss, start, jac=True, bounds=limits).x)
+    found = optimize.minimize(loss, start, jac=True, bounds=limits)
+    plain = np.append([1e-3, 1e-3], fit_logistic(inputs, right, 0.1)[0])
+    if loss(plain)[0] < found.fun - 1:  # it is stuck where the curve is flat
+        found = optimize.minimize(loss, plain, jac=True, bounds=limits)
+    return np.asarray(found.x)
 
 
 def baseline_inputs(subject: Subject) -> dict[str, list[np.ndarray]]:

@@ -9,6 +9,7 @@ from mousesim.engine.transfer import Targets, copy_taps, paste_taps
 ROLLOUTS = 20  # of each trial that is predicted
 _TRIES = 100  # to find the real ending
 _SESSION_BITS = 17  # a roll-out's number goes above its session's, in the streams' position
+_CHANGED = "conclude or end_trial changed an imposed choice or outcome; settle both in step"
 
 
 class Following(Batch):
@@ -62,5 +63,5 @@ class Following(Batch):
         rig.end_trial()
         rig.frozen = frozen
         if not self.ends_alike(row):
-            raise BadValue("task", "step must settle the choice and the outcome, for a fit")
+            raise BadValue("task", _CHANGED)
         return ticks

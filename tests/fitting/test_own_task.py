@@ -141,9 +141,9 @@ def test_a_task_reads_its_own_files(lab):
 @pytest.mark.parametrize(
     ("task", "change", "message"),
     [
-        ("Late", {}, "Late.draw_conditions alone may set a condition"),
+        ("Late", {}, "Late.start_trial or a later hook changed a replayed condition"),
         ("Hidden", {}, "Hidden.side is set before each trial"),
-        ("Stubborn", {}, "Stubborn.step must settle the choice"),
+        ("Stubborn", {}, "Stubborn.conclude or end_trial changed an imposed choice"),
         ("Tones", {"port": 2}, "needs port to be -1, +1, or 0 for none"),
         ("Tones", {"pitch": "high"}, "pitch is not a number on every trial"),
         ("WheelTask", {}, "is not from WheelTask: it has no p_right, side, contrast, choice"),

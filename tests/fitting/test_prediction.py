@@ -102,6 +102,15 @@ def test_the_baselines_see_neither_the_future_nor_held_out_choices():
     assert before["action-kernel"][row + 1] != after["action-kernel"][row + 1]
 
 
+def test_the_baselines_find_the_bias_of_a_mouse_that_ignores_the_stimulus():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        trials = table(rng.choice([-1, 1], 2000, p=[0.4, 0.6]))
+        trials = trials.assign(contrast=rng.normal(0, 0.06, 2000), held_out=False, counted=True)
+        found = predict_baselines(Subject("m", "test", ms.WheelTask, trials)).mean()
+        assert np.allclose(found, (trials.choice == 1).mean(), atol=0.01)
+
+
 def test_the_baselines_score_real_mice_as_published_models_do(ibl_mice):
     scores = []
     for trials in ibl_mice.by_mouse():
