@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mousesim.components.task import Task
 from mousesim.engine.loop import BadValue, Batch
 from mousesim.engine.rewinding import Snapshot
 from mousesim.engine.transfer import Targets, copy_taps, paste_taps
@@ -19,6 +20,7 @@ class Following(Batch):
     components are told the real choice and its reward, and the learning rule is left out.
     """
 
+    task: Task
     snapshot: Snapshot
     ending: Targets  # the task's choice, and its outcome unless that follows from the choice
     real: np.ndarray  # trials × their real values
@@ -43,7 +45,7 @@ class Following(Batch):
         most = max(counted, _TRIES if self.real[row, 0] else 1)
         for number in range(most):
             self.roll_out(number)
-            rig.task.conclude(rig.outcome)
+            self.task.conclude(rig.outcome)
             ticks += rig.outcome.n_ticks
             if self.ends_alike(row) and match < 0:
                 match = number
@@ -58,7 +60,7 @@ class Following(Batch):
         if match < 0:
             for i in range(len(self.own)):
                 paste_taps(self.ending, i, self.real[row], i)
-            rig.task.overrule(int(self.real[row, 0]))
+            self.task.overrule(int(self.real[row, 0]))
             rig.frozen = True
         rig.end_trial()
         rig.frozen = frozen

@@ -35,6 +35,7 @@ class Follower(Twin):
         rows = slice(done + self.trials_done, None)
         return Following(
             **vars(batch),
+            task=self.task,
             snapshot=Snapshot.of(self.parts().values()),
             ending=Targets((self.task, name, 1) for name in self.ending),
             real=self.real[rows],

@@ -102,13 +102,20 @@ def test_the_baselines_see_neither_the_future_nor_held_out_choices():
     assert before["action-kernel"][row + 1] != after["action-kernel"][row + 1]
 
 
-def test_the_baselines_find_the_bias_of_a_mouse_that_ignores_the_stimulus():
+def test_a_tasks_own_baselines_are_never_worse_than_the_mouses_bias():
+    class Blind(ms.WheelTask):
+        @classmethod
+        def fit_baselines(cls, trials):
+            return {"bias": []}
+
     rng = np.random.default_rng(0)
     for _ in range(20):
-        trials = table(rng.choice([-1, 1], 2000, p=[0.4, 0.6]))
-        trials = trials.assign(contrast=rng.normal(0, 0.06, 2000), held_out=False, counted=True)
-        found = predict_baselines(Subject("m", "test", ms.WheelTask, trials)).mean()
-        assert np.allclose(found, (trials.choice == 1).mean(), atol=0.01)
+        choices = rng.choice([-1, 1], 2000, p=[0.4, 0.6])
+        trials = table(choices).assign(counted=True, held_out=False)
+        found = predict_baselines(Subject("m", "test", Blind, trials))
+        assert list(found) == ["bias", "action-kernel"]
+        least = prediction.bits((choices == 1).mean(), choices) - 0.001
+        assert (found.apply(prediction.bits, args=[choices]) > least).all()
 
 
 def test_the_baselines_score_real_mice_as_published_models_do(ibl_mice):
