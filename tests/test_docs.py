@@ -15,8 +15,9 @@ import pytest
 from helpers import ROOT, cli, write
 
 import mousesim as ms
+from mousesim.components.base import is_built_in
 from mousesim.scenario.model import BASES
-from mousesim.scenario.plugins import catalogue, is_built_in, usable
+from mousesim.scenario.plugins import catalogue, usable
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*? -->\n)?```(\w+)\n(.*?)```", re.DOTALL)

@@ -1,6 +1,7 @@
 """What the commands share: their options, the progress bar and notices."""
 
 import contextlib
+import inspect
 import logging
 import sys
 import time
@@ -34,17 +35,35 @@ Set = Annotated[
     typer.Option("--set", metavar="PATH=VALUE", help="Such as mouse.sensor.noise=0.3; repeatable."),
 ]
 Workers = Annotated[int, typer.Option(help="Processes to use.")]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
-]
-EngineOption = Annotated[
-    EngineName, typer.Option(help="'compiled' fails where 'auto' would use Python.")
-]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what mousesim wrote there.")]
-Resume = Annotated[bool, typer.Option("--resume", help="Finish what was started there.")]
 Plugins = Annotated[
     list[str] | None, typer.Option("--plugin", help="Include a plugin's classes; it is run.")
 ]
+
+
+def _shared_options(
+    seed: Seed = None,
+    workers: Workers = 1,
+    overrides: Set = None,
+    engine: Annotated[
+        EngineName, typer.Option(help="'compiled' fails where 'auto' would use Python.")
+    ] = "auto",
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+    ] = None,
+    overwrite: Overwrite = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Finish what was started there.")
+    ] = False,
+) -> None: ...
+
+
+def simulating(function: Any) -> Any:
+    """Add a command whose `**options` are those of all that simulate."""
+    *own, _ = inspect.signature(function).parameters.values()
+    shared = inspect.signature(_shared_options).parameters.values()
+    function.__signature__ = inspect.Signature([*own, *shared])
+    return app.command()(function)
 
 
 def mice(count: int) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from mousesim.cli import common
-from mousesim.cli.common import app, progress_bar
+from mousesim.cli.common import progress_bar
 
 Data = Annotated[Path, typer.Option(metavar="DIR", help="A run folder, such as `import` writes.")]
 Sessions = Annotated[int | None, typer.Option(help="Keep each mouse's first so many.")]
@@ -24,7 +24,7 @@ def _tell(written: Any, fits: Sequence[Any]) -> None:
     common.show(written)
 
 
-@app.command()
+@common.simulating
 def fit(
     scenario: common.ScenarioName,
     data: Data,
@@ -32,69 +32,51 @@ def fit(
     group: Annotated[str | None, typer.Option(help="Which, if the scenario has several.")] = None,
     sessions: Sessions = None,
     effort: Effort = 1.0,
-    seed: common.Seed = None,
-    workers: common.Workers = 1,
-    overrides: common.Set = None,
-    engine: common.EngineOption = "auto",
-    scheduler: common.Scheduler = None,
-    overwrite: common.Overwrite = False,
-    resume: common.Resume = False,
+    **options: Any,
 ) -> None:
     """Fit a scenario's free parameters to each real mouse."""
-    arguments = dict(locals())
     from mousesim import fitting
     from mousesim.report.fits import report_fit
 
     with progress_bar("mice") as progress:
-        result = fitting.fit(**arguments, progress=progress)
+        options |= {"group": group, "sessions": sessions, "effort": effort, "progress": progress}
+        result = fitting.fit(scenario, data, out, **options)
     _tell(report_fit(result), [result])
 
 
-@app.command()
+@common.simulating
 def rank(
     scenarios: Scenarios,
     data: Data,
     out: common.Out,
     sessions: Sessions = None,
     effort: Effort = 1.0,
-    seed: common.Seed = None,
-    workers: common.Workers = 1,
-    overrides: common.Set = None,
-    engine: common.EngineOption = "auto",
-    scheduler: common.Scheduler = None,
-    overwrite: common.Overwrite = False,
-    resume: common.Resume = False,
+    **options: Any,
 ) -> None:
     """Rank scenarios, or finished fits, by their prediction of held-out sessions."""
-    arguments = dict(locals())
     from mousesim import fitting
     from mousesim.report.fits import report_ranking
 
     with progress_bar("fits") as progress:
-        result = fitting.rank(**arguments, progress=progress)
+        options |= {"sessions": sessions, "effort": effort, "progress": progress}
+        result = fitting.rank(scenarios, data, out, **options)
     _tell(report_ranking(result), result.fits)
 
 
-@app.command()
+@common.simulating
 def recover(
     scenarios: Scenarios,
     out: common.Out,
     mice: Annotated[int, typer.Option(help="Simulated from each scenario.")] = 20,
     trials: Annotated[int, typer.Option(help="For each mouse.")] = 10_000,
     effort: Effort = 1.0,
-    seed: common.Seed = None,
-    workers: common.Workers = 1,
-    overrides: common.Set = None,
-    engine: common.EngineOption = "auto",
-    scheduler: common.Scheduler = None,
-    overwrite: common.Overwrite = False,
-    resume: common.Resume = False,
+    **options: Any,
 ) -> None:
     """Simulate known models and parameters, and fit them back."""
-    arguments = dict(locals())
     from mousesim import fitting
     from mousesim.report.fits import report_recovery
 
     with progress_bar("fits") as progress:
-        result = fitting.recover(**arguments, progress=progress)
+        options |= {"mice": mice, "trials": trials, "effort": effort, "progress": progress}
+        result = fitting.recover(scenarios, out, **options)
     _tell(report_recovery(result), result.fits)

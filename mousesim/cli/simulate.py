@@ -7,42 +7,21 @@ from typing import Annotated, Any
 import typer
 
 from mousesim.cli import common
-from mousesim.cli.common import app, progress_bar
+from mousesim.cli.common import progress_bar
 from mousesim.runs import running
 from mousesim.scenario.document import Place, parse
 from mousesim.support import layout
 from mousesim.support.errors import InputError
 
 
-@app.command()
+@common.simulating
 def run(
-    scenario: common.ScenarioName,
-    out: common.Out,
-    mice: common.Mice = None,
-    seed: common.Seed = None,
-    workers: common.Workers = 1,
-    overrides: common.Set = None,
-    engine: common.EngineOption = "auto",
-    scheduler: common.Scheduler = None,
-    overwrite: common.Overwrite = False,
-    resume: common.Resume = False,
+    scenario: common.ScenarioName, out: common.Out, mice: common.Mice = None, **options: Any
 ) -> None:
     """Simulate a scenario into a run folder."""
     start = time.perf_counter()
     with progress_bar("mice") as progress:
-        result = running.run(
-            scenario,
-            out,
-            overrides=overrides,
-            mice=mice,
-            seed=seed,
-            workers=workers,
-            scheduler=scheduler,
-            engine=engine,
-            overwrite=overwrite,
-            resume=resume,
-            progress=progress,
-        )
+        result = running.run(scenario, out, mice=mice, progress=progress, **options)
     print(
         f"{common.mice(result.size)} in {out} "
         f"({result.info['engine']} engine, {time.perf_counter() - start:.1f} s). "
@@ -65,7 +44,7 @@ def _lists(texts: list[str] | None, option: str) -> dict[str, list[Any]]:
     return found
 
 
-@app.command()
+@common.simulating
 def sweep(
     scenario: common.ScenarioName,
     out: common.Out,
@@ -82,13 +61,7 @@ def sweep(
     ] = False,
     plot: Annotated[list[str] | None, typer.Option(help="A statistic to draw; repeatable.")] = None,
     mice: common.Mice = None,
-    seed: common.Seed = None,
-    workers: common.Workers = 1,
-    overrides: common.Set = None,
-    engine: common.EngineOption = "auto",
-    scheduler: common.Scheduler = None,
-    overwrite: common.Overwrite = False,
-    resume: common.Resume = False,
+    **options: Any,
 ) -> None:
     """Run a scenario at many values of its parameters."""
     from mousesim.studies.sweeping import sweep as run_sweep
@@ -102,14 +75,8 @@ def sweep(
             points=points,
             summaries_only=summaries_only,
             statistics=plot,
-            overrides=overrides,
             mice=mice,
-            seed=seed,
-            workers=workers,
-            scheduler=scheduler,
-            engine=engine,
-            overwrite=overwrite,
-            resume=resume,
+            **options,
             progress=progress,
         )
     print(

@@ -69,10 +69,16 @@ def _with_subclasses(cls: Any) -> Iterator[type]:
         yield from _with_subclasses(subclass)
 
 
+def _called(cls: type) -> dict[str, types.FunctionType]:
+    """The methods and class methods in a class's own body."""
+    found = {k: m.__func__ if isinstance(m, classmethod) else m for k, m in vars(cls).items()}
+    return {name: function for name, function in found.items() if inspect.isfunction(function)}
+
+
 def _hooks(cls: type) -> dict[str, types.FunctionType]:
     """The public methods that `cls` has from built-in classes."""
     ours = filter(is_built_in, cls.__mro__)
-    found = {name: f for base in ours for name, f in vars(base).items() if inspect.isfunction(f)}
+    found = {name: f for base in ours for name, f in _called(base).items()}
     return {name: f for name, f in found.items() if not name.startswith(("_", "model_"))}
 
 
@@ -116,8 +122,8 @@ def _moment(name: str, method: types.FunctionType) -> str | None:
 
 
 def _require_hooks_spelt(base: type, hooks: dict[str, Any], used: Collection[str]) -> None:
-    for name, method in vars(base).items():
-        if not inspect.isfunction(method) or name in hooks or name in used or name[0] == "_":
+    for name, method in _called(base).items():
+        if name in hooks or name in used or name[0] == "_":
             continue
         likely = [h for h in hooks if h not in vars(base) and _is_meant_for(name, method, hooks[h])]
         closest = max(likely, key=functools.partial(_likeness, name), default=None)

@@ -1,20 +1,36 @@
 """The one interface between a task and all the general code."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from inspect import signature
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from mousesim.components.base import Component, Outcome, Rng, State
-from mousesim.components.replayed import Replayed
-from mousesim.components.reported import Reported
+from mousesim.numerics.history import choice_traces
+from mousesim.support.errors import InputError
 
 ROLES = "condition", "choice", "outcome", "time"
 
+Trials = Mapping[str, np.ndarray]
+"""One mouse's columns, in order. In a fit, `counted` marks the trials that are not just history."""
 
-class Task(Reported, Replayed, Component):
+_MAX_LEVELS = 8
+
+
+class RealMouse(NamedTuple):
+    """`trials` is a DataFrame with `phase`, `session`, `trial` and the task's columns."""
+
+    name: str
+    trials: Any
+    notes: Sequence[str] = ()
+    recordings: Mapping[str, Any] = {}
+
+
+class Task(Component):
     """Presents stimuli, watches the plant and gives rewards."""
 
     columns: ClassVar[tuple[str, ...]] = ()
@@ -32,6 +48,16 @@ class Task(Reported, Replayed, Component):
 
     default_blocks: ClassVar[Any] = None
     """The class, or its name, that sets up the trials of a phase that names none."""
+
+    sample_recordings: ClassVar[Mapping[str, Any]] = {}
+    """What a run records of each group's first `sample` mice, as "sample.NAME".
+
+    Each is an entry as under `record`, or a function of the mouse that gives one, or None. A mouse
+    that lacks one of the variables goes without.
+    """
+
+    imported_recordings: ClassVar[tuple[str, ...]] = ()
+    """The recordings that `read_files` may give."""
 
     tick: float = Field(0.01, gt=0, description="Length of a tick (s)")
 
@@ -60,36 +86,125 @@ class Task(Reported, Replayed, Component):
         """Tell the mouse how the trial ended, in `outcome.choice` and `outcome.rewarded`."""
         return
 
-
-class BlockSchedule(Component):
-    """Sets up each trial of one phase. The mouse has no access to it."""
-
-    calls: ClassVar[str] = ""
-    """The task's method that it needs, if any, as in "present(odour, rng)"."""
+    # For sweeps and reports.
 
     @classmethod
-    def suits(cls, task: type[Task]) -> bool:
-        """Whether the task has that method."""
-        name, _, arguments = cls.calls.partition("(")
-        try:
-            return not name or bool(signature(getattr(task, name)).bind(0, *arguments.split(",")))
-        except (AttributeError, TypeError):
-            return False
+    def judged_trials(cls, trials: pd.DataFrame) -> pd.DataFrame:
+        """Those of one mouse's trials in one phase that its measures are taken from."""
+        return trials
 
-    @abstractmethod
-    def next_trial(self, task: Any, rng: Rng) -> None:
-        """Put the next trial's conditions into the task."""
-        return
+    @classmethod
+    def measure_mouse(cls, trials: pd.DataFrame, context: pd.DataFrame) -> dict[str, Any]:
+        """One mouse's numbers, for sweeps, `compare` and the report: by default, columns' means.
 
-    def session_lengths(self, sessions: int | None, trials: int | None) -> list[int]:
-        """The number of trials in each session, given what the phase asks for."""
-        if trials is None:
-            raise ValueError("say how many trials a session has, such as 'trials: 750'")
-        return [trials] * (sessions or 1)
+        `trials` are under the same interventions. `context` has the mouse's other trials as well,
+        for looking up what came before. A value that is an array goes to `measure_group`.
+        """
+        numbers = trials.drop(columns=["session", "trial"]).select_dtypes(["number", "bool"])
+        return {name: float(values.mean()) for name, values in numbers.items()}
 
+    @classmethod
+    def measure_group(cls, totals: Mapping[str, np.ndarray]) -> dict[str, float]:
+        """A sweep's numbers that take a whole group, from the sums of its mice's arrays."""
+        return {}
 
-class NoBlocks(BlockSchedule):
-    """Leaves each trial to the task."""
+    @classmethod
+    def measure_curves(cls, trials: pd.DataFrame, context: pd.DataFrame) -> dict[str, pd.Series]:
+        """One mouse's curves, by the label of the y axis. The report draws their means.
 
-    def next_trial(self, task: Any, rng: Rng) -> None:
-        super().next_trial(task, rng)
+        The index of each is its x axis, as from `trials.groupby("delay").licked.mean()`.
+        """
+        return {}
+
+    @classmethod
+    def describe_measure(cls, name: str) -> dict[str, Any]:
+        """Any of the fields of `stats.scales.Measure`, such as `label` and `limits`."""
+        labels = {"n_ticks": "Ticks a trial", "reward": "Reward a trial"}
+        return {"label": labels.get(name, name)}
+
+    @classmethod
+    def main_measures(cls, mice: pd.DataFrame) -> list[str]:
+        """The columns of this table of measures to draw in a sweep, and to compare in a report."""
+        return list(mice.dropna(axis=1, how="all"))
+
+    @classmethod
+    def build_report(cls, report: Any) -> None:
+        """Put tables and figures into a `pages.report.Report`."""
+        report.add_general()
+
+    # For imports, replays and fits.
+
+    @classmethod
+    def columns_with(cls, *roles: str) -> list[str]:
+        """The columns that have these roles, role by role."""
+        return [name for role in roles for name, own in cls.roles.items() if own == role]
+
+    @classmethod
+    def find_files(cls, paths: Sequence[Path]) -> list[Path]:
+        """The files to read, of the files and folders that the user names."""
+        return list(paths)
+
+    @classmethod
+    def read_files(cls, files: Sequence[Path], mapping: Any) -> Iterable[RealMouse]:
+        """The mice in a lab's files. `mapping` is the user's, or None."""
+        raise InputError(f"{files[0]} is not a run folder, and {cls.__name__} has no read_files")
+
+    @classmethod
+    def replayed_columns(cls) -> list[str]:
+        """The columns that set up a trial, which a replay takes from the real mouse."""
+        return cls.columns_with("condition")
+
+    def draw_conditions(self, rng: Rng) -> None:
+        """Set the coming trial's conditions, unless the phase's `blocks` do, as a replay does."""
+
+    def replay_trial(self, conditions: np.ndarray) -> None:
+        """Set up a real trial from its `replayed_columns`. By default they are just assigned."""
+
+    def overrule(self, choice: int) -> None:
+        """Make a finished trial end in a real mouse's choice, and in what follows from that.
+
+        By default the real choice and the real outcome are just assigned.
+        """
+
+    @classmethod
+    def fit_baselines(cls, trials: Trials) -> dict[str, list[np.ndarray]]:
+        """The inputs of each logistic model that a fit is scored beside. They are about ±1."""
+        centred = [trials[name] - trials[name].mean() for name in cls.columns_with("condition")]
+        return {"conditions": [x / (np.abs(x).max() or 1) for x in centred]}
+
+    @classmethod
+    def fit_regressors(cls, trials: Trials) -> list[np.ndarray]:
+        """What a twin's choices must depend on as the real mouse's do."""
+        choices, rewarded = (trials[name] for name in cls.columns_with("choice", "outcome"))
+        conditions = next(iter(cls.fit_baselines(trials).values()))
+        past = choice_traces(choices, rewarded.astype(bool), trials["session"])
+        return [np.ones(len(choices)), *conditions, *past]
+
+    @classmethod
+    def fit_levels(cls, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
+        """Each trial's level, from 0, and the choice to count on it (0 for neither).
+
+        At each level, a twin must match the share of that choice, and the median time.
+        """
+        first = next((trials[name] for name in cls.columns_with("condition")), 0 * trials["trial"])
+        values, ranks = np.unique(first, return_inverse=True)
+        return ranks * min(len(values), _MAX_LEVELS) // len(values), np.ones(len(ranks), int)
+
+    @classmethod
+    def fit_summary(cls, trials: Trials) -> dict[str, float]:
+        """The statistics by which a fit shows a mouse beside its twins."""
+        own = {role: trials[name][trials["counted"]] for name, role in cls.roles.items()}
+        answered = own["choice"] != 0
+        found = {
+            "rightward": (own["choice"][answered] == 1).mean(),
+            "rewarded": own["outcome"][answered].mean(),
+            "no_choice": 1 - answered.mean(),
+        }
+        if "time" in own and (timed := answered & (own["time"] > 0)).any():
+            found["median_time"] = np.median(own["time"][timed])
+        return found
+
+    @classmethod
+    def fit_curves(cls, trials: Trials) -> dict[str, np.ndarray]:
+        """The numbers, by name, against which it shows their shares of rightward choices."""
+        return {}

@@ -103,6 +103,7 @@ class Program:
                 kind.targeted or (can_assign(kind) and name in self.translator.assigned),
             )
             for name, kind, word in shape.offsets()
+            if kind.form != "text" or name in self.translator.read  # or each would compile anew
         }
         members = self._members[shape.cls]
         key = digest(

@@ -7,7 +7,8 @@ import numpy as np
 
 from mousesim.components import Attention, Belief, LearningRule, Plant, Policy, Sensor
 from mousesim.components.base import Declared, Outcome, Scratch, State
-from mousesim.components.task import BlockSchedule, Task
+from mousesim.components.schedule import BlockSchedule
+from mousesim.components.task import Task
 from mousesim.engine.changes import Changes
 from mousesim.engine.freezing import FrozenRule
 from mousesim.engine.recorder import Recorder

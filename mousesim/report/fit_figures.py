@@ -19,7 +19,7 @@ YARDSTICK = "action-kernel"
 
 
 def short(parameter: str) -> str:
-    return parameter.removeprefix("mouse.")
+    return parameter.removeprefix("mouse.").removeprefix("mechanisms.")
 
 
 def correlation(r: float) -> str:

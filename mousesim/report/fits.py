@@ -1,5 +1,6 @@
 """The reports on a fit, a ranking and a recovery."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -147,7 +148,7 @@ def _by_mouse(fit: Fit) -> Table:
         ]
         for result in results
     ]
-    names = [p["parameter"].split(".")[-1].replace("_", " ") for p in results[0]["parameters"]]
+    names = [re.sub("[._]", " ", short(p["parameter"])) for p in results[0]["parameters"]]
     note = (
         "† at a bound; ? unconstrained. Misfit is the mean squared gap between the mouse's "
         "statistics and its twins', in units of their errors: about 1 or less for a true model."

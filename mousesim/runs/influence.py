@@ -13,8 +13,8 @@ from typing import Any
 import pandas as pd
 
 from mousesim.scenario import Scenario, load_scenario
-from mousesim.scenario.document import Keys
-from mousesim.scenario.recipe import leaves, plain
+from mousesim.scenario.document import Keys, leaves
+from mousesim.scenario.recipe import plain
 from mousesim.support.errors import MousesimError
 
 logger = logging.getLogger("mousesim")

@@ -8,13 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from mousesim.components.base import parameters_of
+from mousesim.components.base import is_built_in, parameters_of
 from mousesim.engine.compiled import code_hash
 from mousesim.runs import folder
 from mousesim.scenario import Scenario
-from mousesim.scenario.document import Place, parse
-from mousesim.scenario.plugins import is_built_in
-from mousesim.scenario.recipe import leaves, plain
+from mousesim.scenario.document import Place, leaves, parse
+from mousesim.scenario.recipe import plain
 from mousesim.simulation import assembly
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError

@@ -17,7 +17,8 @@ from pydantic import (
 from mousesim.components import SLOTS
 from mousesim.components.base import Component
 from mousesim.components.mechanism import Mechanism
-from mousesim.components.task import BlockSchedule, Task
+from mousesim.components.schedule import BlockSchedule
+from mousesim.components.task import Task
 from mousesim.scenario.document import Keys, Table, dump, locate
 from mousesim.scenario.fields import Problem, Problems
 from mousesim.scenario.plugins import Plugin
@@ -121,7 +122,7 @@ class Group(Section):
 class Comparison(Section):
     """A measurement by which the report tries to tell two groups apart."""
 
-    statistic: str = Field("shift", description="A column of the report's mice.parquet")
+    statistic: str | None = Field(None, description="In mice.parquet; the task's first by default")
     groups: list[str] = Field(min_length=2, max_length=2)
     phases: Names | None = Field(None, max_length=1, description="By default, the test phase")
 

@@ -10,7 +10,8 @@ from mousesim.components import SLOTS, Attention, Belief, LearningRule, Plant, P
 from mousesim.components.base import Component
 from mousesim.components.faults import check_classes
 from mousesim.components.mechanism import Mechanism
-from mousesim.components.task import BlockSchedule, Task
+from mousesim.components.schedule import BlockSchedule
+from mousesim.components.task import Task
 from mousesim.engine.seeding import seeded
 from mousesim.engine.streams import Streams, stream
 from mousesim.scenario import Scenario
@@ -64,7 +65,6 @@ class AssembledMouse:
         for phase in group.protocol:
             schedule = self.schedules[phase.name]
             try:
-                assembly.link(schedule, {}, self.task.tick)
                 self._set_up(schedule, "blocks", phase.name)
                 with seeded([type(schedule)], spec.seed, group_name, number, phase.name):
                     lengths = schedule.session_lengths(phase.sessions, phase.trials)
@@ -98,6 +98,8 @@ class AssembledMouse:
         check_classes(frozenset(map(type, (*parts.values(), *self.schedules.values()))))
         for part in parts.values():
             assembly.link(part, {slot: parts[slot] for slot in SLOTS}, self.task.tick)
+        for schedule in self.schedules.values():
+            assembly.link(schedule, {"task": self.task}, self.task.tick)
         for slot, part in parts.items():
             if slot == "policy":
                 if not hasattr(self.plant, "n_actions"):

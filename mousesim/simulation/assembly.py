@@ -11,7 +11,8 @@ from mousesim.components.base import Component, Declared, is_a
 from mousesim.components.faults import describe_exception
 from mousesim.components.mechanism import Mechanism
 from mousesim.components.policy import LogitPolicy
-from mousesim.components.task import ROLES, BlockSchedule
+from mousesim.components.schedule import BlockSchedule
+from mousesim.components.task import ROLES
 from mousesim.engine.loop import Rig
 from mousesim.engine.recorder import template
 from mousesim.engine.seeding import seeded

@@ -14,8 +14,8 @@ from mousesim.engine.changes import Setting
 from mousesim.engine.recorder import template
 from mousesim.engine.streams import stream
 from mousesim.scenario import Scenario
+from mousesim.scenario.document import leaves
 from mousesim.scenario.fields import describe
-from mousesim.scenario.recipe import leaves
 from mousesim.scenario.selection import Intervention
 from mousesim.simulation import assembly
 from mousesim.support.errors import suggest

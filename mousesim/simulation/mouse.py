@@ -82,7 +82,7 @@ class Mouse(AssembledMouse, mesa.Agent):
     @property
     def accuracy(self) -> float:
         """The share of successes in the latest session; NaN before the first."""
-        outcome = next((k for k, role in self.task.roles.items() if role == "outcome"), "correct")
+        outcome = next(iter(self.task.columns_with("outcome")), "correct")
         rows = [r.columns for r in self.log.rows[TRIALS] if outcome in r.columns]
         if not rows:
             return float("nan")
@@ -122,10 +122,16 @@ class Mouse(AssembledMouse, mesa.Agent):
         """Compile now, where otherwise each phase compiles as it begins."""
         first = np.ones(1, int)
         for phase in self.schedules:
-            active = self.experimenter.schedule(phase, first, first, 0)
-            self.engine.prepare(self._batch(phase, first, first, 0, active)[0])
+            active = self.interventions_on(phase, first, first, 0)
+            self.engine.prepare(self.batch(phase, first, first, 0, active)[0])
 
-    _batch = batches.build
+    def interventions_on(
+        self, phase: str, sessions: np.ndarray, trials: np.ndarray, earlier: int
+    ) -> dict[str, np.ndarray]:
+        """On which of these trials each intervention acts."""
+        return self.experimenter.schedule(phase, sessions, trials, earlier)
+
+    batch = batches.build
 
     def meets(self, selection: Selection) -> bool:
         """Whether a recording or intervention selects any of this mouse's trials."""
@@ -139,12 +145,12 @@ class Mouse(AssembledMouse, mesa.Agent):
         phase, number, _ = self.plan[self.sessions_done]
         sessions, trials = batches.coming(self, min(count, _TRIALS_PER_CALL))
         earlier, experimenter = self.sessions_done + 1 - number, self.experimenter
-        active = experimenter.schedule(phase, sessions, trials, earlier)
+        active = self.interventions_on(phase, sessions, trials, earlier)
         count = experimenter.run_length(active, len(trials))
         active = {name: on[:count] for name, on in active.items()}
         self.streams.aim(self.spec.seed, self.group, self.number, phase)
         with experimenter.acting(active, self.parts()):
-            batch, names = self._batch(phase, sessions[:count], trials[:count], earlier, active)
+            batch, names = self.batch(phase, sessions[:count], trials[:count], earlier, active)
             try:
                 self.engines_used.add(self.engine.run(batch, self.name))
             finally:

@@ -4,8 +4,9 @@ import pytest
 from helpers import small, write
 
 import mousesim as ms
+from mousesim.components.base import is_built_in
 from mousesim.scenario.model import BASES
-from mousesim.scenario.plugins import catalogue, is_built_in, usable
+from mousesim.scenario.plugins import catalogue, usable
 
 BUILT_IN = {name: cls for name, cls in catalogue([]).items() if is_built_in(cls)}
 

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
+import pandas as pd
 from pydantic import Field, model_validator
 
 from mousesim.components.base import Outcome, Rng, State
 from mousesim.components.task import Task
-from mousesim.paradigms.pavlovian.reported import PavlovianReported
+from mousesim.runs.samples import PREDICTION_ERROR
 
 _LONGEST_WAIT = 10  # times the mean
 
 
-class PavlovianTask(PavlovianReported, Task):
+class PavlovianTask(Task):
     """After a wait that cannot be predicted, a cue lasts one tick, and a reward follows it.
 
     Now and then the cue or the reward is left out. The stimulus is 1 during the cue, and else 0.
@@ -21,6 +22,9 @@ class PavlovianTask(PavlovianReported, Task):
 
     columns: ClassVar[tuple[str, ...]] = ("cued", "rewarded", "cue_tick", "reward_tick")
     roles: ClassVar[Mapping[str, str]] = {"cued": "condition", "rewarded": "condition"}
+    sample_recordings: ClassVar[Mapping[str, Any]] = {
+        "errors": {"variables": [PREDICTION_ERROR], "every": "tick", "trials": {"last": 2000}}
+    }
 
     tick: float = Field(0.1, gt=0, description="Length of a tick (s)")
     wait: float = Field(8.0, gt=0, description="Mean of the exponential wait for the cue (s)")
@@ -69,3 +73,15 @@ class PavlovianTask(PavlovianReported, Task):
     def conclude(self, outcome: Outcome) -> None:
         outcome.rewarded = self.rewarded
         super().conclude(outcome)
+
+    @classmethod
+    def main_measures(cls, mice: pd.DataFrame) -> list[str]:
+        return super().main_measures(
+            mice.drop(columns=["cue_tick", "reward_tick"], errors="ignore")
+        )
+
+    @classmethod
+    def build_report(cls, report: Any) -> None:
+        from mousesim.paradigms.pavlovian.report import build
+
+        build(report)

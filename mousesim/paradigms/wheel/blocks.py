@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from mousesim.components.base import Declared, Rng, State
-from mousesim.components.task import BlockSchedule
+from mousesim.components.schedule import BlockSchedule
 
 
 class _Drawing(BlockSchedule):

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from mousesim.components.base import Outcome, Rng, State
-from mousesim.components.task import BlockSchedule
+from mousesim.components.schedule import BlockSchedule
 
 LEVELS = (1.0, 0.5, 0.25, 0.125, 0.0625, 0.0)
 _RECENT_CHOICES = 10

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, ndimage
 
-from mousesim.components.task import BlockSchedule
+from mousesim.components.schedule import BlockSchedule
 from mousesim.paradigms.wheel.blocks import IBLBlocks
 from mousesim.paradigms.wheel.statistics import block_sides
 from mousesim.support.errors import InputError

@@ -4,14 +4,17 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
+import pandas as pd
 from pydantic import AfterValidator, Field
 
 from mousesim.components.base import Declared, Link, Outcome, Rng, State
-from mousesim.components.task import Task
+from mousesim.components.task import Task, Trials
+from mousesim.paradigms.wheel import fitting, labels, samples, statistics
 from mousesim.paradigms.wheel.blocks import Unbiased
+from mousesim.paradigms.wheel.formats import reading
 from mousesim.paradigms.wheel.parts import Wheel
-from mousesim.paradigms.wheel.replayed import WheelReplayed
-from mousesim.paradigms.wheel.reported import WheelReported
+from mousesim.paradigms.wheel.time_constant import fit_switch
 
 
 def _fraction(contrast: float) -> float:
@@ -32,7 +35,7 @@ class Rewards(Declared):
     per_tick: float = Field(-0.03, description="For every tick, -ρ")
 
 
-class WheelTask(WheelReported, WheelReplayed, Task):
+class WheelTask(Task):
     """A grating appears on one side, and the mouse turns the wheel to report which.
 
     At zero contrast one side is still the rewarded one, drawn with the block's probability.
@@ -55,6 +58,18 @@ class WheelTask(WheelReported, WheelReplayed, Task):
     }
     default_mouse: ClassVar[Mapping[str, Any]] = {"plant": Wheel}
     default_blocks: ClassVar[Any] = Unbiased
+    sample_recordings: ClassVar[Mapping[str, Any]] = {
+        "wheel": samples.wheel,
+        "network": samples.network,
+        "errors": samples.errors,
+    }
+    imported_recordings: ClassVar[tuple[str, ...]] = (samples.WHEEL,)
+
+    find_files: ClassVar[Any] = staticmethod(reading.find_files)
+    read_files: ClassVar[Any] = staticmethod(reading.read_mice)
+    fit_baselines: ClassVar[Any] = staticmethod(fitting.baselines)
+    fit_regressors: ClassVar[Any] = staticmethod(fitting.regressors)
+    fit_levels: ClassVar[Any] = staticmethod(fitting.levels)
 
     contrasts: list[Annotated[float, AfterValidator(_fraction)]] = Field(
         [0.0, 0.0625, 0.125, 0.25, 1.0],
@@ -123,3 +138,55 @@ class WheelTask(WheelReported, WheelReplayed, Task):
         outcome.choice = self.choice
         outcome.rewarded = self.correct
         super().conclude(outcome)
+
+    @classmethod
+    def judged_trials(cls, trials: pd.DataFrame) -> pd.DataFrame:
+        return statistics.block_sessions(trials)
+
+    @classmethod
+    def measure_mouse(cls, trials: pd.DataFrame, context: pd.DataFrame) -> dict[str, Any]:
+        """The statistics of `analysis.summary`, and the counts of choices around switches."""
+        columns, among = statistics.columns_of(context), context.index.isin(trials.index)
+        switches = statistics.switch_counts(columns, among=among)[1:]
+        return {**statistics.statistics(columns, among), "switches": switches}
+
+    @classmethod
+    def measure_group(cls, totals: Mapping[str, np.ndarray]) -> dict[str, float]:
+        if "switches" not in totals:
+            return {}
+        after = statistics.LAGS >= 0
+        return {"group_tau": fit_switch(statistics.LAGS[after], *totals["switches"][:, after])[0]}
+
+    @classmethod
+    def describe_measure(cls, name: str) -> dict[str, Any]:
+        return labels.describe(name)
+
+    @classmethod
+    def main_measures(cls, mice: pd.DataFrame) -> list[str]:
+        """The shift, if there are blocks, and accuracy at the middle contrast."""
+        levels = [name for name in mice if name.startswith("accuracy_")]
+        return (
+            list(mice.filter(["shift"]).dropna(axis=1, how="all")) + levels[len(levels) // 2 :][:1]
+        )
+
+    @classmethod
+    def build_report(cls, report: Any) -> None:
+        from mousesim.paradigms.wheel.report import build
+
+        build(report)
+
+    @classmethod
+    def replayed_columns(cls) -> list[str]:
+        return ["p_right", "side", "contrast"]
+
+    def replay_trial(self, conditions: np.ndarray) -> None:
+        self.present(float(conditions[0]), int(conditions[1]), abs(float(conditions[2])))
+
+    @classmethod
+    def fit_summary(cls, trials: Trials) -> dict[str, float]:
+        return statistics.statistics(trials, trials["counted"])
+
+    @classmethod
+    def fit_curves(cls, trials: Trials) -> dict[str, np.ndarray]:
+        block = statistics.block_sides(trials["p_right"])
+        return {"block": block, "contrast": trials["contrast"].round(6) + 0.0}

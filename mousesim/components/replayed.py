@@ -1,5 +1,0 @@
-"""What a task says to imports and fits."""
-
-
-class Replayed:
-    pass

@@ -1,0 +1,43 @@
+"""What sets up the trials of a phase."""
+
+from abc import abstractmethod
+from inspect import signature
+from typing import Any, ClassVar
+
+from mousesim.components.base import Component, Rng
+from mousesim.components.task import Task
+
+
+class BlockSchedule(Component):
+    """Sets up each trial of one phase. The mouse has no access to it."""
+
+    calls: ClassVar[str] = ""
+    """The task's method that it needs, if any, as in "present(odour, rng)"."""
+
+    @classmethod
+    def suits(cls, task: type[Task]) -> bool:
+        """Whether the task has that method."""
+        name, _, arguments = cls.calls.partition("(")
+        try:
+            return not name or bool(signature(getattr(task, name)).bind(0, *arguments.split(",")))
+        except (AttributeError, TypeError):
+            return False
+
+    @abstractmethod
+    def next_trial(self, task: Any, rng: Rng) -> None:
+        """Put the next trial's conditions into the task."""
+        return
+
+    def session_lengths(self, sessions: int | None, trials: int | None) -> list[int]:
+        """The number of trials in each session, given what the phase asks for."""
+        if trials is None:
+            raise ValueError("say how many trials a session has, such as 'trials: 750'")
+        return [trials] * (sessions or 1)
+
+
+class NoBlocks(BlockSchedule):
+    """Leaves each trial to the task."""
+
+    def next_trial(self, task: Any, rng: Rng) -> None:
+        task.draw_conditions(rng)
+        super().next_trial(task, rng)

@@ -1,5 +1,0 @@
-from mousesim.components.replayed import Replayed
-
-
-class WheelReplayed(Replayed):
-    pass
