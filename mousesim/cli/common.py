@@ -36,6 +36,7 @@ Set = Annotated[
 ]
 Workers = Annotated[int, typer.Option(help="Processes to use.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what mousesim wrote there.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Finish what was started there.")]
 Plugins = Annotated[
     list[str] | None, typer.Option("--plugin", help="Include a plugin's classes; it is run.")
 ]
@@ -52,9 +53,7 @@ def _shared_options(
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
     ] = None,
     overwrite: Overwrite = False,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Finish what was started there.")
-    ] = False,
+    resume: Resume = False,
 ) -> None: ...
 
 

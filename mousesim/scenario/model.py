@@ -147,9 +147,7 @@ class Scenario(Section):
     name: Name = Field("scenario", description="By default, the file's name")
     description: str = ""
     seed: int = Field(0, ge=0, description="Root of every random stream")
-    sample: int = Field(
-        5, ge=0, description="Mice a group whose wheel and network the report shows"
-    )
+    sample: int = Field(5, ge=0, description="Mice a group that the report records in detail")
     task: Annotated[Recipe, _recipe("task")]
     protocol: Protocol | None = Field(None, description="The phases, in order")
     mouse: Parts
