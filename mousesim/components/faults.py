@@ -17,7 +17,7 @@ import numpy as np
 import pydantic
 
 from mousesim.components import inspection, logit_use
-from mousesim.components.base import Component, is_built_in, is_undeclared, undeclared
+from mousesim.components.base import Component, Declared, is_built_in, is_undeclared, undeclared
 from mousesim.support.errors import InputError, UndeclaredError
 
 _NOT_THE_USERS = Path(__file__).parent.parent, Path(pydantic.__file__).parent
@@ -166,7 +166,7 @@ def _calls_super(cls: type, hook: str) -> bool:
 
 def _require_all_run(cls: type[Component], hooks: Collection[str]) -> None:
     """Where two bases override a hook, the first must pass the call on, or the class choose."""
-    family = [base for base in cls.__mro__ if issubclass(base, Component)]
+    family = [base for base in cls.__mro__ if issubclass(base, Declared)]
     for hook in hooks:
         owners = [base for base in family if hook in inspection.methods(base)]
         last = next((base for base in owners if not _calls_super(base, hook)), owners[-1])

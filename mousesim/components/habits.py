@@ -16,8 +16,9 @@ class _Push(Mechanism):
 
     def on_logits(self, logits: np.ndarray, rng: Rng) -> None:
         super().on_logits(logits, rng)
-        logits[-1] += self.push
-        logits[0] -= self.push
+        if self.push != 0:
+            logits[-1] += self.push
+            logits[0] -= self.push
 
 
 class Habit(_Push):

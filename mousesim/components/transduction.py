@@ -20,10 +20,11 @@ class Saturation(Mechanism):
     sensor: GaussianSensor = Link()
 
     def on_evidence(self, evidence: float, rng: Rng) -> float:
-        signal = self.sensor.noiseless
-        if self.strength > 0:
-            signal = math.tanh(self.strength * signal) / self.strength
-        return self.sensor.with_signal(super().on_evidence(evidence, rng), signal)
+        evidence = super().on_evidence(evidence, rng)
+        if self.strength == 0:
+            return evidence
+        signal = math.tanh(self.strength * self.sensor.noiseless) / self.strength
+        return self.sensor.with_signal(evidence, signal)
 
 
 class Bias(Mechanism):
@@ -34,8 +35,10 @@ class Bias(Mechanism):
     sensor: GaussianSensor = Link()
 
     def on_evidence(self, evidence: float, rng: Rng) -> float:
-        signal = self.sensor.noiseless + self.offset
-        return self.sensor.with_signal(super().on_evidence(evidence, rng), signal)
+        evidence = super().on_evidence(evidence, rng)
+        if self.offset == 0:
+            return evidence
+        return self.sensor.with_signal(evidence, self.sensor.noiseless + self.offset)
 
 
 class Gain(Mechanism):
@@ -46,5 +49,7 @@ class Gain(Mechanism):
     sensor: GaussianSensor = Link()
 
     def on_evidence(self, evidence: float, rng: Rng) -> float:
-        signal = self.factor * self.sensor.noiseless
-        return self.sensor.with_signal(super().on_evidence(evidence, rng), signal)
+        evidence = super().on_evidence(evidence, rng)
+        if self.factor == 1:
+            return evidence
+        return self.sensor.with_signal(evidence, self.factor * self.sensor.noiseless)
