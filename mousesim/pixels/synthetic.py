@@ -33,7 +33,7 @@ def synthetic_subject(moments: int, seed: int) -> Subject:
     env, rng, rows = PixelWheel(), np.random.default_rng(seed), []
     frame, _ = env.reset(seed=seed)
     for _ in range(moments):
-        turn = 0 if rng.random() < _WAITS else int(np.sign(env.stretch.rig.inputs[0]))
+        turn = 0 if rng.random() < _WAITS else int(np.sign(env.batch.rig.inputs[0]))
         seen = np.tanh(10 * env.task.contrast)
         rows.append((frame, turn, env.background, (seen, abs(seen) * env.place / 12, abs(seen))))
         frame, _, done, _, _ = env.step(turn + 1)

@@ -18,7 +18,7 @@ PLUGIN = """
 from typing import ClassVar
 import pandas as pd
 from mousesim import Link, Policy, State, Task, Wheel
-from mousesim.components.replayed import RealMouse
+from mousesim.components.task import RealMouse
 
 class Tones(Task):
     '''Low tones call for right, and the right answer pays four times in five.'''

@@ -131,6 +131,7 @@ class WheelTask(Task):
         """Make a finished trial end in a real mouse's choice."""
         self.choice = choice
         self.correct = choice == self.side
+        super().overrule(choice)
 
     def conclude(self, outcome: Outcome) -> None:
         elapsed = self.plant.non_decision_time + outcome.n_ticks * self.tick
@@ -181,6 +182,7 @@ class WheelTask(Task):
 
     def replay_trial(self, conditions: np.ndarray) -> None:
         self.present(float(conditions[0]), int(conditions[1]), abs(float(conditions[2])))
+        super().replay_trial(conditions)
 
     @classmethod
     def fit_summary(cls, trials: Trials) -> dict[str, float]:
