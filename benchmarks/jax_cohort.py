@@ -84,7 +84,7 @@ def _tick(weights, trial, draws):
     return trial, (inputs, live * (jax.nn.one_hot(action, 3) - p), reward)
 
 
-def _batch(stride, mouse, _):
+def _stretch(stride, mouse, _):
     """`stride` ticks, and then an Adam step and a new trial if the trial has ended."""
     key, *keys = jax.random.split(mouse["key"], 4)
     draws = jax.random.normal(keys[0], (stride,)), jax.random.uniform(keys[1], (stride,))
@@ -137,7 +137,7 @@ def _batch(stride, mouse, _):
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def _advance(mice, stride, stretches):
     mice, counts = jax.lax.scan(
-        jax.vmap(functools.partial(_batch, stride)), mice, None, length=stretches
+        jax.vmap(functools.partial(_stretch, stride)), mice, None, length=stretches
     )
     return mice, counts.sum((0, 1))
 

@@ -130,7 +130,7 @@ def test_both_engines_stop_with_the_same_message_and_the_same_trials(mode, what)
     assert stops[0] == stops[1] and len(stops[0][1]["trial"]) >= 11
 
 
-def test_a_lever_never_writes_past_an_array_that_a_hook_has_shrunk():
+def test_an_intervention_never_writes_past_an_array_that_a_hook_has_shrunk():
     class Shrinking(Declared):
         subject: fuzz.Subject
         changes: Changes

@@ -24,7 +24,7 @@ CONDITIONS = {
 }
 
 
-def _one_mouse(errors: pd.DataFrame, arms: Arms) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+def _by_arm(errors: pd.DataFrame, arms: Arms) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
     """For each of its arms: the mean error by condition and lag, and the error on each pairing."""
     pairing = errors[errors.kind == "paired"].groupby(["session", "trial"]).ngroup() + 1
     errors = errors.assign(pairing=pairing, learned=errors.phase == errors.phase.iloc[-1])
@@ -94,7 +94,7 @@ def _transfer(pairings: pd.DataFrame) -> Figure:
 def build(report: Report) -> None:
     run, arms = report.run, Arms(report.run)
     found = [
-        _one_mouse(cue_errors(recording, read_parquet(file)), arms)
+        _by_arm(cue_errors(recording, read_parquet(file)), arms)
         for file in run.files()
         if (recording := run.recorded_for(f"{layout.SAMPLE}errors", file)) is not None
     ]
