@@ -208,3 +208,8 @@ class Task(Component):
     def fit_curves(cls, trials: Trials) -> dict[str, np.ndarray]:
         """The numbers, by name, against which it shows their shares of rightward choices."""
         return {}
+
+    @classmethod
+    def build_fit_report(cls, report: Any) -> None:
+        """Put tables and figures into a `pages.twins.TwinReport`."""
+        report.add_general()

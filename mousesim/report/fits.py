@@ -5,25 +5,25 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from mousesim.fitting import Fit, Ranking, Recovery
 from mousesim.fitting.ranking import by_mouse, pairs, ranking
+from mousesim.pages import fit_figures
 from mousesim.pages.comparisons import EXACT
+from mousesim.pages.fit_figures import YARDSTICK, correlation, short
 from mousesim.pages.page import Written, listings, whole_report, write_report_page
 from mousesim.pages.panels import Picture, picture
 from mousesim.pages.saving import styled
 from mousesim.pages.tables import Table, estimate, p_value
-from mousesim.report import fit_figures
-from mousesim.report.fit_figures import YARDSTICK, correlation, short
+from mousesim.pages.twins import TwinReport
+from mousesim.paradigms.wheel.task import WheelTask
+from mousesim.runs import tasks
 from mousesim.stats.groups import LEVEL, compare_paired, least_p
 from mousesim.support import layout
 
 MAX_SHOWN = 60
 """Mice that get a panel and a row of their own."""
-
-TOLERANCES = {"shift": 0.06, "accuracy": 0.04, "time": 0.25}
 
 
 def _difference(row: pd.Series) -> str:
@@ -84,28 +84,6 @@ def _head_to_head(scores: pd.DataFrame, models: list[str]) -> list[Table]:
     note = "Paired 95% intervals go with p; adjusted p allows for all pairs, baselines included."
     header = ["Model", "Against", "Difference (bits)", "p", "Adjusted p", "Ahead in"]
     return [Table("Head to head", note, header, rows)] if rows else []
-
-
-def _closeness(twins: pd.DataFrame) -> Table:
-    kinds = twins.statistic.str.partition("_")[0]
-    gap = (twins.twin - twins.real).abs() / np.where(kinds == "time", twins.real, 1)
-    near = (gap <= kinds.map(TOLERANCES))[kinds.isin(TOLERANCES) & twins.real.notna()]
-    labels = {
-        "shift": f"Shift within {TOLERANCES['shift']}",
-        "accuracy": f"Accuracy within {TOLERANCES['accuracy']} at each contrast",
-        "time": f"Median time within {TOLERANCES['time']:.0%} at each contrast",
-    }
-    tests = {label: near[kinds == kind] for kind, label in labels.items()} | {"All of these": near}
-    passed = {label: own.groupby(twins.mouse).all() for label, own in tests.items() if len(own)}
-    rows = [[label, f"{own.sum()} of {len(own)}"] for label, own in passed.items()]
-    missed = twins[twins.statistic == "no_choice"]
-    shares = f"{missed.real.mean():.1%}, against {missed.twin.mean():.1%} in their twins"
-    rows.append(["Trials without a choice", shares])
-    note = (
-        "Each mouse against the mean of its twins, on the trials that they were fitted to. "
-        "Accuracy is over answered trials."
-    )
-    return Table("How close the twins are", note, ["", "Mice"], rows)
 
 
 def _overall(parameters: pd.DataFrame) -> Table:
@@ -170,36 +148,31 @@ def _sources(fits: Sequence[Fit]) -> dict[str, str]:
 
 @whole_report
 @styled()
-def report_fit(fit: Fit) -> Written:
-    """Write `report/report.html` and its figures into a fit's folder."""
+def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
+    """Write `report/report.html` and its figures into a fit's folder.
+
+    `run_plugins` allows a plugin task's own figures.
+    """
     out, shown = fit.path / layout.REPORT, [result["mouse"] for result in fit.fitted[:MAX_SHOWN]]
     opening, pictures = _scores(fit.scores, out)
-    twins, curves, parameters = fit.twins, fit.curves, fit.parameters
-    beside = "Dots are the mouse, and lines the mean of its twins."
-    for figure, name, title, caption in [
-        (fit_figures.agreement(twins), "agreement", "Mice and twins", "A dot for each mouse."),
-        (
-            fit_figures.choices(curves[curves.mouse.isin(shown)]) if len(curves) else None,
-            "choices",
-            "Each mouse's choices",
-            f"{beside} Orange: left blocks; blue: right blocks.",
-        ),
-        (fit_figures.times(twins[twins.mouse.isin(shown)]), "times", "Each mouse's times", beside),
-        (
-            fit_figures.parameters(known)
-            if len(known := parameters.dropna(subset="value"))
-            else None,
-            "parameters",
-            "Fitted values",
-            "With 95% intervals. Pink: at a bound, or unconstrained.",
-        ),
-    ]:
-        pictures += [picture(figure, out, name, title, caption)] if figure else []
+    recorded = fit.run.info.get("task", {"built_in": WheelTask.__name__})  # as in all of format 1
+    task = tasks.built_in_tasks()[recorded["built_in"]]
+    if run_plugins and "build_fit_report" in recorded.get("own_hooks", ()):
+        task = tasks.load_task(recorded["name"], fit.run.written_scenario()["plugins"], fit.path)
+    twins, parameters = TwinReport(fit.twins, fit.curves, shown), fit.parameters
+    tasks.ask(task.build_fit_report, twins)
+    if len(known := parameters.dropna(subset="value")):
+        caption = "With 95% intervals. Pink: at a bound, or unconstrained."
+        twins.add_figure(fit_figures.parameters(known), "parameters", "Fitted values", caption)
+    pictures += [
+        picture(figure, out, layout.figure_name(name), *more)
+        for figure, name, *more in twins.figures
+    ]
     lead = [f"{len(fit.fitted)} of {len(fit.results)} mice were fitted."]
     lead += [f"The first {MAX_SHOWN} are shown one by one."] * (len(fit.fitted) > MAX_SHOWN)
     if (fit.path / layout.TRAINED).exists():
         lead.append("All twins start from one trained mouse, so the values apply after training.")
-    opening += [_closeness(twins), _overall(parameters), *_no_effect([fit])]
+    opening += [*twins.tables, _overall(parameters), *_no_effect([fit])]
     title = f"Fit of {fit.model}"
     return write_report_page(out, title, lead, opening, pictures, [_by_mouse(fit)], _sources([fit]))
 

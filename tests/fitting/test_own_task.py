@@ -52,6 +52,15 @@ class Tones(Task):
     def conclude(self, outcome):
         outcome.choice, outcome.rewarded = self.port, self.water
 
+    @classmethod
+    def fit_curves(cls, trials):
+        return {"session": trials["session"], "pitch": trials["pitch"].round()}
+
+    @classmethod
+    def build_fit_report(cls, report):
+        super().build_fit_report(report)
+        report.add_figure(report.figures[0][0], "again", "Once more")
+
 class Reading(Tones):
     @classmethod
     def read_files(cls, files, mapping):
@@ -105,6 +114,7 @@ def test_a_planted_parameter_comes_back(lab, capsys):
     fit, real = ms.Fit("fit"), ms.Run(lab / "data").trials
     ((value, low, high),) = fit.parameters[["value", "low", "high"]].to_numpy()
     assert value == pytest.approx(0.8, rel=0.15) and 0.5 < low < 0.8 < high < 1.2
+    assert {"agreement", "choices", "again"} < {file.stem for file in Path("fit/report").iterdir()}
     bits = fit.scores.set_index("model").held_out_bits
     assert set(bits.index) == {"tones", "conditions", "action-kernel"} and bits.min() > 0.1
     assert bits["tones"] == pytest.approx(bits["conditions"], abs=0.03)

@@ -192,3 +192,9 @@ class WheelTask(Task):
     def fit_curves(cls, trials: Trials) -> dict[str, np.ndarray]:
         block = statistics.block_sides(trials["p_right"])
         return {"block": block, "contrast": trials["contrast"].round(6) + 0.0}
+
+    @classmethod
+    def build_fit_report(cls, report: Any) -> None:
+        from mousesim.paradigms.wheel.fit_report import build
+
+        build(report)

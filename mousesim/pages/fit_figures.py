@@ -1,7 +1,7 @@
 """The figures of fits, rankings and recoveries."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mousesim.fitting.ranking import by_mouse
-from mousesim.pages.drawing import INK, PAIR, labelled, plain_ticks, reference
+from mousesim.pages.drawing import INK, PAIR, SERIES, labelled, plain_ticks
 from mousesim.pages.panels import grid
-from mousesim.paradigms.wheel.figures import BLOCKS, contrast_axis
 from mousesim.stats.groups import compare_paired
 
 YARDSTICK = "action-kernel"
@@ -59,20 +58,8 @@ def scores(table: pd.DataFrame, order: Sequence[str]) -> Figure:
     return figure
 
 
-def _levels(twins: pd.DataFrame, kind: str) -> pd.DataFrame:
-    own = twins[twins.statistic.str.startswith(kind)]
-    strength = own.statistic.str.removeprefix(kind).astype(float)
-    return own.assign(strength=strength).sort_values("strength")
-
-
-def agreement(twins: pd.DataFrame) -> Figure:
-    """Twins against mice: the shift, accuracies, unanswered trials and median times."""
-    panels = {
-        "Block shift": twins[twins.statistic == "shift"],
-        "Accuracy at each contrast": _levels(twins, "accuracy_"),
-        "Share of trials without a choice": twins[twins.statistic == "no_choice"],
-        "Median time at each contrast (s)": _levels(twins, "time_"),
-    }
+def agreement(panels: Mapping[str, pd.DataFrame]) -> Figure:
+    """Twins against mice, from rows of `Fit.twins` by title. Times, in "(s)", get log axes."""
     panels = {title: own.dropna() for title, own in panels.items() if len(own.dropna())}
     figure, axes = grid(len(panels), 4, (2.4, 2.4))
     for ax, (title, own) in zip(axes, panels.items(), strict=True):
@@ -86,7 +73,7 @@ def agreement(twins: pd.DataFrame) -> Figure:
     return figure
 
 
-def _each_mouse(table: pd.DataFrame, x: str, y: str) -> tuple[Figure, Iterator[Any]]:
+def each_mouse(table: pd.DataFrame, x: str, y: str) -> tuple[Figure, Iterator[Any]]:
     mice = list(table.groupby("mouse", sort=False))
     figure, axes = grid(len(mice), 6, (1.45, 1.4) if len(mice) > 3 else (2.6, 2.3))
     figure.supxlabel(x, fontsize=8)
@@ -97,31 +84,19 @@ def _each_mouse(table: pd.DataFrame, x: str, y: str) -> tuple[Figure, Iterator[A
     return figure, zip(axes, (own for _, own in mice), strict=True)
 
 
-def choices(curves: pd.DataFrame) -> Figure:
-    """Each mouse's psychometric curves as dots, and its twins' as lines."""
-    figure, panels = _each_mouse(curves, "Signed contrast (%)", "Rightward choices (%)")
+def curves(table: pd.DataFrame) -> Figure:
+    """From `Fit.curves`: choices against its last axis, with a line for each place on the others."""
+    *series, x = table.columns.drop(["mouse", "real", "twin"])
+    figure, panels = each_mouse(table, x, "Rightward choices (%)")
+    lines = table.groupby(series).ngroup() if series else pd.Series(0, table.index)
     for ax, own in panels:
-        reference(ax, 50)
-        for block, part in (own[own.block != 0] if own.block.any() else own).groupby("block"):
-            colour = BLOCKS[int(block)][1]
-            ax.plot(100 * part.contrast, 100 * part.twin, color=colour, linewidth=0.9)
-            ax.plot(100 * part.contrast, 100 * part.real, "o", color=colour, markersize=2.2)
-        contrast_axis(ax)
-        ax.set(ylim=(-4, 104), xticks=[-100, 0, 25, 100])
-    return figure
-
-
-def times(twins: pd.DataFrame) -> Figure | None:
-    """Each mouse's median times as dots, and its twins' as a line."""
-    if (table := twins.loc[_levels(twins, "time_").index.sort_values()]).empty:
-        return None
-    figure, panels = _each_mouse(table, "Contrast (%)", "Median response time (s)")
-    for ax, own in panels:
-        own = _levels(own, "time_")
-        ax.plot(100 * own.strength, own.twin, color=PAIR[0], linewidth=0.9)
-        ax.plot(100 * own.strength, own.real, "o", color=INK, markersize=2.2)
-        contrast_axis(ax, signed=False)
-        ax.set(xlim=(-8, 125), ylim=(0, 1.15 * own[["real", "twin"]].max(axis=None)))
+        for line, part in own.groupby(lines):
+            colour = SERIES[line % len(SERIES)]
+            label = ", ".join(f"{name} {part[name].iloc[0]:g}" for name in series)
+            ax.plot(part[x], 100 * part.twin, color=colour, linewidth=0.9, label=f" {label}")
+            ax.plot(part[x], 100 * part.real, "o", color=colour, markersize=2.2)
+    if series:
+        figure.axes[0].legend(fontsize=6)
     return figure
 
 

@@ -1,0 +1,36 @@
+"""The part of a fit's report that sets mice beside their twins, which the task fills."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mousesim.pages import fit_figures
+from mousesim.pages.tables import Table
+
+AGREEMENT = "agreement", "Mice and twins", "A dot for each mouse."
+BESIDE = "Dots are the mouse, and lines the mean of its twins."
+
+
+@dataclass
+class TwinReport:
+    """`twins` and `curves` are the fit's. Only the mice that are `shown` get panels of their own."""
+
+    twins: pd.DataFrame
+    curves: pd.DataFrame
+    shown: list[str]
+    tables: list[Table] = field(default_factory=list)
+    figures: list[tuple[Figure, str, str, str]] = field(default_factory=list)
+
+    def add_figure(self, figure: Figure | None, name: str, title: str, caption: str = "") -> None:
+        if figure is not None:
+            self.figures.append((figure, name, title, caption))
+
+    def add_general(self) -> None:
+        statistics = dict(list(self.twins.groupby("statistic", sort=False)))
+        rows = [[k, f"{x.real.mean():.3g}", f"{x.twin.mean():.3g}"] for k, x in statistics.items()]
+        note = "Means across mice, on the trials that they were fitted to."
+        self.tables.append(Table("How close the twins are", note, ["", "Mice", "Twins"], rows))
+        self.add_figure(fit_figures.agreement(statistics), *AGREEMENT)
+        if len(curves := self.curves[self.curves.mouse.isin(self.shown)]):
+            self.add_figure(fit_figures.curves(curves), "choices", "Each mouse's choices", BESIDE)
