@@ -85,7 +85,7 @@ def each_mouse(table: pd.DataFrame, x: str, y: str) -> tuple[Figure, Iterator[An
 
 
 def curves(table: pd.DataFrame) -> Figure:
-    """From `Fit.curves`: choices against its last axis, with a line for each place on the others."""
+    """From `Fit.curves`: choices against its last axis, with a line for each of the rest."""
     *series, x = table.columns.drop(["mouse", "real", "twin"])
     figure, panels = each_mouse(table, x, "Rightward choices (%)")
     lines = table.groupby(series).ngroup() if series else pd.Series(0, table.index)

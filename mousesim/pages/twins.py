@@ -14,7 +14,7 @@ BESIDE = "Dots are the mouse, and lines the mean of its twins."
 
 @dataclass
 class TwinReport:
-    """`twins` and `curves` are the fit's. Only the mice that are `shown` get panels of their own."""
+    """`twins` and `curves` are the fit's. Only the mice in `shown` get panels of their own."""
 
     twins: pd.DataFrame
     curves: pd.DataFrame

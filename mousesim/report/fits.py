@@ -157,7 +157,7 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
     opening, pictures = _scores(fit.scores, out)
     recorded = fit.run.info.get("task", {"built_in": WheelTask.__name__})  # as in all of format 1
     task = tasks.built_in_tasks()[recorded["built_in"]]
-    if run_plugins and "build_fit_report" in recorded.get("own_hooks", ()):
+    if run_plugins and recorded.get("name", task.__name__) != task.__name__:
         task = tasks.load_task(recorded["name"], fit.run.written_scenario()["plugins"], fit.path)
     twins, parameters = TwinReport(fit.twins, fit.curves, shown), fit.parameters
     tasks.ask(task.build_fit_report, twins)
