@@ -155,7 +155,7 @@ def _require_declared(cls: type[Component], called: Collection[str]) -> None:
         method = inspect.getattr_static(cls, name, None)
         if not inspect.isfunction(method) or method.__module__.startswith("pydantic"):
             continue
-        for attribute, line in inspection.assignments(method):
+        for attribute, line in inspection.attributes(method):
             if is_undeclared(cls, attribute):
                 raise undeclared(cls, attribute, method.__code__.co_filename, line)
 

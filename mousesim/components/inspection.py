@@ -62,13 +62,15 @@ def names(function: types.FunctionType) -> set[str]:
     return {n for code in codes for n in (*code.co_names, *code.co_consts) if isinstance(n, str)}
 
 
-def assignments(function: types.FunctionType) -> Iterator[tuple[str, int | None]]:
-    """Each attribute that a method assigns to on `self`, with the line."""
+def attributes(
+    function: types.FunctionType, read: bool = False
+) -> Iterator[tuple[str, int | None]]:
+    """Each attribute of `self` that a method assigns to, or also reads, with the line."""
     code, steps = function.__code__, instructions(function.__code__)
     self = code.co_varnames[0] if code.co_argcount else None
     for i, step in enumerate(steps):
         augmented = step.opname == "LOAD_ATTR" and steps[i - 1].opname == "COPY"
-        if step.opname == "STORE_ATTR" or augmented:
+        if step.opname == "STORE_ATTR" or augmented or (read and step.opname == "LOAD_ATTR"):
             owner = steps[i - 1 - augmented]
             variable = (
                 owner.argval[-1]

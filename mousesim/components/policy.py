@@ -60,6 +60,9 @@ class LogitMechanisms(Declared):
     def apply(self, logits: np.ndarray) -> None:
         """Let each change the logits."""
 
+    def undo(self, logits: np.ndarray) -> None:
+        """Give the policy its own back, if it may build on them."""
+
     def carry_back(self, errors: np.ndarray) -> None:
         """Turn each tick's derivatives by the changed logits into those by the network's own."""
 
@@ -72,6 +75,9 @@ class Policy(Component):
 
     def rest(self, inputs: np.ndarray, rng: Rng) -> None:
         """Called before the stimulus appears, with the belief's inputs at that moment."""
+
+    def _after_tick(self) -> None:
+        """Called once the tick has been recorded."""
 
     @abstractmethod
     def act(self, inputs: np.ndarray, rng: Rng) -> int:
@@ -89,6 +95,10 @@ class LogitPolicy(Policy):
     def setup(self, rng: Rng) -> None:
         super().setup(rng)
         self.logits, self.probabilities = np.zeros(self.n_actions), np.zeros(self.n_actions)
+
+    def _after_tick(self) -> None:
+        super()._after_tick()
+        self.mechanisms.undo(self.logits)
 
 
 class SoftmaxPolicy(LogitPolicy):

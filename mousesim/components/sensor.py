@@ -22,7 +22,7 @@ class Sensor(Component):
 class GaussianSensor(Sensor):
     """Evidence is the stimulus plus white noise: κ ~ N(c, β²), where β is `noise`."""
 
-    noiseless: float = Scratch(0.0, "The signal in this tick's evidence")
+    noiseless: float = Scratch(math.nan, "The signal in this tick's evidence")
 
     def sense(self, stimulus: float, rng: Rng) -> float:
         self.noiseless = stimulus
@@ -30,6 +30,8 @@ class GaussianSensor(Sensor):
 
     def with_signal(self, evidence: float, signal: float) -> float:
         """This tick's evidence with another signal and the same noise. For `on_evidence`."""
+        if math.isnan(self.noiseless):
+            raise ValueError("a mechanism reshapes its signal, so sense must call super().sense")
         change, self.noiseless = signal - self.noiseless, signal
         return evidence + change
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from mousesim.components.faults import describe_exception
+from mousesim.components.mechanism import Mechanism
 from mousesim.engine.compiled import Stopped, program_for, run_compiled
 from mousesim.engine.loop import Batch
 from mousesim.engine.memory import Image
@@ -100,6 +101,10 @@ def _explain(error: Exception, batch: Batch) -> str:
         return owner + complaint + note
     if isinstance(error, ValueError) and spoilt:
         note += f"; the learning rule is {type(rig.learning_rule).__name__}"
+        acting = [
+            k for k, p in rig.parts.items() if isinstance(p, Mechanism) and p.has("on_logits")
+        ]
+        note += f", and the logits pass through {', '.join(acting)}" * bool(acting)
     return describe_exception(error) + note
 
 

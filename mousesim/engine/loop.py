@@ -158,6 +158,7 @@ class Rig(Declared):
             self.perform(self.policy.act(self.inputs, self.streams.policy))
             if recorded:
                 self.recorder.take(True)
+            self.policy._after_tick()
 
 
 class Batch(Declared):

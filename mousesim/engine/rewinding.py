@@ -9,14 +9,14 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from mousesim.components.base import Declared, Scratch, private
+from mousesim.components.base import Declared, Role, Scratch, private
 from mousesim.engine.streams import pointer
 from mousesim.engine.transfer import Variables, compiled_as
 from mousesim.numerics.cache import inlined
 
 
-def _variables(owner: Declared) -> Iterator[tuple[Declared, str]]:
-    for name in (*owner.declared("parameter", "state"), *private(owner)):
+def _variables(owner: Declared, *more: Role) -> Iterator[tuple[Declared, str]]:
+    for name in (*owner.declared("parameter", "state", *more), *private(owner)):
         value = getattr(owner, name)
         yield from _variables(value) if isinstance(value, Declared) else [(owner, name)]
 
@@ -136,8 +136,10 @@ class Snapshot(Declared):
     buffer: np.ndarray = Scratch()
 
     @classmethod
-    def of(cls, parts: Iterable[Declared]) -> "Snapshot":
+    def of(cls, parts: Iterable[Declared], whole: Iterable[Declared] = ()) -> "Snapshot":
+        """Of those that are `whole`, the scratch variables too."""
         variables = Variables(found for part in parts for found in _variables(part))
+        variables += (found for part in whole for found in _variables(part, "scratch"))
         return cls(variables=variables, buffer=np.zeros(0, np.int64))
 
     def save(self) -> None:

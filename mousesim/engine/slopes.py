@@ -8,9 +8,10 @@ import numpy as np
 
 from mousesim.components import inspection
 from mousesim.components.base import Outcome, Scratch
+from mousesim.components.learning import NoLearning
 from mousesim.components.logit_use import only
 from mousesim.components.mechanism import Mechanism
-from mousesim.components.policy import LogitMechanisms, carry_back
+from mousesim.components.policy import LogitMechanisms, LogitPolicy, NetworkPolicy, carry_back
 from mousesim.engine.memory import LinksBack
 from mousesim.engine.rewinding import Snapshot
 from mousesim.engine.stacking import BadValue, Stack, Stacked, stack
@@ -106,11 +107,45 @@ class _Probing(_Adding):
             carry_back(errors[t], self.slopes[t])
 
 
-def for_policy(
-    mechanisms: Mapping[str, Mechanism], streams: Streams, outcome: Outcome, shape: Any
+class _Undone(LogitMechanisms, LinksBack):
+    """For a `forward` that may leave some logits as they were, where changes would pile up."""
+
+    inner: LogitMechanisms
+    own: np.ndarray = Scratch(fixed=True)
+    applied: bool = Scratch(False)
+
+    def apply(self, logits: np.ndarray) -> None:
+        for k in range(len(self.own)):
+            self.own[k] = logits[k]
+        self.applied = True
+        self.inner.apply(logits)
+
+    def undo(self, logits: np.ndarray) -> None:
+        for k in range(len(self.own) if self.applied else 0):
+            logits[k] = self.own[k]
+        self.applied = False
+
+    def carry_back(self, errors: np.ndarray) -> None:
+        self.inner.carry_back(errors)
+
+
+def connect(parts: Mapping[str, Any], streams: Streams, outcome: Outcome, max_ticks: int) -> None:
+    """Give the policy among these parts its way to their mechanisms, if it has logits."""
+    policy, count = parts["policy"], parts["policy"].n_actions
+    if not isinstance(policy, LogitPolicy):
+        return
+    acting = {k: m for k, m in parts.items() if isinstance(m, Mechanism) and m.has("on_logits")}
+    learns = isinstance(policy, NetworkPolicy) and type(parts["learning_rule"]) is not NoLearning
+    hooks = _hooks(acting, streams, outcome, (max_ticks, count) if learns else None)
+    if acting and any("forward" in vars(base) for base in inspection.own_bases(type(policy))):
+        hooks = _Undone(inner=hooks, own=np.zeros(count), slopes=hooks.slopes)
+    policy.mechanisms = hooks
+
+
+def _hooks(
+    acting: Mapping[str, Mechanism], streams: Streams, outcome: Outcome, shape: Any
 ) -> LogitMechanisms:
     """`shape` is (ticks, actions), or None if nothing learns by a gradient."""
-    acting = {name: part for name, part in mechanisms.items() if part.has("on_logits")}
     others = {name for name, part in acting.items() if not only(type(part), "+=", "-=")}
     hooks = stack(acting, streams)
     if shape is None or not others:
@@ -130,6 +165,6 @@ def for_policy(
         for function in inspection.functions(type(part))
         for slot in inspection.names(function) & part.declared("link").keys()
     }
-    snapshot = Snapshot.of([*acting.values(), *linked.values()])
+    snapshot = Snapshot.of(linked.values(), whole=acting.values())
     spare = {"own": np.zeros(count), "tried": np.zeros((count + 1, count))}
     return _Probing(stack=hooks, snapshot=snapshot, streams=streams, **spare, **shared)

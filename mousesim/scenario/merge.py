@@ -7,6 +7,7 @@ from typing import Any
 
 from mousesim.components import SLOTS
 from mousesim.components.base import Component, declarer
+from mousesim.components.mechanism import Mechanism
 from mousesim.scenario.distributions import ARGUMENTS, is_distribution
 from mousesim.scenario.document import Items, Place, Table, adopt, entry
 from mousesim.scenario.fields import model_in
@@ -14,18 +15,8 @@ from mousesim.scenario.free import MARKS, is_marked
 from mousesim.support.errors import InputError
 
 _HOLD_COMPONENTS = {*SLOTS, "task", "blocks"}
-SECTIONS: tuple[str, ...] = (
-    "format",
-    "name",
-    "description",
-    "seed",
-    "sample",
-    "task",
-    "protocol",
-    "mouse",
-    "cohort",
-)
-SECTIONS += ("record", "interventions", "compare", "fit", "save_mice", "plugins", "extends")
+SECTIONS = ["format", "name", "description", "seed", "sample", "task", "protocol", "mouse", "fit"]
+SECTIONS += ["cohort", "record", "interventions", "compare", "save_mice", "plugins", "extends"]
 _TAKEN = {*SECTIONS, *_HOLD_COMPONENTS, *ARGUMENTS, *MARKS, "value", "type", "rig", "mechanisms"}
 
 Classes = Mapping[str, type[Component]]
@@ -80,13 +71,24 @@ def passes(name: str, old: Any, new: Any) -> bool:
     """Whether a value given for the class `old` holds for `new`."""
     if old is new:
         return True
+    if name == "part_of" and old and new and issubclass(old, Mechanism):
+        return issubclass(new, old)
     shared = old and new and all(name in cls.declared("parameter") for cls in (old, new))
     return bool(shared) and declarer(old, name) is declarer(new, name)
 
 
 def _is_empty_table(cls: Any, name: str, value: Any) -> bool:
+    if name == "mechanisms" and not cls:
+        return value is None
     field = cls.model_fields.get(name) if cls and value is None else None
     return field is not None and field.annotation is model_in(field)
+
+
+def _in_order(mechanisms: Table, named: list[str]) -> Table:
+    """Those that are given their classes together swap places, to act in the order given."""
+    turn = iter(named)
+    order = [next(turn) if name in named else name for name in mechanisms]
+    return Table({name: mechanisms[name] for name in order}, mechanisms.places)
 
 
 def merge(base: Any, over: Any, classes: Classes, under: Any = None) -> Any:
@@ -104,15 +106,14 @@ def merge(base: Any, over: Any, classes: Classes, under: Any = None) -> Any:
     old, new = (class_of(part, classes) for part in (typed, over if "type" in over else typed))
     merged = Table({k: v for k, v in base.items() if passes(k, old, new)}, base.places)
     for key, value in over.items():
-        if key == "mechanisms" and value is None and not new:  # each is removed
-            removed = dict.fromkeys(merged.get(key) or entry(under, key) or ())
-            merged.put(key, adopt(removed, over.places[key]) or None, over.places[key])
-        elif not _is_empty_table(new, key, value):
+        if not _is_empty_table(new, key, value):
             was_null = merged.get(key, ...) is None
             if was_null and is_marked(value):
                 value = Table({"value": None} | value, value.places)
             if was_null and not new:  # a mechanism that comes back goes last
                 del merged[key]
-            value = merge(merged.get(key), value, classes, entry(under, key))
-            merged.put(key, value, over.places.get(key))
+            laid = merge(merged.get(key), value, classes, entry(under, key))
+            if key == "mechanisms" and isinstance(value, Table):
+                laid = _in_order(laid, [name for name in value if entry(value, name, "type")])
+            merged.put(key, laid, over.places.get(key))
     return merged

@@ -1,5 +1,6 @@
 """From format 1 to 2, in which some values of three classes went to mechanisms of their own."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -61,13 +62,26 @@ def former_keys(keys: Keys) -> Keys:
 
 
 def moves(cls: Any) -> Iterator[tuple[str, _Move]]:
-    """What has left a class. A name that a user's subclass declares and reads is its own."""
+    """What has left a class, or its base."""
     for slot, former in _FORMER.items():
         if cls and issubclass(cls, former):
-            read = {name for f in inspection.functions(cls) for name in inspection.names(f)}
-            for old, new in MOVED[slot].items():
-                if old not in read or old not in cls.model_fields:
-                    yield slot, _Move(old, *new.split("."))
+            yield from ((slot, _Move(old, *new.split("."))) for old, new in MOVED[slot].items())
+
+
+@functools.lru_cache(maxsize=256)
+def obstacle(cls: type) -> str | None:
+    """Why a user's subclass cannot mean what it meant: its code uses a name that has moved."""
+    gone = {
+        move.old: MOVED[slot][move.old] for slot, move in moves(cls) if not hasattr(cls, move.old)
+    }
+    for function in inspection.functions(cls) if gone else ():
+        for name, line in inspection.attributes(function, read=True):
+            if name in gone:
+                return (
+                    f"{cls.__name__} uses self.{name} on line {line}, which has moved to the "
+                    f"mechanism {gone[name]}. Subclass it; or, if the name is yours, change it"
+                )
+    return None
 
 
 def moved_defaults(cls: Any) -> dict[str, Any]:

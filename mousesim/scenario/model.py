@@ -237,10 +237,14 @@ def _difference(own: dict[str, Any], shared: Any, always: tuple[str, ...] = ()) 
     )
     for key, value in own.items():
         other = shared.get(key)
-        if key in always or value != other:
+        if key in always or repr(value) != repr(other):
             holds = "type" not in own and isinstance(value, dict) and isinstance(other, dict)
             alike = holds and other.get("type") == value.get("type")
             changed[key] = _difference(value, other) if alike else value
+        if key == "mechanisms" and [k for k in other | value if k in value] != [*value]:
+            changed[key] = (
+                dict.fromkeys(k for k in other if k not in value) | value
+            )  # for the order
     return changed
 
 

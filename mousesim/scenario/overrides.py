@@ -82,6 +82,7 @@ def _spelt(document: Table, changes: list[Change]) -> Iterator[tuple[Keys, Any, 
     ]
     groups = {str(i): _mechanisms(group) for i, group in enumerate(_groups(document))}
     known = [*shared, *(name for own in groups.values() for name in own)]
+    retyped = {path.removesuffix(".type").rpartition(".")[2] for path, _, _ in changes}
     for path, value, place in changes:
         keys = tuple(path.split("."))
         if keys[0] in (*SLOTS, "mechanisms", *known):
@@ -89,14 +90,22 @@ def _spelt(document: Table, changes: list[Change]) -> Iterator[tuple[Keys, Any, 
         elif keys[0] not in SECTIONS:
             hint = suggest(keys[0], [*SECTIONS, *SLOTS, *known])
             raise InputError(f"{place}: the scenario has no {keys[0]!r}; {hint}")
+        if value is None and keys[-2:] == ("mouse", "mechanisms"):
+            raise InputError(f"{place}: remove mechanisms one by one, as in NAME=null")
+        moved = migration.MOVED.get(keys[1], {}).get(keys[2]) if len(keys) > 2 else None
+        owner = moved and entry(document, "mouse", "mechanisms", moved.partition(".")[0], "part_of")
+        if moved and owner and keys[0] == "mouse" and keys[1] not in retyped:
+            keys = "mouse", *moved.split("."), *keys[3:]
         at = 3 if keys[0] == "cohort" else 1
         if len(keys) > at and keys[at - 1] == "mouse" and keys[at] in known:
             keys = *keys[:at], "mechanisms", *keys[at:]
         owners: list[Keys] = []
         if len(keys) > 2 and keys[:2] == ("mouse", "mechanisms") and keys[2] not in shared:
             owners = [("cohort", i) for i, own in groups.items() if keys[2] in own]
-        for owner in owners or [()]:
-            yield (*owner, *keys), spell_out(value, place, keys), place
+        if value is None and keys[-2:-1] == ("mechanisms",) and keys[-1] in {*known} - {*shared}:
+            yield ("mouse", *keys[-2:]), None, place  # so that the groups' nulls are known names
+        for group in owners or [()]:
+            yield (*group, *keys), spell_out(value, place, keys), place
 
 
 def _types(keys: Keys, value: Any) -> Iterator[tuple[Keys, Any]]:
@@ -121,7 +130,9 @@ def override(document: Table, changes: list[Change], classes: Classes) -> Table:
             types.setdefault(component, (named, place))
         if keys[0] in ("mouse", "task"):
             layer = _assign(layer, keys, value, place, classes)
-    _require_removable(layer, [*_mechanisms(document)])
+    _require_removable(
+        layer, [k for part in (document, *_groups(document)) for k in _mechanisms(part)]
+    )
     document = with_implied(document, layer, classes)
     for component, (named, place) in types.items():
         if moved := migration.moved_defaults(class_of({"type": named}, classes)):

@@ -126,7 +126,7 @@ def _find_class(name: Any, base: type[Component], classes: dict[str, Any]) -> ty
         problem = f"{found.__name__} is not a {base.__name__}"
     elif inspect.isabstract(found):
         problem = f"{found.__name__} lacks {', '.join(sorted(found.__abstractmethods__))}"
-    else:
+    elif not (problem := migration.obstacle(found) or ""):
         return found
     raise Problems([(("type",), problem)])
 

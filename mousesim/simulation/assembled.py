@@ -120,25 +120,32 @@ class AssembledMouse:
         return mechanisms[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """Assigning to a slot or mechanism fits a new one with the parameters of the one given."""
+        """Assigning to a slot or mechanism fits a new one with the parameters of the one given.
+
+        None removes a mechanism.
+        """
         before = vars(self).get("_mechanisms", {})
         base = Task if name == "task" else SLOTS.get(name)
-        if not base and not isinstance(value, Mechanism):
-            return super().__setattr__(name, value)
         if not base and name not in before:
-            raise InputError(f"Mouse.{name}: add a mechanism with Mouse(mechanisms={{...}})")
-        if base and not isinstance(value, base):
-            raise InputError(f"Mouse.{name} must be a {base.__name__}")
+            if isinstance(value, Mechanism):
+                raise InputError(f"Mouse.{name}: add a mechanism with Mouse(mechanisms={{...}})")
+            return super().__setattr__(name, value)
+        if not isinstance(value, base or Mechanism | None):
+            raise InputError(f"Mouse.{name} must be a {(base or Mechanism).__name__}")
         with seeded([type(value)], self.spec.seed, self.group, self.number, "make", name):
-            new = type(value)(**copy.deepcopy(value.parameters()))
+            new: Any = value and type(value)(**copy.deepcopy(value.parameters()))
         state = dict(vars(self))
         if base:
             self.__dict__[name] = new
             slots = [type(self.__dict__[slot]) for slot in SLOTS if slot != name]
             self._mechanisms = {k: m for k, m in before.items() if m.belongs(m.part_of, slots)}
         else:
-            self._mechanisms = before | {name: new}
+            self._mechanisms = {k: m for k, m in (before | {name: new}).items() if m}
+        used = {path.partition(".")[0] for r in self.recordings.values() for path in r.variables}
+        used |= {change.path[0] for change in self.experimenter.changes}
         try:
+            for gone in used & before.keys() - self._mechanisms.keys():
+                raise InputError(f"a recording or intervention needs the mechanism {gone!r}")
             self._connect([name, "learning_rule"] if name == "policy" else [name])
         except InputError:
             vars(self).update(state)

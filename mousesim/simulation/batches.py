@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 
 from mousesim.components.base import Outcome
-from mousesim.components.learning import NoLearning
-from mousesim.components.policy import LogitPolicy, NetworkPolicy
 from mousesim.engine import slopes, stacking
 from mousesim.engine.changes import Changes
 from mousesim.engine.freezing import FrozenRule, frozen_rule
@@ -43,11 +41,8 @@ def build(
     """What the engine needs for these trials, and the tables that it will fill."""
     parts, schedule, outcome = mouse.parts(), mouse.schedules[phase], Outcome()
     max_ticks = assembly.max_ticks(mouse.task)
-    policy, mechanisms, streams = mouse.policy, mouse.mechanisms, mouse.streams
-    if isinstance(policy, LogitPolicy):
-        learns = isinstance(policy, NetworkPolicy) and type(mouse.learning_rule) is not NoLearning
-        shape = (max_ticks, policy.n_actions) if learns else None
-        policy.mechanisms = slopes.for_policy(mechanisms, streams, outcome, shape)
+    mechanisms, streams = mouse.mechanisms, mouse.streams
+    slopes.connect(parts, streams, outcome, max_ticks)
     for part in (*parts.values(), schedule):
         part.tick = mouse.task.tick
         with seeded([type(part)], mouse.spec.seed, mouse.group, mouse.number, "reserve"):
@@ -69,7 +64,9 @@ def build(
     mouse.learning_rule.policy_inputs = rig.inputs
     when: dict[str, Any] = {name: (rig, name) for name in ("session", "trial")}
     columns = when | {name: (mouse.task, name) for name in mouse.task.columns}
-    columns |= {name: (outcome, name) for name in ("reward", "n_ticks")}
+    for name in ("reward", "n_ticks"):  # a task's own column of such a name is kept beside it
+        columns |= {f"task.{name}": columns[name]} if name in columns else {}
+        columns[name] = outcome, name
     probes = {TRIALS: Probe(columns, False, np.ones(len(trials), bool))}
     for name, recording in mouse.recordings.items():
         if (wanted := recording.selects(phase, sessions, trials)).any():

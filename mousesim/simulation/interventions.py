@@ -191,14 +191,18 @@ class Experimenter:
 
     @contextlib.contextmanager
     def acting(self, active: Mapping[str, np.ndarray], parts: Parts) -> Iterator[None]:
-        """Make the changes that the loop cannot; afterwards undo all, even in mid-trial."""
+        """Make the changes that the loop cannot; undo all if it stops in mid-trial."""
         now = [c for c in self.changes if not c.in_loop and active[c.intervention][0]]
         guarded = [c for c in self.changes if c.in_loop and not c.lasting and c.path[0] != "rig"]
-        as_they_are = [
-            c._replace(value=getattr(_owner(c.path, parts), c.path[-1])) for c in guarded
-        ]
-        with _applied(as_they_are + now, parts):
-            yield
+        before = [(_owner(c.path, parts), c.path[-1]) for c in guarded]
+        values = [copy.deepcopy(getattr(*variable)) for variable in before]
+        try:
+            with _applied(now, parts):
+                yield
+        except BaseException:
+            for (owner, name), value in zip(before, values, strict=True):
+                setattr(owner, name, value)
+            raise
 
     def settings(self, active: Mapping[str, np.ndarray], roots: Mapping[str, Any]) -> list[Setting]:
         """The changes that the loop makes. Where several act on the hidden units, all count."""

@@ -84,7 +84,7 @@ class Mouse(AssembledMouse, mesa.Agent):
         """The share of successes in the latest session; NaN before the first."""
         outcome = next(iter(self.task.columns_with("outcome")), "correct")
         rows = [r.columns for r in self.log.rows[TRIALS] if outcome in r.columns]
-        if not rows:
+        if not rows or rows[0][outcome].dtype.kind == "U":
             return float("nan")
         last = rows[-1]["session"][-1]
         latest = itertools.takewhile(lambda c: c["session"][-1] == last, reversed(rows))
@@ -95,7 +95,7 @@ class Mouse(AssembledMouse, mesa.Agent):
         self.run_trials(1)
         *labels, columns = self.log.rows[TRIALS][-1]
         row = dict(zip(Rows._fields, labels, strict=False))
-        return row | {name: values[-1].item() for name, values in columns.items()}
+        return row | {name: values[-1].tolist() for name, values in columns.items()}
 
     def run_trials(self, count: int) -> None:
         """Run `count` trials, going on into later sessions if need be."""
@@ -187,6 +187,14 @@ class Mouse(AssembledMouse, mesa.Agent):
             {"plugins": overrides.pop("plugins")} if "plugins" in overrides else {}
         )
         mouse = cls(model, scenario, group=saved.group, number=saved.number, **overrides)
+        if overrides.keys() - {"engine"}:
+            stored = dict(load_scenario(scenario).group(saved.group).recipes())
+            for keys, recipe in mouse.spec.group(saved.group).recipes():
+                if keys in stored and stored[keys].written() != recipe.written():
+                    raise InputError(
+                        f"a loaded mouse keeps its saved {keys[-1]}; change it after loading, or "
+                        "use a group's start_from"
+                    )
         mouse._take_on(saved)
         return mouse
 

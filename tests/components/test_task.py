@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pytest
 from helpers import ROOT, write
 
@@ -108,3 +109,17 @@ def test_a_mistake_in_its_declarations_is_named(old, new, message):
     write("gonogo.py", SOURCE.replace(old, new))
     with pytest.raises(ms.InputError, match=message):
         ms.validate(BRIEF | {"plugins": ["gonogo.py"], "task": "GoNoGo"})
+
+
+def test_arrays_a_text_outcome_and_a_reward_of_its_own_are_all_kept(plugin):
+    class Odd(plugin.GoNoGo):
+        columns = ("reward", "pair", "verdict")
+        roles = {"verdict": "outcome"}
+        reward: float = 3.0
+        pair: np.ndarray = ms.State(np.arange(2.0))
+        verdict: str = ms.State("hit")
+
+    mouse = ms.Mouse(None, BRIEF, task=Odd, engine="python")
+    row = mouse.run_trial()
+    assert (row["task.reward"], row["pair"], row["verdict"]) == (3, [0, 1], "hit")
+    assert row["reward"] in (-5, 0, 5) and np.isnan(mouse.accuracy)

@@ -223,3 +223,56 @@ def test_a_policy_that_would_pass_a_mechanism_by_is_refused():
         with pytest.raises(ms.InputError, match=f"'never' changes logits, which {policy.__name__}"):
             mouse(policy)
     assert (mouse(Doubled).run().trials.choice == 1).all()
+
+
+class Integrating(ms.SoftmaxPolicy):
+    """Builds on one logit, and never writes the others."""
+
+    def forward(self, inputs, rng):
+        self.logits[1] -= 0.01
+
+
+@pytest.mark.parametrize("engine", ["python", "compiled"])
+def test_changes_do_not_pile_up_in_logits_that_a_policy_keeps(engine):
+    scenario = small(3, record={"r": {"variables": "policy.logits", "every": "tick"}})
+    changes = {"policy": Integrating, "learning_rule": "NoLearning", "mechanisms": {"push": Push}}
+    logits = np.stack(
+        ms.Mouse(None, scenario, engine=engine, **changes).run().recording("r")["policy.logits"]
+    )
+    np.testing.assert_allclose(logits, [[-0.7, -0.01 * (t + 1), 0.7] for t in range(len(logits))])
+
+
+def test_a_try_leaves_no_trace_in_scratch():
+    class Timed(Bend):
+        ticks: int = ms.Scratch(0)
+
+        def on_logits(self, logits, rng):
+            self.ticks += 1
+            super().on_logits(logits, rng)
+
+    mouse = ms.Mouse(None, small(2), mechanisms={"timed": Timed}, engine="python").run()
+    assert mouse.timed.ticks == mouse.trials.n_ticks.sum()
+
+
+def test_an_intervention_leaves_what_a_mechanism_does_on_other_trials():
+    class Dimming(ms.Mechanism):
+        sensor: ms.Sensor = ms.Link()
+
+        def end_trial(self, outcome, rng):
+            self.sensor.noise += 1
+
+    scenario = small(6, interventions={"laser": {"set": {"sensor.noise": 0}, "trials": [3]}})
+    mouse = ms.Mouse(None, scenario, mechanisms={"dim": Dimming}, engine="python")
+    assert mouse.run().sensor.noise == 5.5
+
+
+def test_a_gain_that_could_not_act_stops_the_run():
+    class Cubic(ms.GaussianSensor):
+        def sense(self, stimulus, rng):
+            return stimulus**3
+
+    mouse = ms.Mouse(
+        None, small(), sensor=Cubic, mechanisms={"g": ms.Gain(factor=2)}, engine="python"
+    )
+    with pytest.raises(ms.SimulationError, match=r"Cubic raised .* must call super"):
+        mouse.run_trial()

@@ -46,7 +46,7 @@ def names(spec, group=0):
 def test_they_merge_in_order_and_null_removes_one():
     assert names(load(ADDED)) == [*IBL, "win_stay"]
     assert names(load(ADDED, "habit=null", "mouse.mechanisms.rut=null")) == [*IBL[2:], "win_stay"]
-    assert names(load("mouse: {mechanisms: null}")) == []
+    assert names(load("mouse:\n  mechanisms:  # none yet")) == IBL
     groups = (
         "cohort: [{name: a}, {name: b, mouse: {mechanisms: {w: WinStay, habit: Habit, rut: null}}}]"
     )
@@ -69,6 +69,30 @@ def test_a_parameter_goes_by_the_name(path):
     own = "cohort: [{name: a, mouse: {mechanisms: {win_stay: WinStay}}}]"
     for text in (ADDED, own):
         assert ms.Mouse(scenario=load(text, f"{path}win_stay.push=1.5")).win_stay.push == 1.5
+
+
+def test_those_that_are_named_together_act_in_that_order():
+    groups = "cohort: [{name: a, mouse: {mechanisms: {gain: Gain, w: WinStay, bias: Bias, habit: {}}}}, {name: b}]"
+    spec = load(groups)
+    assert (names(spec), names(spec, 1)) == ([*IBL[:3], "gain", "w", "patience", "bias"], IBL)
+    assert (
+        names(load("cohort: [{name: a, mouse: {mechanisms: {rut: Rut, habit: Habit}}}]"))[0]
+        == "rut"
+    )
+
+
+@pytest.mark.parametrize("path", ["w", "cohort.a.mouse.w"])
+def test_one_that_only_a_group_has_can_be_removed(path):
+    assert (
+        names(load("cohort: [{name: a, mouse: {mechanisms: {w: WinStay}}}]", f"{path}=null")) == IBL
+    )
+
+
+def test_another_class_under_an_inherited_name_is_no_part_of_anything():
+    spec = load(
+        "mouse: {mechanisms: {bias: WinStay}}\ncohort: [{name: a, mouse: {sensor: GaussianSensor}}]"
+    )
+    assert names(spec) == ["habit", "rut", "bias", "patience"]
 
 
 def test_one_command_can_add_one_and_set_it_in_any_order():
@@ -106,6 +130,12 @@ def test_a_mouse_whose_parts_were_swapped_is_saved_as_it_is():
     assert loaded.run().trials.n_ticks.to_list() == mouse.run().trials.n_ticks[3:].to_list()
     with pytest.raises(ms.InputError, match="add a mechanism with"):
         mouse.other = ms.Habit()
+    with pytest.raises(ms.InputError, match="must be a Mechanism"):
+        mouse.habit = {"rate": 1}
+    with pytest.raises(ms.InputError, match="keeps its saved habit"):
+        ms.Mouse.load("mouse.npz", **{"habit.rate": 1})
+    mouse.habit = None
+    assert [*mouse.mechanisms] == ["rut", "patience"]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +147,7 @@ def test_a_mouse_whose_parts_were_swapped_is_saved_as_it_is():
             "line 3: there is no mechanism 'habbit' to remove; did you mean 'habit'",
         ),
         ("", "mechanisms.habbit=null", "there is no mechanism 'habbit' to remove"),
+        ("", "mechanisms=null", "one by one"),
         ("", "habbit.rate=0", "did you mean 'habit'"),
         ("", "habit.rat=0", "Habit has no 'rat'; did you mean 'rate'"),
         ("mouse: {mechanisms: {w: {push: 1}}}", "seed=1", "mechanisms.w: needs a type"),
@@ -159,3 +190,5 @@ def test_freezing_stops_the_plastic_ones_alone():
     mouse = ms.Mouse(None, scenario, engine="python", mechanisms={"w": "WinStay", "habit": "Habit"})
     rows = mouse.run().recording("r")
     assert rows["w.side"].any() and not rows["habit.push"].any()
+    with pytest.raises(ms.InputError, match="needs the mechanism 'w'"):
+        mouse.w = None

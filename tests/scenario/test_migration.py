@@ -74,12 +74,30 @@ def test_marks_and_commands_follow_their_values():
     assert written["habit"]["rate"] == written["rut"]["rate"] == 0
 
 
-def test_a_name_that_a_users_class_reads_is_its_own():
+def test_a_subclass_whose_code_uses_a_moved_name_is_refused():
     class Amplified(ms.DetectingSensor):
         gain: float = 3.0
 
         def sense(self, stimulus, rng):
             return self.gain * super().sense(stimulus, rng)
 
-    mouse = ms.Mouse(sensor={"type": Amplified, "gain": 4})
-    assert (mouse.sensor.gain, mouse.gain.factor) == (4, 1)
+    class Forgetful(ms.FastSlowReinforce):
+        def start_session(self, rng):
+            self.habit = 0.0
+
+    with pytest.raises(ms.InputError, match=r"self.gain on line \d+, .* mechanism gain.factor"):
+        ms.Mouse(sensor=Amplified)
+    with pytest.raises(ms.InputError, match=r"mechanism habit\.push"):
+        ms.Mouse(learning_rule=Forgetful)
+
+
+def test_an_old_name_in_a_command_is_checked_as_the_new_one_is():
+    both = ["learning_rule.habit_rate=0.7", "habit.rate=0.2"]
+    rates = [ms.Mouse(scenario=ms.load_scenario("ibl", x)).habit.rate for x in (both, both[::-1])]
+    assert rates == [0.2, 0.7]
+    own = {
+        "extends": "ibl",
+        "cohort": [{"name": "a", "mouse": {"learning_rule": {"habit_rate": 0}}}],
+    }
+    with pytest.raises(ms.InputError, match="no effect"):
+        ms.load_scenario(own, both[:1])
