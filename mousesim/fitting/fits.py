@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,10 @@ from mousesim.fitting.model import Model
 from mousesim.fitting.prediction import Follower
 from mousesim.fitting.subjects import Subject
 from mousesim.fitting.twins import Twin
-from mousesim.runs import claims, provenance, running, writing
+from mousesim.runs import claims, provenance, running
 from mousesim.runs.folder import Run
 from mousesim.runs.running import Finished, Progress
+from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.model import Fitting, Phase
 from mousesim.scenario.recipe import Recipe
@@ -57,16 +58,12 @@ class _Job:
 
 
 @dataclass
-class Settings:
+class Settings(running.Options):
     """The keywords that `fit`, `rank` and `recover` share."""
 
     sessions: int | None = None
     effort: float = 1.0
-    workers: int = 1
-    scheduler: str | None = None
     engine: EngineName = "auto"
-    overwrite: bool = False
-    resume: bool = False
     progress: Progress | None = None
 
     def __post_init__(self) -> None:
@@ -143,17 +140,10 @@ def fit_model(
     curves = list(model.task.fit_curves(subjects[0].columns))
     record = settings.trials_used(data) | {"effort": settings.effort, "model": model.name}
     record |= {"mice": data.size, "refit": refitted is None or sorted(refitted)}
-    with running.working(
-        job,
-        {"kind": "fit", "fit": record, "task": writing.describe_task(model.task), "curves": curves},
-        {},
-        fit_needs(model, out, data.size),
-        inputs=[data.path],
-        workers=min(settings.workers, data.size),
-        scheduler=settings.scheduler,
-        overwrite=settings.overwrite,
-        resume=settings.resume,
-    ) as work:
+    entries = {"kind": "fit", "fit": record, "task": describe_task(model.task), "curves": curves}
+    needs = fit_needs(model, out, data.size)
+    options = replace(settings, workers=min(settings.workers, data.size))
+    with running.working(job, entries, needs, options, [data.path]) as work:
         work.do(items, layout.SUMMARIES, settings.progress)
         fit, inbox = Fit(work.draft.path, partial=True), work.draft.inbox
         if not fit.fitted:

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
 from mousesim.runs import claims, provenance, writing
 from mousesim.runs.folder import Run
+from mousesim.runs.running import part_of
 from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.stats.groups import adjust, compare_paired
 from mousesim.support import files, layout
@@ -81,10 +82,8 @@ def study(
         else:
             part, inputs = f"{layout.MODELS}/{number}", inputs + provenance.inputs(model.spec)
             needs = needs + [f"{part}/{n}" for n in fit_needs(model, out / part, record["mice"])]
-    needs = [*needs, layout.SCORES]
-    with claims.claim(
-        out, needs, inputs, settings.overwrite, settings.resume, require_same
-    ) as draft:
+    needs, overwrite, resume = [*needs, layout.SCORES], settings.overwrite, settings.resume
+    with claims.claim(out, needs, inputs, overwrite, resume, require_same) as draft:
         writing.write_record(draft, record | {"complete": False})
         yield draft
         writing.write_record(draft, record | {"complete": True})
@@ -99,19 +98,15 @@ def fit_each(
     models: Sequence[Model | Fit], data: Run, out: Path, settings: Settings, refit_own: bool
 ) -> list[Fit]:
     """Into `out/models/1` and so on. With `refit_own`, each refits the group of its name."""
-    fits, left = [], sum(isinstance(model, Model) for model in models)
-    total, report = left * data.size, settings.progress or (lambda done, total: None)
+    fits, done = [], 0
+    total = data.size * sum(isinstance(model, Model) for model in models)
     for number, model in enumerate(models, 1):
         if isinstance(model, Model):
-            own = dataclasses.replace(
-                settings,
-                overwrite=False,
-                resume=True,
-                progress=lambda done, size, left=left: report(total - left * size + done, total),  # type: ignore[misc]
-            )
-            refitted: Collection[str] = [model.name] * refit_own
+            progress = part_of(settings.progress, done, total)
+            own = dataclasses.replace(settings, overwrite=False, resume=True, progress=progress)
+            refitted = [model.name] * refit_own
             model = fit_model(model, data, out / layout.MODELS / str(number), own, refitted)
-            left -= 1
+            done += data.size
         fits.append(model)
     return fits
 

@@ -19,6 +19,7 @@ from mousesim.fitting.subjects import MAX_TRIALS, MIN_TRIALS
 from mousesim.numerics.cache import digest
 from mousesim.runs import claims, writing
 from mousesim.runs.folder import Run
+from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
@@ -83,7 +84,7 @@ def _simulate(
             ]
     files.write(draft.inbox / layout.MICE, pd.DataFrame(who).to_parquet())
     record = {"complete": True, "kind": "simulated", "name": "synthetic", "mice": len(who)}
-    writing.write_record(draft, record | {"task": writing.describe_task(models[0].task)})
+    writing.write_record(draft, record | {"task": describe_task(models[0].task)})
     return pd.DataFrame(truths)
 
 

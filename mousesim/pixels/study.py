@@ -13,7 +13,7 @@ from mousesim.pixels.synthetic import INTERVAL, Subject, synthetic_subject
 from mousesim.pixels.training import random_frames, train_dqn
 from mousesim.pixels.vae import train_vae
 from mousesim.runs import claims, writing
-from mousesim.runs.running import Progress
+from mousesim.runs.running import Progress, part_of
 from mousesim.support import layout
 from mousesim.support.errors import InputError
 
@@ -100,27 +100,21 @@ def pixel_study(
     progress: Progress | None = None,
 ) -> Study:
     """Train on the pixel wheel and on another game, and hold both against a synthetic subject."""
-    path, other_steps = Path(out), steps // 4
+    path, counts = Path(out), (steps, steps // 4)
     if not 400 <= moments <= 100_000 or steps < 0 or not 0 <= seed < 2**30:
         raise InputError(
             "--moments must be from 400 to 100,000, and --steps and --seed not negative"
         )
-    report = progress or (lambda done, total: None)
     kept = layout.RECORD, layout.STATE
     needs = [f"{layout.MODELS}/{game}/{name}" for game in layout.GAMES for name in kept]
     with claims.claim(path, needs, overwrite=overwrite) as draft:
-        networks = [
-            train_dqn(
-                game,
+        networks = []
+        for game, count, before in zip(layout.GAMES, counts, (0, steps), strict=True):
+            folder, report = (
                 draft.path / layout.MODELS / game,
-                count,
-                seed=seed,
-                progress=lambda done, _, before=before: report(before + done, steps + other_steps),  # type: ignore[misc]
+                part_of(progress, before, sum(counts)),
             )
-            for game, count, before in zip(
-                layout.GAMES, (steps, other_steps), (0, steps), strict=True
-            )
-        ]
+            networks.append(train_dqn(game, folder, count, seed=seed, progress=report))
         study = _analyse(draft.path, networks, moments, seed)
         writing.write_record(draft, {"kind": "pixel study", "mice": 0, "complete": True})
     return replace(study, path=path)

@@ -8,6 +8,7 @@ import pandas as pd
 from mousesim.components.task import Task
 from mousesim.runs import claims, running, writing
 from mousesim.runs.folder import Run
+from mousesim.runs.tasks import describe_task
 from mousesim.support import files, layout
 
 
@@ -39,5 +40,5 @@ def import_files(
         files.write(draft.inbox / layout.MICE, pd.DataFrame(rows).to_parquet())
         record = {"complete": True, "kind": "imported", "name": group, "mice": len(rows)}
         record |= {"recordings": recordings, "sources": [path.name for path in paths]}
-        writing.write_record(draft, record | {"task": writing.describe_task(task), "notes": notes})
+        writing.write_record(draft, record | {"task": describe_task(task), "notes": notes})
     return Run(out)

@@ -13,6 +13,7 @@ from mousesim.runs import claims, cluster, provenance, writing
 from mousesim.runs.checking import check
 from mousesim.runs.folder import Run
 from mousesim.runs.samples import sample_names, sample_recordings
+from mousesim.runs.tasks import describe_task
 from mousesim.runs.workers import Map, pool
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.simulation.mouse import Mouse
@@ -21,6 +22,21 @@ from mousesim.support.errors import InputError, MousesimError
 
 Progress = Callable[[float, int], None]
 """Called with the number of mice done, which may be a fraction, and the number in all."""
+
+
+def part_of(progress: Progress | None, before: int, total: int) -> Progress | None:
+    """For a part of a larger job, which begins when `before` of its `total` are done."""
+    return progress and (lambda done, _: progress(before + done, total))
+
+
+@dataclass
+class Options:
+    """Where a job runs, and what becomes of an earlier result in its folder."""
+
+    workers: int = 1
+    scheduler: str | None = None
+    overwrite: bool = False
+    resume: bool = False
 
 
 class Finished(NamedTuple):
@@ -45,9 +61,8 @@ class _Job:
             with writing.FileLog(self.out, position) as mouse.log:
                 mouse.run(self.on_progress)
                 if self.scenario.save_mice:
-                    mouse.save(
-                        self.out / layout.SAVED / layout.file_name(position, ".npz"), overwrite=True
-                    )
+                    name = layout.file_name(position, ".npz")
+                    mouse.save(self.out / layout.SAVED / name, overwrite=True)
         finally:
             mouse.remove()  # Mesa's links are circular; without them it is freed at once
         return Finished(mouse.engines_used, self.engine.fallbacks)
@@ -117,26 +132,23 @@ class Work:
 def working(
     job: Any,
     entries: dict[str, Any],
-    more: dict[str, bytes],
     needs: Sequence[str],
-    *,
+    options: Options,
     inputs: Sequence[Path] = (),
-    workers: int,
-    scheduler: str | None,
-    overwrite: bool,
-    resume: bool,
+    more: dict[str, bytes] | None = None,
 ) -> Iterator[Work]:
     """Claim and prepare `job.out`, and mark it complete if the block succeeds.
 
     `more` are files to write at once, `needs` the names of those to come, and `inputs` what is
     read besides the scenario.
     """
+    scheduler, workers = options.scheduler, options.workers
     if scheduler and workers != 1:
         raise InputError("--scheduler and --workers cannot be used together")
     spec = job.scenario
     plugins, copies = provenance.plugin_copies(spec)
     text = spec.to_yaml(plugins)
-    first = {**copies, layout.SCENARIO: text.encode(), **more}
+    first = {**copies, layout.SCENARIO: text.encode(), **(more or {})}
     record = {"complete": False, **entries, "name": spec.name, "mice": spec.size}
     record |= {"engine": None, "fallbacks": [], "versions": writing.versions()}
     record |= provenance.hashes(spec)
@@ -144,8 +156,8 @@ def working(
         job.out,
         [*first, *needs],
         [*provenance.inputs(spec), *inputs],
-        overwrite,
-        resume,
+        options.overwrite,
+        options.resume,
         lambda begun: provenance.require_unchanged(Run(begun, partial=True), text, record),
     )
     with contextlib.ExitStack() as folder_held:  # released last, when no worker can still write
@@ -188,22 +200,13 @@ def run(
     claims.holds_result(path, overwrite, resume)  # refuse now, not after compiling
     job = _Job(spec, Engine(engine), path)
     check(spec, drawn := provenance.drawn_parameters(spec), job.engine)
-    more = {layout.MICE: drawn.to_parquet()}
     members = [(i, group.name, number) for i, (group, number) in enumerate(spec.members())]
     tasks: list[Any] = [group.task.cls for group in spec.cohort]
     recordings = [*spec.record, *sample_names(tasks)]
-    task = writing.describe_task(tasks[0])
+    entries = {"kind": "simulated", "task": describe_task(tasks[0]), "recordings": recordings}
     needs = recording_needs(path, recordings, spec.size)
     needs += claims.numbered(path, layout.SAVED, spec.size, ".npz") if spec.save_mice else []
-    with working(
-        job,
-        {"kind": "simulated", "task": task, "recordings": recordings},
-        more,
-        needs,
-        workers=min(workers, spec.size),
-        scheduler=scheduler,
-        overwrite=overwrite,
-        resume=resume,
-    ) as work:
+    options = Options(min(workers, spec.size), scheduler, overwrite, resume)
+    with working(job, entries, needs, options, more={layout.MICE: drawn.to_parquet()}) as work:
         work.do(members, layout.TRIALS, progress)
     return Run(path)

@@ -1,19 +1,16 @@
 """The task that a folder records, the class that speaks for it, and calling that class's hooks."""
 
-import contextlib
 import functools
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
-
 from mousesim.components.base import is_built_in
 from mousesim.components.task import Task
 from mousesim.scenario import plugins
 from mousesim.scenario.document import Place
-from mousesim.support import layout
+from mousesim.support import files, layout
 from mousesim.support.errors import InputError, MousesimError
 
 Roles = Mapping[str, str | None]
@@ -45,15 +42,22 @@ def with_role(roles: Roles, role: str) -> list[str]:
     return [column for column, own in roles.items() if own == role]
 
 
+def describe_task(task: type[Task]) -> dict[str, Any]:
+    """`run.json`'s entry `task`, by which a folder is reported on without running its plugins."""
+    described = {
+        "name": task.__name__,
+        "built_in": next(base.__name__ for base in task.__mro__ if is_built_in(base)),
+        "columns": {name: task.roles.get(name) for name in task.columns},
+    }
+    return described | ({"own_hooks": hooks} if (hooks := own_hooks(task)) else {})
+
+
 def task_of_format_1(trials: Sequence[Path]) -> dict[str, Any]:
     """The entry `task` that format 1 lacks, from the columns of a folder's trials files."""
-    names = []
-    with contextlib.suppress(OSError, ValueError, IndexError):  # reading the trials tells of it
-        names = [name for name in pq.read_schema(trials[0]).names if name not in _GENERAL]
+    names = [name for file in trials[:1] for name in files.columns(file) if name not in _GENERAL]
     fitting = (task for task in built_in_tasks().values() if set(task.columns) <= set(names))
     task = max(fitting, key=lambda task: len(task.columns))
-    columns = {name: task.roles.get(name) for name in task.columns or names}
-    return {"name": task.__name__, "built_in": task.__name__, "columns": columns}
+    return describe_task(task) | ({} if task.columns else {"columns": dict.fromkeys(names)})
 
 
 def load_task(name: str, entries: Sequence[str], folder: Path) -> type[Task]:

@@ -41,12 +41,6 @@ def _is_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
 
-def _columns(path: Path) -> list[str]:
-    with contextlib.suppress(OSError, ValueError):
-        return list(pq.read_schema(path).names)
-    return []
-
-
 def _scenario(path: Path) -> tuple[dict[str, Any], bool]:
     """A scenario file's content, and whether it is laid out exactly as mousesim lays one out."""
     with contextlib.suppress(InputError, UnicodeError):
@@ -60,7 +54,7 @@ def _scenario(path: Path) -> tuple[dict[str, Any], bool]:
 def _count(folder: Path, record: dict[str, Any]) -> int:
     if record.get("kind") != "sweep":
         return layout.count(record)
-    if "point" in _columns(folder / layout.SWEEP):
+    if "point" in files.columns(folder / layout.SWEEP):
         return len(pq.read_table(folder / layout.SWEEP, columns=["point"])["point"].unique())
     return math.prod(map(len, record["sweep"]["grid"].values())) * (record["sweep"]["points"] or 1)
 
@@ -118,15 +112,14 @@ def _report(folder: Path, inside: str) -> Iterator[str]:
         caption = f"<code>{png.removeprefix(inside)}</code>, <code>.pdf</code>".encode()
         if caption in text and base64.b64encode((folder / png).read_bytes()) + b'"' in text:
             written += _figure(folder, png)
-    tables = [
-        inside + name for name in _REPORT_TABLES if "mouse" in _columns(folder / inside / name)
-    ]
+    tables = [inside + name for name in _REPORT_TABLES]
+    tables = [name for name in tables if "mouse" in files.columns(folder / name)]
     yield from written + _no_later(folder, [page, *tables], written or [page])
 
 
 def _sweep_figures(folder: Path) -> Iterator[str]:
     at_200_dpi = b"pHYs" + (7874).to_bytes(4) * 2
-    for statistic in _columns(folder / layout.SWEEP):
+    for statistic in files.columns(folder / layout.SWEEP):
         png = f"{layout.REPORT}/{layout.figure_name(statistic)}.png"
         head = (folder / png).read_bytes()[:200] if _is_file(folder / png) else b""
         if b"Matplotlib" in head and at_200_dpi in head and len(pair := _figure(folder, png)) == 2:
@@ -135,10 +128,8 @@ def _sweep_figures(folder: Path) -> Iterator[str]:
 
 def is_paper(folder: Path) -> bool:
     """Whether a run is one of the two that `paper` makes."""
-    path = folder / layout.MICE
-    return "group" in _columns(path) and f"{folder.name}, engaged" in set(
-        files.read_parquet(path).group
-    )
+    path, engaged = folder / layout.MICE, f"{folder.name}, engaged"
+    return "group" in files.columns(path) and engaged in set(files.read_parquet(path).group)
 
 
 def recognised(folder: Path, record: dict[str, Any]) -> Iterator[str]:
@@ -153,14 +144,12 @@ def recognised(folder: Path, record: dict[str, Any]) -> Iterator[str]:
     single = [
         name
         for name in _RESULTS.get(kind, ())
-        if not name.endswith(".parquet") or "mouse" in _columns(folder / name)
+        if not name.endswith(".parquet") or "mouse" in files.columns(folder / name)
     ]
     single += [layout.SCENARIO] * (exact and "plugins" in record)
     single += [layout.FITTED] * (kind == "fit" and _scenario(folder / layout.FITTED)[1])
-    last = [layout.RECORD, *numbered] + [layout.STATE] * (
-        kind == "network" and not record.get("complete") and _is_file(folder / layout.STATE)
-    )
-    yield from _no_later(folder, single, last)
+    training = kind == "network" and not record.get("complete") and _is_file(folder / layout.STATE)
+    yield from _no_later(folder, single, [layout.RECORD, *numbered] + [layout.STATE] * training)
     yield from _plugins(folder, record.get("plugins", {}))
     yield from _sweep_figures(folder) if kind == "sweep" else _report(folder, f"{layout.REPORT}/")
     holders = [layout.TRIALS, layout.SUMMARIES, layout.PREDICTIONS, layout.SAVED]

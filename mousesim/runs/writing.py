@@ -11,10 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mousesim.components.base import is_built_in
-from mousesim.components.task import Task
 from mousesim.runs.claims import Draft
-from mousesim.runs.tasks import own_hooks
 from mousesim.simulation import log
 from mousesim.support import files, layout
 
@@ -30,16 +27,6 @@ def versions() -> dict[str, str]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[name] = importlib.metadata.version(name)
     return found
-
-
-def describe_task(task: type[Task]) -> dict[str, Any]:
-    """`run.json`'s entry `task`, by which a folder is reported on without running its plugins."""
-    described = {
-        "name": task.__name__,
-        "built_in": next(base.__name__ for base in task.__mro__ if is_built_in(base)),
-        "columns": {name: task.roles.get(name) for name in task.columns},
-    }
-    return described | ({"own_hooks": hooks} if (hooks := own_hooks(task)) else {})
 
 
 def write_record(draft: Draft, record: dict[str, Any]) -> None:

@@ -13,14 +13,13 @@ from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import claims as folders
 from mousesim.runs import writing
 from mousesim.runs.folder import Run, require_columns
-from mousesim.runs.running import Progress, recording_needs, run
+from mousesim.runs.running import Progress, part_of, recording_needs, run
 from mousesim.runs.samples import sample_names
 from mousesim.stats.measures import Findings
 from mousesim.studies import paper_claims
 from mousesim.support import layout
 from mousesim.support.errors import InputError
 
-SCENARIOS = layout.PAPER
 _FIGURES = "figures-2-3", "figure-4", "figure-5", "figure-6ab", "figure-6c"
 
 
@@ -54,37 +53,25 @@ def reproduce_paper(
     if mice < 2:
         raise InputError("--mice must be at least 2, for the intervals")
     needs = [layout.PAGE, *(f"{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf"))]
-    for name in SCENARIOS:
+    for name in layout.PAPER:
         own = recording_needs(target / name, sample_names([WheelTask]), mice * len(_groups(name)))
         needs += [f"{name}/{file}" for file in (layout.RECORD, layout.SCENARIO, layout.MICE, *own)]
     inputs = [] if against is None else [Path(against)]
     with folders.claim(target, needs, inputs, overwrite) as draft:
-        models, appendix = _simulate(draft.path, mice, seed, workers, progress)
+        models, appendix = _simulate(draft.path, mice, progress, seed=seed, workers=workers)
         summary = _report(draft.path, models, real, appendix, mice, against is None)
         writing.write_record(draft, {"kind": "paper", "mice": 0, "complete": True})
     return Written(target / layout.PAGE, summary)
 
 
 def _simulate(
-    target: Path, mice: int, seed: int | None, workers: int, progress: Progress | None
+    target: Path, mice: int, progress: Progress | None, **options: Any
 ) -> tuple[list[paper_claims.Model], dict[str, str]]:
     models, appendix = [], dict[str, str]()
-    for done, name in enumerate(SCENARIOS):
-
-        def report(finished: float, total: int, before: int = done) -> None:
-            if progress:
-                progress(before * total + finished, len(SCENARIOS) * total)
-
-        changes = {"cohort": _groups(name), "sample": mice}
-        result = run(
-            name,
-            target / name,
-            overrides=changes,
-            mice=mice,
-            seed=seed,
-            workers=workers,
-            progress=report,
-        )
+    for done, name in enumerate(layout.PAPER):
+        changes, size = {"cohort": _groups(name), "sample": mice}, mice * len(_groups(name))
+        report = part_of(progress, done * size, len(layout.PAPER) * size)
+        result = run(name, target / name, overrides=changes, mice=mice, progress=report, **options)
         main, *rates, engaged = measure(result, WheelTask, decode=[name])
         models.append(paper_claims.Model(main, rates, engaged, result))
         appendix |= listings(result, f": {name}")

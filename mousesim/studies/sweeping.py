@@ -17,7 +17,7 @@ from mousesim.engine.driver import Engine, EngineName
 from mousesim.runs import claims, influence, provenance, running, writing
 from mousesim.runs.checking import check
 from mousesim.runs.running import Finished, Progress
-from mousesim.runs.tasks import ask, with_role
+from mousesim.runs.tasks import ask, describe_task, with_role
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.recipe import plain
 from mousesim.simulation import log
@@ -183,31 +183,17 @@ def sweep(
     first = load_scenario(spec, design[0])
     task: Any = first.cohort[0].task.cls
     check(first, provenance.drawn_parameters(first), job.engine)
-    settings = plain(
-        {
-            "grid": {k: list(dict.fromkeys(map(str, (p[k] for p in design)))) for k in grid or ()},
-            "ranges": dict(ranges or {}),
-            "points": points,
-            "summaries_only": summaries_only,
-        }
-    )
+    axes = {key: list(dict.fromkeys(str(values[key]) for values in design)) for key in grid or ()}
+    settings = {"grid": axes, "ranges": dict(ranges or {}), "points": points}
+    settings = plain(settings | {"summaries_only": summaries_only})
     entries = {"kind": "sweep", "sweep": settings, "points": len(design)}
-    entries["task"] = writing.describe_task(task)
+    entries |= {"task": describe_task(task), "recordings": [*recordings]}
     needs = [layout.SWEEP, *claims.numbered(path, layout.SUMMARIES, len(design))]
     needs += [] if summaries_only else running.recording_needs(path, [*recordings], len(design))
     drawn = [f"{layout.REPORT}/{layout.figure_name(name)}" for name in statistics or ()]
     needs += [f"{name}.{suffix}" for name in drawn for suffix in ("png", "pdf")]
-    with running.working(
-        job,
-        entries | {"recordings": [*recordings]},
-        {},
-        needs,
-        inputs=sorted(inputs),
-        workers=workers,
-        scheduler=scheduler,
-        overwrite=overwrite,
-        resume=resume,
-    ) as work:
+    options = running.Options(workers, scheduler, overwrite, resume)
+    with running.working(job, entries, needs, options, sorted(inputs)) as work:
         work.do(list(enumerate(design)), layout.SUMMARIES, progress)
         table = _tidy(work.draft.path, design)
         extremes = take_extremes(table)

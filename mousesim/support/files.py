@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from mousesim.support import layout, ledger, swap
 from mousesim.support.errors import InputError
@@ -114,6 +115,13 @@ def read_parquet(path: Path, **options: Any) -> pd.DataFrame:
         return pd.read_parquet(source, **options) if source else pd.DataFrame()
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
+
+
+def columns(path: Path) -> list[str]:
+    """Those of a Parquet file; none if it cannot be read."""
+    with contextlib.suppress(OSError, ValueError):
+        return list(pq.read_schema(path).names)
+    return []
 
 
 COPIES: dict[Path, Path] = {}

@@ -5,7 +5,7 @@ import pytest
 from helpers import ROOT, small, snapshot
 
 import mousesim as ms
-from mousesim.runs import writing
+from mousesim.runs import tasks
 
 
 def as_format_1(folder):
@@ -24,7 +24,7 @@ def test_a_folder_of_format_1_gets_its_task_without_being_written_to(scenario):
 
 def test_stored_real_mice_are_of_the_wheel_and_unknown_columns_of_no_built_in_task():
     stored = ms.Run(ROOT / "tests/stored/format-1/kinds/imported")
-    assert stored.info["task"] == writing.describe_task(ms.WheelTask)
+    assert stored.info["task"] == tasks.describe_task(ms.WheelTask)
     run = ms.run(small(2), "out", engine="python")
     run.trials.drop(columns=["p_right", "side", "contrast"]).to_parquet(run.files()[0])
     as_format_1("out")
