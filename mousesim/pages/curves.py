@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from mousesim.pages import panels
 from mousesim.pages.drawing import INK, band, labelled, plain_ticks, well_sampled
-from mousesim.stats.intervals import Limits
 from mousesim.stats.measures import Curve, Findings
+from mousesim.stats.scales import Limits
 from mousesim.stats.trials import across_mice
 
 

@@ -14,8 +14,7 @@ from mousesim.pages.panels import MAX_PANELS, grid
 from mousesim.runs.folder import Run
 from mousesim.stats import measures
 from mousesim.stats.conditions import with_intervention
-from mousesim.stats.intervals import Limits
-from mousesim.stats.scales import describe, extremes_of, limits_given
+from mousesim.stats.scales import Limits, describe, extremes_of, limits_given
 from mousesim.stats.trials import MOUSE, across_mice
 
 

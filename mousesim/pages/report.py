@@ -15,9 +15,9 @@ from mousesim.runs.folder import Run
 from mousesim.runs.tasks import ask, built_in_tasks, own_hooks
 from mousesim.stats import measures
 from mousesim.stats.conditions import COLUMN
-from mousesim.stats.intervals import Limits
 from mousesim.stats.measures import Findings
 from mousesim.stats.roles import RoleCurves
+from mousesim.stats.scales import Limits
 from mousesim.support import files, layout
 
 

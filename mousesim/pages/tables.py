@@ -8,9 +8,8 @@ import pandas as pd
 
 from mousesim.components.task import Task
 from mousesim.stats import conditions
-from mousesim.stats.intervals import Limits
 from mousesim.stats.measures import Findings
-from mousesim.stats.scales import Measure, describe
+from mousesim.stats.scales import Limits, Measure, describe
 from mousesim.stats.trials import across_mice
 
 MEANS = "Means across mice, with 95% intervals."

@@ -15,8 +15,8 @@ import pandas as pd
 from scipy import optimize, special, stats
 
 from mousesim.stats import conditions
-from mousesim.stats.intervals import ANY, Limits, varies
-from mousesim.stats.scales import limits_of
+from mousesim.stats.scales import ANY, Limits, limits_of
+from mousesim.stats.trials import varies
 
 LEVEL = 0.05
 MAX_MICE = 10_000

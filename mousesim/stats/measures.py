@@ -16,8 +16,7 @@ from mousesim.runs.folder import Run
 from mousesim.runs.tasks import ask
 from mousesim.stats import conditions
 from mousesim.stats.conditions import COLUMN
-from mousesim.stats.intervals import Limits
-from mousesim.stats.scales import extremes_of, limits_given, limits_of
+from mousesim.stats.scales import Limits, extremes_of, limits_given, limits_of
 from mousesim.stats.trials import MOUSE, across_mice
 from mousesim.support.errors import InputError
 from mousesim.support.files import read_parquet

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mousesim.runs.tasks import Roles, with_role
-from mousesim.stats.intervals import SHARE, Limits
 from mousesim.stats.measures import Examined, Tables, curves_of
+from mousesim.stats.scales import SHARE, Limits
 from mousesim.stats.trials import time_shares
 
 MAX_LEVELS = 12

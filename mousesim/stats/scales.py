@@ -8,8 +8,12 @@ import pandas as pd
 
 from mousesim.components.task import Task
 from mousesim.runs.tasks import Roles, ask, built_in_tasks, with_role
-from mousesim.stats.intervals import ANY, SIGNED, Limits
 from mousesim.support.errors import InputError, suggest
+
+Limits = tuple[float, float]
+ANY: Limits = (-np.inf, np.inf)
+SHARE: Limits = (0.0, 1.0)
+SIGNED: Limits = (-1.0, 1.0)
 
 Extremes = Mapping[str, Limits]
 """The least and the most of single trials, by column."""

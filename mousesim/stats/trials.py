@@ -1,14 +1,15 @@
 """What serves any task's trials: looking back, binning times, and averaging across mice."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from mousesim.stats import conditions
 from mousesim.stats.conditions import with_intervention
-from mousesim.stats.intervals import ANY, Limits, mean_interval, varies
-from mousesim.stats.scales import limits_of
+from mousesim.stats.scales import ANY, Limits, limits_of
 
 MOUSE = ["group", "mouse"]
 SESSION = [*MOUSE, "session"]
@@ -29,6 +30,31 @@ def time_shares(times: pd.Series) -> pd.Series:
     middles = np.sqrt(_TIME_EDGES[1:] * _TIME_EDGES[:-1])
     counts, _ = np.histogram(times.clip(middles[0], middles[-1]), _TIME_EDGES)
     return pd.Series(counts / len(times), middles)
+
+
+def varies(least: Any, most: Any) -> Any:
+    """Whether values with these extremes differ by more than rounding."""
+    return most - least > 1e-12 * np.maximum(np.abs(least), np.abs(most))
+
+
+def mean_interval(
+    mean: np.ndarray, sd: np.ndarray, mice: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The 95% score interval of a mean that lies between `low` and `high`. NaN where `sd` is 0.
+
+    It holds each μ with (mean - μ)² ≤ t² sd² / mice × V(μ) / V(mean). The variance function V is
+    the product of the distances to the finite limits, since mice near a limit have less room to
+    vary. This is Wilson's interval with the spread taken from the mice, and without limits it is
+    Student's.
+    """
+    with np.errstate(all="ignore"):
+        square = np.where(sd > 0, special.stdtrit(mice - 1.0, 0.975) ** 2 * sd**2 / mice, np.nan)
+        down, up = 1 / (mean - low), 1 / (high - mean)
+        # V(mean + x) / V(mean) = (1 + x down) (1 - x up), which leaves a quadratic in x.
+        bend, lean = 1 + square * down * up, square * (down - up) / 2
+        half = np.sqrt(lean**2 + square * bend)
+        ends = mean + (lean - half) / bend, mean + (lean + half) / bend
+    return np.maximum(ends[0], low), np.minimum(ends[1], high)  # against rounding alone
 
 
 def across_mice(

@@ -6,9 +6,9 @@ from typing import Any
 from mousesim.pages.page import Written, listings, write_report_page
 from mousesim.pages.panels import draw, picture
 from mousesim.pages.saving import styled
-from mousesim.paradigms.wheel import panels, tables
+from mousesim.paradigms.wheel import report as wheel
+from mousesim.paradigms.wheel import tables
 from mousesim.paradigms.wheel.measures import ibl_mice, measure
-from mousesim.paradigms.wheel.report import BANDS, CREDIT, SQUEEZED
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import claims as folders
 from mousesim.runs import writing
@@ -95,32 +95,32 @@ def _report(
         (
             "Figures 2 and 3: trajectories by contrast",
             f"Single trials of one mouse, coloured by its choice.{no_wheel}",
-            panels.TRACES,
+            wheel.TRACES,
             both,
         ),
         (
             "Figure 4: trial time",
-            f"Each mouse's mean, as in the paper, and its median. {SQUEEZED} {BANDS}",
-            [panels.MEAN_TIMES, panels.TIMES],
+            f"Each mouse's mean, as in the paper, and its median. {wheel.SQUEEZED} {wheel.BANDS}",
+            [wheel.MEAN_TIMES, wheel.TIMES],
             both,
         ),
         (
             "Figure 5: curves at several learning rates",
             "In ibl, the rate is that of the slow synapses.",
-            [panels.PSYCHOMETRIC],
+            [wheel.PSYCHOMETRIC],
             at_rates,
         ),
         (
             "Figure 6a and b: hidden activity",
             "One mouse's units at zero contrast, and decoding of the block. "
             "Dotted lines are pseudo-sessions.",
-            panels.NETWORK,
+            wheel.NETWORK,
             both,
         ),
         (
             "Figure 6c: after a block switch",
             "Choices at zero contrast.",
-            [panels.SWITCH],
+            [wheel.SWITCH],
             both,
         ),
     ]
@@ -131,7 +131,7 @@ def _report(
         lead=[
             "Krishnagopal and Latham (2021), under their own learning rule (paper) and with fast "
             f"synapses on the real task (ibl); {mice} mice in each group.",
-            *([CREDIT] if credited else []),
+            *([wheel.CREDIT] if credited else []),
         ],
         opening=[verdicts],
         pictures=[

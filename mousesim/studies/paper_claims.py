@@ -12,8 +12,8 @@ from mousesim.paradigms.wheel.measures import PAPER_NOISE
 from mousesim.paradigms.wheel.statistics import SLOW
 from mousesim.runs.folder import Run
 from mousesim.stats.groups import LEVEL, least_p
-from mousesim.stats.intervals import ANY, SHARE, SIGNED, Limits
 from mousesim.stats.measures import Findings
+from mousesim.stats.scales import ANY, SHARE, SIGNED, Limits
 
 RATES = (0.001, 0.006, 0.01)
 """The learning rates that the paper names."""

@@ -8,8 +8,8 @@ import mousesim as ms
 from mousesim.engine.driver import Engine
 from mousesim.fitting import prediction
 from mousesim.fitting.baselines import predict_baselines
-from mousesim.fitting.following import ROLLOUTS
 from mousesim.fitting.model import Model
+from mousesim.fitting.prediction import ROLLOUTS
 from mousesim.fitting.subjects import Subject
 
 

@@ -13,7 +13,7 @@ from mousesim.pages.drawing import INK, PAIR, SERIES, band, labelled
 from mousesim.pages.panels import grid
 from mousesim.paradigms.joystick.measures import KINDS, STAGES, Stage
 from mousesim.paradigms.joystick.spatial import ARENA
-from mousesim.stats.intervals import SHARE
+from mousesim.stats.scales import SHARE
 from mousesim.stats.trials import across_mice
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mousesim.paradigms.wheel.formats import ibl
 from mousesim.paradigms.wheel.formats.standard import THRESHOLD_RADIANS, Source
-from mousesim.runs.reading.columns import Columns
+from mousesim.runs.reading import Columns
 from mousesim.support.errors import InputError
 from mousesim.support.files import read_parquet
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mousesim.paradigms.wheel.formats.standard import Source
-from mousesim.runs.reading.columns import Columns
+from mousesim.runs.reading import Columns
 
 EXPORT = (
     *("trial_num", "session_num", "stim_probability_left", "contrast", "position"),

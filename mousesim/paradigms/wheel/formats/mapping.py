@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import BeforeValidator, ValidationError, model_validator
 
 from mousesim.paradigms.wheel.formats.standard import Source
-from mousesim.runs.reading.columns import Columns
+from mousesim.runs.reading import Columns
 from mousesim.scenario import document
 from mousesim.scenario.fields import describe
 from mousesim.scenario.model import report

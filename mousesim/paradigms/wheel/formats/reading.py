@@ -9,9 +9,7 @@ from mousesim.components.task import RealMouse
 from mousesim.paradigms.wheel.formats import alf, ibl
 from mousesim.paradigms.wheel.formats.mapping import ColumnMapping
 from mousesim.paradigms.wheel.formats.standard import Source, assemble
-from mousesim.runs.reading.columns import Columns, normal
-from mousesim.runs.reading.delimited import read_table
-from mousesim.runs.reading.nwb import read_nwb
+from mousesim.runs.reading import Columns, normal, read_nwb, read_table
 from mousesim.support.errors import InputError
 from mousesim.support.files import contents, read_parquet
 

@@ -1,15 +1,24 @@
-"""A source's columns, with errors that name the file, the row and the value."""
+"""Reads a table from a file, whatever it is a table of."""
 
+import csv
+import datetime
+import io
+import itertools
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mousesim.support.errors import InputError
+from mousesim.support.errors import InputError, require_extra
 
 _MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 _TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+MAX_BYTES = 1_000_000_000
+MAX_LINES_ABOVE_HEADER = 50
+_SEPARATORS = ",;\t|"
 
 
 def normal(name: str) -> str:
@@ -19,7 +28,10 @@ def normal(name: str) -> str:
 
 @dataclass
 class Columns:
-    """Cells under normalised names. The index counts lines or rows, as `unit` says."""
+    """Cells under normalised names, with errors that name the file, the row and the value.
+
+    The index counts lines or rows, as `unit` says.
+    """
 
     path: Path
     cells: pd.DataFrame
@@ -94,3 +106,66 @@ class Columns:
             row = valid.index[~valid.to_numpy(bool)][0]
             value = self.text(column)[row]
             raise InputError(f"{self.path}, {self.unit} {row}: {column} {value!r:.40} {complaint}")
+
+
+def read_table(path: Path, is_header: Callable[[Collection[str]], bool], wanted: str) -> Columns:
+    """A text table, whichever separator, decimal mark or heading it came with.
+
+    It is the one under the first line whose normalised names satisfy `is_header`.
+    """
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: a text table may have at most {MAX_BYTES:,} bytes")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
+    try:
+        for separator in _SEPARATORS:
+            reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+            for row in itertools.islice(reader, MAX_LINES_ABOVE_HEADER):
+                if is_header(names := [normal(cell) for cell in row]):
+                    return Columns(path, _rows(path, reader, names))
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}") from None
+    raise InputError(f"{path}: found no header with {wanted}")
+
+
+def _rows(path: Path, reader: Any, names: list[str]) -> pd.DataFrame:
+    rows, lines, width = [], [], len(names)
+    named = max(i for i, name in enumerate(names) if name) + 1
+    for row in reader:
+        if not "".join(row).strip() or (row[0][:1].isalpha() and [*map(normal, row)] == names):
+            continue  # an empty row, or the header again where files were joined
+        if len(row) < named or "".join(row[width:]).strip():
+            raise InputError(
+                f"{path}, line {reader.line_num}: {len(row)} cells, under a header of {named}"
+            )
+        rows.append(row[:named])
+        lines.append(reader.line_num)
+    if not rows:
+        raise InputError(f"{path}: there are no trials under the header")
+    return pd.DataFrame(rows, index=lines, columns=names[:named], dtype=str)
+
+
+def read_nwb(path: Path) -> tuple[Columns, str, tuple[str, ...]]:
+    """An NWB file's trials, its subject, and the session's start."""
+    pynwb = require_extra("pynwb", "nwb")
+    try:
+        with pynwb.NWBHDF5IO(path, "r") as reader:
+            file = reader.read()
+            if file.trials is None:
+                raise ValueError("it has no trials table")
+            columns = {name: file.trials[name] for name in file.trials.colnames}
+            flat = {
+                name: column.data[:]
+                for name, column in columns.items()
+                if not hasattr(column, "target") and len(column.data.shape) == 1
+            }
+            subject = getattr(file.subject, "subject_id", None) or path.stem
+            start = file.session_start_time.astimezone(datetime.UTC).isoformat()
+    except Exception as error:  # h5py and hdmf raise many kinds for a damaged file
+        raise InputError(f"{path} cannot be read as NWB trials: {error}") from None
+    table = pd.DataFrame(flat).map(lambda cell: cell.decode() if isinstance(cell, bytes) else cell)
+    return Columns.of(path, table), str(subject), (start,)

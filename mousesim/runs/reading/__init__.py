@@ -1,1 +1,0 @@
-"""Reads a table from a file, whatever it is a table of."""
