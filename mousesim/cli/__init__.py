@@ -1,17 +1,23 @@
 """The `mousesim` command. It only parses, calls and prints."""
 
 import io
+import logging
 import sys
 
 from mousesim.cli import fitting, pixels, results, scenarios, simulate  # noqa: F401  (they add their commands)
-from mousesim.cli.common import app, show_notices
+from mousesim.cli.common import app
 from mousesim.support.errors import MousesimError
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"note: {record.getMessage()}", file=sys.stderr)
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show τ
-    show_notices()
+    logging.getLogger("mousesim").handlers = [_Notices()]
     try:
         app()
     except (MousesimError, OSError) as error:

@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import logging
 import sys
 import time
 from collections.abc import Iterator
@@ -71,15 +70,6 @@ def mice(count: int) -> str:
 
 def show(written: Any) -> None:
     print(f"{written.summary}\n\nReport: {written.page}")
-
-
-class _Notices(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        print(f"note: {record.getMessage()}", file=sys.stderr)
-
-
-def show_notices() -> None:
-    logging.getLogger("mousesim").handlers = [_Notices()]
 
 
 @contextlib.contextmanager

@@ -66,8 +66,7 @@ def report(
     """Print a run's summary, and write its report and figures to DIR/report."""
     from mousesim.report import write_report
 
-    written = write_report(folder, against, run_plugins)
-    common.show(written)
+    common.show(write_report(folder, against, run_plugins))
 
 
 @app.command()
@@ -80,16 +79,9 @@ def paper(
     overwrite: common.Overwrite = False,
 ) -> None:
     """Draw the counterparts of the paper's Figures 2 to 6, and measure each of its claims."""
+    arguments = dict(locals())
     from mousesim.report import reproduce_paper
 
     with progress_bar("mice", resumable=False) as progress:
-        written = reproduce_paper(
-            out,
-            mice=mice,
-            seed=seed,
-            against=against,
-            workers=workers,
-            overwrite=overwrite,
-            progress=progress,
-        )
+        written = reproduce_paper(**arguments, progress=progress)
     common.show(written)

@@ -35,12 +35,10 @@ def _lists(texts: list[str] | None, option: str) -> dict[str, list[Any]]:
         path, _, values = (part.strip() for part in text.partition("="))
         if not path or not values or path in found:
             raise InputError(f"{option} {text}: give each PATH=A,B once")
-        bracketed = (
-            values.startswith("[") and len(parse(f"[{values}]", Place(option, Path.cwd()))) == 1
-        )
-        found[path] = parse(
-            values if bracketed else f"[{values}]", Place(f"{option} {text}", Path.cwd())
-        )
+        listed = f"[{values}]"
+        if values.startswith("[") and len(parse(listed, Place(option, Path.cwd()))) == 1:
+            listed = values  # it has its own brackets
+        found[path] = parse(listed, Place(f"{option} {text}", Path.cwd()))
     return found
 
 
@@ -67,18 +65,9 @@ def sweep(
     from mousesim.studies.sweeping import sweep as run_sweep
 
     with progress_bar("points") as progress:
-        table = run_sweep(
-            scenario,
-            out,
-            grid=_lists(grid, "--grid"),
-            ranges=_lists(ranges, "--range"),
-            points=points,
-            summaries_only=summaries_only,
-            statistics=plot,
-            mice=mice,
-            **options,
-            progress=progress,
-        )
+        options |= {"grid": _lists(grid, "--grid"), "ranges": _lists(ranges, "--range")}
+        options |= {"points": points, "summaries_only": summaries_only, "statistics": plot}
+        table = run_sweep(scenario, out, mice=mice, progress=progress, **options)
     print(
         f"{table.point.nunique()} points in {out / layout.SWEEP}; figures in {out / layout.REPORT}"
     )

@@ -97,8 +97,5 @@ class TaskEnv(gymnasium.Env):  # type: ignore[name-defined]
         return self._observe(), float(rig.reward), True, False, info
 
 
-for _name, _defaults in {
-    "Wheel": {"scenario": "learning-rules"},
-    "Joystick": {"scenario": "joystick"},
-}.items():
-    gymnasium.register(f"mousesim/{_name}-v0", f"{__name__}:TaskEnv", kwargs=_defaults)
+for _name, _source in {"Wheel": "learning-rules", "Joystick": "joystick"}.items():
+    gymnasium.register(f"mousesim/{_name}-v0", f"{__name__}:TaskEnv", kwargs={"scenario": _source})

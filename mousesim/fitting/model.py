@@ -103,17 +103,11 @@ class Model:
     def scenario(self, groups: list[Group]) -> Scenario:
         """The scenario with these groups, all under the interventions of the model's group."""
         phases = {phase.name for phase in groups[0].protocol}
-        plans = {
-            name: plan.model_copy(
-                update={
-                    "groups": None,
-                    "phases": plan.phases and [*filter(phases.__contains__, plan.phases)],
-                }
-            )
-            for name, plan in self.spec.interventions.items()
-            if (plan.groups is None or self.group.name in plan.groups)
-            and (plan.phases is None or phases & set(plan.phases))
-        }
+        plans = {}
+        for name, plan in self.spec.interventions.items():
+            kept = plan.phases and [phase for phase in plan.phases if phase in phases]
+            if (plan.groups is None or self.group.name in plan.groups) and kept != []:
+                plans[name] = plan.model_copy(update={"groups": None, "phases": kept})
         changes = {"cohort": groups, "interventions": plans, "record": {}, "compare": {}}
         return self.spec.model_copy(update=changes)
 

@@ -61,7 +61,7 @@ def _simulate(
     """Write a run folder of mice, a group for each model, and return their true values."""
     sessions = 2 * -(-trials // (2 * _SESSION))
     who: list[dict[str, str]] = []
-    truths: list[dict[str, Any]] = []
+    truths = []
     for model in models:
         length = {"sessions": sessions, "trials": -(-trials // sessions)}
         last = model.judged.model_copy(update=length | {"blocks": model.judged.blocks.as_twin({})})
@@ -71,21 +71,15 @@ def _simulate(
             values, name = model.values(point), assembly.mouse_name(model.name, number)
             spec = model.scenario([model.fixed(model.name, values, last)])
             table = model.born(Mouse, spec, engine, number).run().trials
-            files.write(
-                draft.inbox / layout.TRIALS / layout.file_name(len(who)), table.to_parquet()
-            )
+            file = draft.inbox / layout.TRIALS / layout.file_name(len(who))
+            files.write(file, table.to_parquet())
             who.append({"mouse": name, "group": model.name})
-            truths += [
-                {"model": model.name, "mouse": name, "parameter": parameter, "true": value}
-                | {"log_scale": bounds.logarithmic}
-                for parameter, value, bounds in zip(
-                    model.names, values, model.free.values(), strict=True
-                )
-            ]
+            for parameter, value, own in zip(model.names, values, model.free.values(), strict=True):
+                truths.append((model.name, name, parameter, value, own.logarithmic))
     files.write(draft.inbox / layout.MICE, pd.DataFrame(who).to_parquet())
     record = {"complete": True, "kind": "simulated", "name": "synthetic", "mice": len(who)}
     writing.write_record(draft, record | {"task": describe_task(models[0].task)})
-    return pd.DataFrame(truths)
+    return pd.DataFrame(truths, columns=["model", "mouse", "parameter", "true", "log_scale"])
 
 
 def _confusion(scores: pd.DataFrame, mice: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -93,9 +87,8 @@ def _confusion(scores: pd.DataFrame, mice: pd.DataFrame, names: list[str]) -> pd
     winners = wide.reindex(columns=names).dropna().idxmax(axis=1)
     counts = pd.crosstab(mice.group, mice.mouse.map(winners).fillna(UNSCORED))
     columns = names + [UNSCORED] * (UNSCORED in counts)
-    return counts.reindex(index=names, columns=columns, fill_value=0).rename_axis(
-        index="true_model", columns=None
-    )
+    counts = counts.reindex(index=names, columns=columns, fill_value=0)
+    return counts.rename_axis(index="true_model", columns=None)
 
 
 def recover(
@@ -119,12 +112,10 @@ def recover(
         raise InputError(f"--mice must be from 3 to {MAX_MICE // len(models):,}, not {mice}")
     if not 2 * MIN_TRIALS <= trials <= MAX_TRIALS // 2:
         raise InputError(f"--trials must be from {2 * MIN_TRIALS} to {MAX_TRIALS // 2:,}")
-    record = {"kind": "recovery", "mice": mice * len(models), "models": names, "trials": trials}
+    size = mice * len(models)
+    record = {"kind": "recovery", "mice": size, "models": names, "trials": trials}
     record["scenarios"] = [digest(model.spec.to_yaml()) for model in models]
-    synthetic = [
-        layout.MICE,
-        *claims.numbered(path / layout.SYNTHETIC, layout.TRIALS, mice * len(models)),
-    ]
+    synthetic = [layout.MICE, *claims.numbered(path / layout.SYNTHETIC, layout.TRIALS, size)]
     needs = [layout.RECOVERY, layout.CONFUSION, *(f"{layout.SYNTHETIC}/{n}" for n in synthetic)]
     with study(path, record, models, needs, [], chosen) as draft:
         folder = draft.path / layout.SYNTHETIC

@@ -14,10 +14,10 @@ from mousesim.pages import tables
 from mousesim.pages.drawing import SERIES, labelled, plain_ticks
 from mousesim.pages.tables import Table
 from mousesim.runs.folder import Run
-from mousesim.runs.tasks import ask, with_role
+from mousesim.runs.tasks import ask
 from mousesim.stats import conditions
 from mousesim.stats import groups as inference
-from mousesim.stats.measures import KEYS, Findings, measure_each
+from mousesim.stats.measures import KEYS, Findings, main_measures, measure_each
 from mousesim.stats.scales import Measure, describe
 from mousesim.support.errors import suggest
 
@@ -169,8 +169,7 @@ def planned(run: Run, task: type[Task], mice: pd.DataFrame) -> tuple[list[Table]
     by_length, rows, curves = _by_length(run, task, plans), [], {}
     for name, plan in plans.items():
         table = by_length.get(name, pd.DataFrame())
-        given = [*KEYS, _LENGTH, *with_role(run.roles, "condition")]
-        main = ask(task.main_measures, table.drop(columns=given, errors="ignore"))
+        main = main_measures(task, run.roles, table.drop(columns=_LENGTH, errors="ignore"))
         statistic = plan["statistic"] or next(iter(main), "")
         table = table if statistic in table else mice.assign(**{_LENGTH: 0})
         if statistic not in table:

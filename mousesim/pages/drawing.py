@@ -51,16 +51,8 @@ def band(
             marks = {"linestyle": line, "marker": marker, "markerfacecolor": "white"} if i else {}
             text = ", ".join(filter(None, [label, name or "no intervention"]))
             shade = _SHADES[(i - 1) % len(_SHADES)] if i and label is None else colour
-            band(
-                ax,
-                places + 0.08 * i if whiskers else places,
-                own,
-                shade,
-                text,
-                scale,
-                whiskers,
-                **style | marks,
-            )
+            moved = places + 0.08 * i if whiskers else places
+            band(ax, moved, own, shade, text, scale, whiskers, **style | marks)
         return
     ends = scale * table.low, scale * table.high
     if whiskers:

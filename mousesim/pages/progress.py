@@ -33,10 +33,8 @@ def progress(
     phases, curves, width, extremes = [], [], 0, dict[str, Limits]()
     for run, task, suffix in sources:
         for trials in run.by_mouse():
-            trials, extremes = (
-                trials.assign(group=trials.group + suffix),
-                extremes_of(trials, extremes),
-            )
+            extremes = extremes_of(trials, extremes)
+            trials = trials.assign(group=trials.group + suffix)
             phases.append(measures.by_phase(task, trials))
             width = width or -(-len(trials) // bins)
             middles = pd.Series(np.arange(len(trials)) // width * width + width / 2, name="trial")

@@ -12,7 +12,7 @@ from mousesim.pages import comparisons, curves, progress, tables
 from mousesim.pages.panels import MAX_PANELS, Picture, picture
 from mousesim.pages.tables import Table
 from mousesim.runs.folder import Run
-from mousesim.runs.tasks import ask, built_in_tasks, own_hooks
+from mousesim.runs.tasks import built_in_tasks, own_hooks
 from mousesim.stats import measures
 from mousesim.stats.conditions import COLUMN
 from mousesim.stats.measures import Findings
@@ -90,9 +90,7 @@ class Report:
         self.lead.append("Measures and curves are from each mouse's test phase, or else its last.")
         self.lead += [f"“{name}” has too many values to draw." for name in roles.left_out]
         groups, mice = self.choose(own, [group for run in others for group in run])
-        means = mice.drop(columns=measures.KEYS)
-        given = [name for name in means if self.run.roles.get(name) == "condition"]
-        names = ask(self.task.main_measures, means.drop(columns=given))
+        names = measures.main_measures(self.task, self.run.roles, mice)
         plain = "measure_mouse" not in own_hooks(self.task)
         note = tables.MEANS + " A mouse's value is a column's mean over all its trials." * plain
         self.opening.append(tables.statistics("In brief", note, self.task, names, groups))

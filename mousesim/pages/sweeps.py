@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mousesim.components.task import Task
-from mousesim.pages.drawing import SERIES
+from mousesim.pages.drawing import SERIES, labelled
 from mousesim.pages.saving import save_figure, styled
 from mousesim.runs import influence
 from mousesim.stats import conditions
@@ -30,23 +29,15 @@ def _against(ax: Axes, means: pd.DataFrame, parameter: str, joined: bool) -> Non
         if joined:
             errors = (own[["low", "high"]].T - own["mean"]).abs().fillna(0).to_numpy()
         style = "os^vD"[i // len(SERIES) % 5] + ("-" if joined else "")
-        ax.errorbar(
-            own[parameter],
-            own["mean"],
-            errors,
-            fmt=style,
-            markersize=3,
-            color=SERIES[i % len(SERIES)],
-            label=f" {group}",
-        )
+        look: Any = {"color": SERIES[i % len(SERIES)], "markersize": 3, "label": f" {group}"}
+        ax.errorbar(own[parameter], own["mean"], errors, fmt=style, **look)
     values = means[parameter]
     if values.dtype.kind in "if" and values.min() > 0 and values.max() >= 30 * values.min():
         ax.set_xscale("log")
-        ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+        ax.xaxis.set_major_formatter("{x:g}")
     elif values.dtype.kind in "if":
         ax.locator_params("x", nbins=5)
-    ax.set_xlabel(parameter)
-    ax.spines[["top", "right"]].set_visible(False)
+    labelled(ax, parameter, "")
 
 
 def _heat_maps(figure: Any, means: pd.DataFrame, parameters: list[str], label: str) -> None:
@@ -119,6 +110,7 @@ def draw_sweep(
     acting, notes = _no_effect(table, parameters)
     measures = {name: describe(task, name) for name in known}
     heat = len(acting) == 2 and not sampled
+    draw = _heat_maps if heat else _lines
     width = 3.2 * table.group.nunique() + 0.8 if heat else 3 * max(len(acting), 1) + 0.6
     text = "\n".join(textwrap.fill(note, round(15 * width)) for note in notes)
     for statistic in statistics:
@@ -136,9 +128,7 @@ def draw_sweep(
             for part, name in zip(parts, rows, strict=True):
                 means = across_mice(table, name, ["point", *acting], limits)
                 unit, ends = measures[name].unit, np.array(measures[name].limits)
-                (_heat_maps if heat else _lines)(
-                    part, means, acting, name + f" ({unit})" * bool(unit)
-                )
+                draw(part, means, acting, name + f" ({unit})" * bool(unit))
                 beside = any(other.beside == name for other in measures.values())
                 if beside and not heat and np.isfinite(ends).all():  # so that a little looks little
                     part.axes[0].set_ylim(ends + np.array([-0.02, 0.02]) * np.ptp(ends))

@@ -110,10 +110,8 @@ def pixel_study(
     with claims.claim(path, needs, overwrite=overwrite) as draft:
         networks = []
         for game, count, before in zip(layout.GAMES, counts, (0, steps), strict=True):
-            folder, report = (
-                draft.path / layout.MODELS / game,
-                part_of(progress, before, sum(counts)),
-            )
+            folder = draft.path / layout.MODELS / game
+            report = part_of(progress, before, sum(counts))
             networks.append(train_dqn(game, folder, count, seed=seed, progress=report))
         study = _analyse(draft.path, networks, moments, seed)
         writing.write_record(draft, {"kind": "pixel study", "mice": 0, "complete": True})

@@ -13,10 +13,8 @@ def train_vae(frames: np.ndarray, steps: int = 500, latents: int = 32, seed: int
     Its `output` is the latent means. Train it on other frames than those that will be analysed.
     """
     pixels = torch.as_tensor(np.asarray(frames))
-    centre, spread = (
-        pixels[:1000].float().mean(0),
-        pixels[:1000].float().std(0).square().mean().sqrt(),
-    )
+    first = pixels[:1000].float()
+    centre, spread = first.mean(0), first.std(0).square().mean().sqrt()
 
     class Centred(nn.Module):
         def forward(self, x: torch.Tensor) -> torch.Tensor:

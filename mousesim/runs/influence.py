@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import functools
 import itertools
-import logging
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -12,12 +11,11 @@ from typing import Any
 
 import pandas as pd
 
+from mousesim.engine.driver import logger
 from mousesim.scenario import Scenario, load_scenario
 from mousesim.scenario.document import Keys, leaves
 from mousesim.scenario.recipe import plain
 from mousesim.support.errors import MousesimError
-
-logger = logging.getLogger("mousesim")
 
 Outcome = Callable[[Scenario], Any]
 """Simulates a scenario of one group, and gives something that `==` can compare."""
@@ -116,16 +114,11 @@ class Sweep:
         values = [self.design[point][name] for point in results.index]
         if len(set(map(repr, values))) < 2:
             return []
-        acts = any(
-            _differ(
-                self._specs(
-                    group, point, name, [min(values), self.design[point][name], max(values)]
-                ),
-                self._outcome,
-            )
-            for point in results.index[:_BACKGROUNDS]
-        )
-        return [] if acts else [sorted(results.index, key=lambda point: self.design[point][name])]
+        for point in results.index[:_BACKGROUNDS]:
+            tried = [min(values), self.design[point][name], max(values)]
+            if _differ(self._specs(group, point, name, tried), self._outcome):
+                return []
+        return [sorted(results.index, key=lambda point: self.design[point][name])]
 
     def marked(self) -> pd.DataFrame:
         """The table, with the column `no_effect` if a parameter has none; and a notice of it."""

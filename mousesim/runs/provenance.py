@@ -18,6 +18,8 @@ from mousesim.simulation import assembly
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 
+_HASHED = {"plugins": "the plugin", "data": "the data file", "code": "the code of"}
+
 
 def plugin_copies(scenario: Scenario) -> tuple[list[str], dict[str, bytes]]:
     """The `plugins` of the run's own scenario file, and the files that they name."""
@@ -121,17 +123,10 @@ def require_unchanged(run: folder.Run, text: str, record: dict[str, Any]) -> Non
         before, now = parse((run.path / layout.SCENARIO).read_bytes(), place), parse(text, place)
         alike = dict.fromkeys(("description", "format"))
         changes += _differences(before | alike, now | alike, "")
-    for kind, label in [
-        ("plugins", "the plugin"),
-        ("data", "the data file"),
-        ("code", "the code of"),
-    ]:
+    for kind, label in _HASHED.items():
         before, now = run.info.get(kind, {}), record[kind]
-        changes += [
-            f"{label} {name} has changed"
-            for name in before | now
-            if before.get(name) != now.get(name)
-        ]
+        changed = (name for name in before | now if before.get(name) != now.get(name))
+        changes += [f"{label} {name} has changed" for name in changed]
     for key in ("kind", "sweep", "fit"):
         changes += _differences(run.info.get(key), record.get(key), key)
     for package in ("mousesim-neuro", "numpy", "numba"):

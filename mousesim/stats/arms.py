@@ -21,9 +21,8 @@ class Arms:
         keys = ["group", "phase", conditions.COLUMN]
         for file in run.files():
             if conditions.COLUMN in pq.read_schema(file).names:
-                for group, phase, label in (
-                    read_parquet(file, columns=keys).drop_duplicates().values
-                ):
+                distinct = read_parquet(file, columns=keys).drop_duplicates()
+                for group, phase, label in distinct.values:
                     labels[group, phase].add(label)
         self.always = {key: conditions.common(own) for key, own in labels.items()}
         self.parted = {group for (group, _), own in labels.items() if len(own) > 1}

@@ -29,12 +29,9 @@ def filter_predictivity(
     y = arrays.numbers("responses", responses)
     if np.shape(regions) != (y.shape[1],):
         raise InputError(f"regions needs a name for each of the {y.shape[1]:,} responses")
-    rows = [
-        encode(own, y, runs, **options, permutations=0)
-        .r.groupby(np.array(regions), sort=False)
-        .mean()
-        for own in _filters(maps, len(y)).swapaxes(0, 1)
-    ]
+    filters = _filters(maps, len(y)).swapaxes(0, 1)
+    scores = (encode(own, y, runs, **options, permutations=0).r for own in filters)
+    rows = [r.groupby(np.array(regions), sort=False).mean() for r in scores]
     return pd.DataFrame(rows).reset_index(drop=True).rename_axis("filter")
 
 

@@ -21,6 +21,7 @@ from mousesim.stats.trials import varies
 LEVEL = 0.05
 MAX_MICE = 10_000
 COLUMNS = ["difference", "low", "high", "g", "g_low", "g_high", "p", "p_student"]
+_KEYS = ["group", conditions.COLUMN, "against"]
 _TESTED = [name for name in COLUMNS if not name.startswith("g")]
 
 
@@ -95,7 +96,7 @@ def compare_groups(
     """
     if table.duplicated(conditions.with_intervention(table, "group", "mouse")).any():
         raise ValueError("compare_groups takes one row for each mouse, such as `summary` gives")
-    keys = ["group", conditions.COLUMN, "against"] if conditions.COLUMN in table else ["group"]
+    keys = _KEYS if conditions.COLUMN in table else ["group"]
     table = conditions.labelled(table.assign(intervention=table.get(conditions.COLUMN, "")))
     base, rows = table[table.group == reference], []
     others = table[table.group != reference].groupby(["group", conditions.COLUMN], sort=False)
@@ -126,9 +127,7 @@ def compare_interventions(
             test = compare_paired if first.index.isin(second.index).any() else compare
             keys = {"group": group, conditions.COLUMN: label, "against": control}
             rows.append(keys | {"statistic": value, **test(first, second, limits(value))})
-    return adjust(
-        pd.DataFrame(rows, columns=["group", conditions.COLUMN, "against", "statistic", *_TESTED])
-    )
+    return adjust(pd.DataFrame(rows, columns=[*_KEYS, "statistic", *_TESTED]))
 
 
 def adjust(tests: pd.DataFrame) -> pd.DataFrame:
@@ -137,14 +136,10 @@ def adjust(tests: pd.DataFrame) -> pd.DataFrame:
     It is Holm's adjustment of the t tests, and never below `p`. The exact test's least is not
     multiplied, since one that permutes the mice for all rows at once can reach it.
     """
-    adjusted = np.maximum(holm(tests.p_student).reindex(tests.index), tests.p)
+    ranked = tests.p_student.dropna().sort_values()
+    holm = (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1)
+    adjusted = np.maximum(holm.reindex(tests.index), tests.p)
     return tests.drop(columns="p_student").assign(p_adjusted=adjusted)
-
-
-def holm(p: pd.Series) -> pd.Series:
-    """Holm's adjustment of several tests' p values."""
-    ranked = p.dropna().sort_values()
-    return (ranked * np.arange(len(ranked), 0, -1)).cummax().clip(upper=1)
 
 
 def compare_paired(first: pd.Series, second: pd.Series, limits: Limits | None = None) -> pd.Series:

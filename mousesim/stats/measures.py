@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from mousesim.components.task import Task
 from mousesim.runs.folder import Run
-from mousesim.runs.tasks import ask
+from mousesim.runs.tasks import Roles, ask, with_role
 from mousesim.stats import conditions
 from mousesim.stats.conditions import COLUMN
 from mousesim.stats.scales import Limits, extremes_of, limits_given, limits_of
@@ -114,6 +114,12 @@ def measure_each(
     for label, found in _each(task.measure_mouse, trials, kinds, "numbers"):
         arrays = {name: value for name, value in found.items() if isinstance(value, np.ndarray)}
         yield label, {name: value for name, value in found.items() if name not in arrays}, arrays
+
+
+def main_measures(task: type[Task], roles: Roles, mice: pd.DataFrame) -> list[str]:
+    """Those that the task picks from a table of mice, less its keys and conditions."""
+    given = [*KEYS, *with_role(roles, "condition")]
+    return ask(task.main_measures, mice.drop(columns=given, errors="ignore"))
 
 
 def by_phase(

@@ -1,7 +1,8 @@
 """The claims of Krishnagopal and Latham (2021), each with a measure and a rule for its verdict."""
 
+import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,9 +34,9 @@ def _mean(values: pd.Series, limits: Limits = ANY) -> pd.Series:
     return analysis.across_mice(table, "value", limits=limits).iloc[0]
 
 
-def _gap(*groups: pd.Series, limits: Limits) -> pd.Series:
+def _gap(groups: list[Findings], table: str, limits: Limits, **where: Any) -> pd.Series:
     """The difference between two groups' means, with Welch's interval."""
-    first, second = groups
+    first, second = (_each(group, table, **where) for group in groups)
     found = analysis.compare(first, second, limits).rename({"difference": "mean"})
     return pd.Series({**found, "least_p": least_p(first.count(), second.count())})
 
@@ -117,15 +118,15 @@ class Claim(NamedTuple):
         return "FAILS" if high <= self.above or low >= self.below else "Not shown"
 
 
+_in_percent = functools.partial(Claim, scale=100, digits=1)
+
 CLAIMS = [
-    Claim(
+    _in_percent(
         "Accuracy rises with contrast",
         "Correct at 100% minus at 0% (points)",
         lambda m: _mean(_statistic(m, "accuracy_1") - _statistic(m, "accuracy_0"), SIGNED),
         above=0,
         of_accuracy=True,
-        scale=100,
-        digits=1,
     ),
     Claim(
         "Trials are shorter at high contrast",
@@ -146,41 +147,31 @@ CLAIMS = [
         lambda m: _by_contrast(m, "peak_speed"),
         above=0,
     ),
-    Claim(
+    _in_percent(
         "Some first movements come after 1 s",
         "Share of trials (%)",
         lambda m: _mean(_each(m.main, "moves", measure="late"), SHARE),
         above=1,
-        scale=100,
-        digits=1,
     ),
-    Claim(
+    _in_percent(
         "Attention is needed for those",
         "That share, minus its value when always engaged (points)",
-        lambda m: _gap(
-            *(_each(g, "moves", measure="late") for g in (m.main, m.engaged)), limits=SHARE
-        ),
+        lambda m: _gap([m.main, m.engaged], "moves", SHARE, measure="late"),
         above=0,
-        scale=100,
-        digits=1,
     ),
-    Claim(
+    _in_percent(
         "A few trajectories change direction",
         "Changes of mind (% of trials)",
         lambda m: _mean(_each(m.main, "moves", measure="changed_mind"), SHARE),
         above=0,
         below=20,
-        scale=100,
-        digits=1,
     ),
-    Claim(
+    _in_percent(
         "On very long trials the mouse loses track",
         "Correct on trials over 2 s minus on others (points)",
         _slow_penalty,
         of_accuracy=True,
         below=0,
-        scale=100,
-        digits=1,
     ),
     Claim(
         "The curves shift toward the block",
@@ -191,9 +182,7 @@ CLAIMS = [
     Claim(
         "A higher learning rate shifts them more",
         "Shift at rate 0.01 minus at 0.001",
-        lambda m: _gap(
-            *(_each(m.rates[i], "statistics", statistic="shift") for i in (-1, 0)), limits=SIGNED
-        ),
+        lambda m: _gap([m.rates[-1], m.rates[0]], "statistics", SIGNED, statistic="shift"),
         above=0,
     ),
     Claim(
@@ -211,29 +200,23 @@ CLAIMS = [
         below=2,
         scale=100,
     ),
-    Claim(
+    _in_percent(
         "With 2% noise, activity hardly tells the block",
         "Decoded correctly (%)",
         lambda m: _mean(_decoding(m, "activity"), SHARE),
         below=60,
-        scale=100,
-        digits=1,
     ),
-    Claim(
+    _in_percent(
         "With 2% noise, activity decodes at chance",
         "Decoded correctly, minus on pseudo-sessions (points)",
         lambda m: _mean(_decoding(m, "activity") - _decoding(m, "activity", "null"), SIGNED),
         below=2,
-        scale=100,
-        digits=1,
     ),
-    Claim(
+    _in_percent(
         "The weights hold the block",
         "Decoded correctly, minus on pseudo-sessions (points)",
         lambda m: _mean(_decoding(m, "weights") - _decoding(m, "weights", "null"), SIGNED),
         above=2,
-        scale=100,
-        digits=1,
     ),
 ]
 

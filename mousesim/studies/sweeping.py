@@ -17,13 +17,13 @@ from mousesim.engine.driver import Engine, EngineName
 from mousesim.runs import claims, influence, provenance, running, writing
 from mousesim.runs.checking import check
 from mousesim.runs.running import Finished, Progress
-from mousesim.runs.tasks import ask, describe_task, with_role
+from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.recipe import plain
 from mousesim.simulation import log
 from mousesim.simulation.mouse import Mouse
 from mousesim.stats import conditions
-from mousesim.stats.measures import KEYS
+from mousesim.stats.measures import main_measures
 from mousesim.stats.points import Point, take_extremes
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError, SimulationError
@@ -45,11 +45,8 @@ def _design(
         )
     if bool(ranges) != (points is not None):
         raise InputError("--range and --points go together")
-    if (
-        not 1
-        <= math.prod(map(len, axes.values())) * (1 if points is None else points)
-        <= MAX_POINTS
-    ):
+    count = math.prod(map(len, axes.values())) * (1 if points is None else points)
+    if not 1 <= count <= MAX_POINTS:
         raise InputError(f"a sweep has from 1 to {MAX_POINTS:,} points")
     sample: list[dict[str, Any]] = [{} for _ in range(points or 1)]
     if ranges:
@@ -119,11 +116,8 @@ class _Job:
 
     def __call__(self, item: tuple[int, dict[str, Any]]) -> Finished:
         point, values = item
-        with (
-            writing.FileLog(self.out, point)
-            if self.keep_trials
-            else contextlib.nullcontext() as onward
-        ):
+        kept = writing.FileLog(self.out, point) if self.keep_trials else contextlib.nullcontext()
+        with kept as onward:
             try:
                 summary, engines = self.measure(load_scenario(self.scenario, values), point, onward)
             except SimulationError as error:
@@ -197,12 +191,11 @@ def sweep(
         work.do(list(enumerate(design)), layout.SUMMARIES, progress)
         table = _tidy(work.draft.path, design)
         extremes = take_extremes(table)
-        measured = table.drop(columns=["point", *design[0], *KEYS], errors="ignore")
+        measured = table.drop(columns=["point", *design[0]])
         table = influence.Sweep(spec, design, table, lambda s: job.measure(s)[0].rows).marked()
         files.write(work.draft.inbox / layout.SWEEP, table.to_parquet())
     if statistics is None:
-        given = with_role(task.roles, "condition")
-        statistics = ask(task.main_measures, measured.drop(columns=given, errors="ignore"))
+        statistics = main_measures(task, task.roles, measured)
     if statistics:
         from mousesim.pages.sweeps import draw_sweep
 

@@ -32,15 +32,10 @@ def _findings(
         layers = 100 * shares[shares.stage == "expert"].pivot_table(kind, "mouse", "layer")
         if layers.shape[1] > 1:
             finding = f"Higher layers have more {kind} units"
-            yield (
-                finding,
-                "% of the last layer and the first",
-                layers.iloc[:, -1],
-                layers.iloc[:, 0],
-            )
-    for (kind, dose), own in (
-        lesions[lesions.dose != HALF].set_index("mouse").groupby(["kind", "dose"])
-    ):
+            last, first = layers.iloc[:, -1], layers.iloc[:, 0]
+            yield finding, "% of the last layer and the first", last, first
+    tested = lesions[lesions.dose != HALF].set_index("mouse")
+    for (kind, dose), own in tested.groupby(["kind", "dose"]):
         finding = f"Silencing {kind} units harms more than controls"
         yield finding, f"Steps, {dose} and controls", own.silenced, own.control
 
@@ -50,10 +45,9 @@ def _verdicts(group: str, findings: list[Finding]) -> Table:
         compare_paired(higher, lower, (0, 100) if measure.startswith("%") else None)
         for _, measure, higher, lower in findings
     )
-    tests, rows = adjust(tests), []
-    for (finding, measure, higher, lower), (_, test) in zip(
-        findings, tests.iterrows(), strict=True
-    ):
+    rows = []
+    for i, test in adjust(tests).iterrows():
+        finding, measure, higher, lower = findings[i]
         if test.p_adjusted < LEVEL:
             verdict = "holds" if test.difference > 0 else "reversed"
         else:
@@ -85,9 +79,8 @@ def build(report: Report) -> None:
     for name, table in report.studies.items():
         files.write(report.out / f"{name}.parquet", table.to_parquet())
     steps, groups = pd.concat(means), list(firsts)[:MAX_PANELS]
-    units, lesions = (
-        t[t.group.isin(groups)] for t in map(report.studies.__getitem__, ("units", "silencing"))
-    )
+    units, lesions = report.studies["units"], report.studies["silencing"]
+    units, lesions = units[units.group.isin(groups)], lesions[lesions.group.isin(groups)]
     shares = units.groupby(["group", "mouse", "stage", "layer"], as_index=False)[list(KINDS)].mean()
     for number, group in enumerate(groups, 1):
         if findings := list(_findings(*(t[t.group == group] for t in (steps, shares, lesions)))):

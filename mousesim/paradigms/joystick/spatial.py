@@ -4,6 +4,7 @@ All functions take one row for each moment: a `position` (x, y), and `activity` 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,12 +51,7 @@ def spatial_maps(
     members = _membership(position, bins, arena)
     counts = members.sum(axis=1).reshape(bins, bins)
     sums = (members @ numbers("activity", activity, members.shape[1])).T.reshape(-1, bins, bins)
-
-    def smooth(values: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            ndimage.gaussian_filter(values, smoothing, mode="constant", axes=(-2, -1))
-        )
-
+    smooth = partial(ndimage.gaussian_filter, sigma=smoothing, mode="constant", axes=(-2, -1))
     visited = counts > 0
     weights = np.where(visited, smooth(visited * 1.0), np.nan)
     return np.asarray(smooth(sums / counts.clip(1)) / weights)
@@ -79,10 +75,6 @@ def _centred(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return np.asarray(rest / np.where(flat, np.inf, length))
 
 
-def _without(direction: np.ndarray) -> np.ndarray:
-    return np.asarray(linalg.null_space(direction[None]))
-
-
 def _test(means: np.ndarray, targets: np.ndarray, places: np.ndarray, counts: np.ndarray) -> Any:
     """For each unit and target, the chance of so positive a match if the unit is only smooth.
 
@@ -91,7 +83,7 @@ def _test(means: np.ndarray, targets: np.ndarray, places: np.ndarray, counts: np
     one more regressor, by generalised least squares.
     """
     root, apart = np.sqrt(counts), spatial.distance.cdist(places, places)
-    basis = _without(root)
+    basis = linalg.null_space(root[None])
     means, targets = _centred(means * root, basis), _centred(targets * root, basis)
     kernels = [np.exp(-0.5 * (apart / length) ** 2) for length in _SMOOTH_LENGTHS]
     kernels += [(1 + apart / length) * np.exp(-apart / length) for length in _ROUGH_LENGTHS]
@@ -131,9 +123,8 @@ def classify_units(
         raise InputError(f"position covers {visited.sum()} bins, and {MIN_BINS} are needed")
 
     def maps(values: Any, smoothing: float) -> np.ndarray:
-        return spatial_maps(values, position, BINS, smoothing, arena).reshape(-1, BINS**2)[
-            :, visited
-        ]
+        whole = spatial_maps(values, position, BINS, smoothing, arena)
+        return whole.reshape(-1, BINS**2)[:, visited]
 
     dx, dy = numbers("movement", movement, len(position), 2).T
     angles = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
@@ -141,7 +132,7 @@ def classify_units(
     codes *= (np.hypot(dx, dy) > 0)[:, None]
     if value is not None:
         codes = np.hstack([codes, numbers("value", value, len(position), 1)])
-    targets, basis = maps(codes, 1), _without(np.ones(visited.sum()))
+    targets, basis = maps(codes, 1), linalg.null_space(np.ones((1, visited.sum())))
     r = _centred(maps(activity, 1), basis) @ _centred(targets, basis).T
     places = maps(position, 0).T / np.diff(np.reshape(arena, (2, 2))).T
     p = _test(maps(activity, 0), targets, places, counts[visited])

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from mousesim.pages.drawing import INK, band, labelled, reference
 from mousesim.pages.panels import MAX_PANELS, grid
 from mousesim.pages.report import Report
-from mousesim.pages.tables import Table, estimate
+from mousesim.pages.tables import MEANS, Table, estimate
 from mousesim.paradigms.pavlovian.dopamine import cue_errors
 from mousesim.stats.arms import Arms
 from mousesim.stats.trials import across_mice
@@ -33,12 +33,10 @@ def _by_arm(errors: pd.DataFrame, arms: Arms) -> list[tuple[pd.DataFrame, pd.Dat
 
 def _one_arm(errors: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     paired, last = errors[errors.kind == "paired"], errors[errors.learned]
-    parts = [
-        (last[last.kind == kind] if learned else paired[paired.pairing <= _FIRST]).assign(
-            condition=name
-        )
-        for name, (learned, kind) in CONDITIONS.items()
-    ]
+    parts = []
+    for name, (learned, kind) in CONDITIONS.items():
+        own = last[last.kind == kind] if learned else paired[paired.pairing <= _FIRST]
+        parts.append(own.assign(condition=name))
     keys = ["group", "mouse", "condition", "lag", "reward_lag"]
     means = pd.concat(parts).groupby(keys, as_index=False).error.mean()
     return means, paired[["group", "mouse", "pairing", "lag", "error"]]
@@ -54,8 +52,8 @@ def _table(means: pd.DataFrame) -> Table:
                 [group, name, *(estimate(across_mice(m, "error").iloc[0]) for m in moments)]
             )
     note = (
-        "Means across mice, with 95% intervals. Schultz et al. (1997) found a burst at a reward "
-        "that is not predicted, its move to the cue, and a dip when the reward is left out."
+        f"{MEANS} Schultz et al. (1997) found a burst at a reward that is not predicted, its move "
+        "to the cue, and a dip when the reward is left out."
     )
     return Table("Prediction error", note, ["Group", "Trials", "At the cue", "At the reward"], rows)
 

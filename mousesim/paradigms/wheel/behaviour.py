@@ -79,9 +79,8 @@ def learning_curve(trials: pd.DataFrame, width: int = 250) -> pd.DataFrame:
     """
     trials = annotate(trials)
     trials["trial"] = (trials.groupby(MOUSE).cumcount() // width + 0.5) * width
-    easy = trials.assign(accuracy=trials.correct, no_choice=trials.choice == 0)[
-        trials.strength >= 0.5
-    ]
+    easy = trials.assign(accuracy=trials.correct, no_choice=trials.choice == 0)
+    easy = easy[easy.strength >= 0.5]
     return easy.groupby([*_who(trials), "trial"])[["accuracy", "no_choice"]].mean().reset_index()
 
 

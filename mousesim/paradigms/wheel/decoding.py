@@ -94,6 +94,10 @@ def _accuracy(values: np.ndarray, sides: np.ndarray, sessions: np.ndarray) -> fl
     return float(np.mean([((guesses[y == side] * side + 1) / 2).mean() for side in (-1, 1)]))
 
 
+def _by_session(values: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    return np.split(values, np.flatnonzero(labels[1:] != labels[:-1]) + 1)
+
+
 def decode_block(
     activity: Any,
     p_right: Any,
@@ -124,38 +128,25 @@ def decode_block(
     kept = np.ones(len(sides), bool) if among is None else np.asarray(among, bool)
     if kept.shape != sides.shape or not kept.any():
         raise InputError(f"among must mark some of the {len(sides)} trials")
-    rng, parts = (
-        np.random.default_rng(seed),
-        np.split(sides, np.flatnonzero(labels[1:] != labels[:-1]) + 1),
-    )
+    rng, parts = np.random.default_rng(seed), _by_session(sides, labels)
     values, sides, labels = values[kept], sides[kept], labels[kept]
     jitter = rng.standard_normal(values.shape) * np.sqrt((values**2).mean())
-    laws = [
-        schedule
-        or IBLBlocks(unbiased_trials=int(np.argmax(part != 0)) if part.any() else len(part))
-        for part in parts
-    ]
-    fakes = [
-        block_sides(
-            np.concatenate(
-                [pseudo_session(law, len(part), rng) for law, part in zip(laws, parts, strict=True)]
-            )
-        )[kept]
-        for _ in range(pseudo_sessions)
-    ]
+    openings = (int(np.argmax(part != 0)) if part.any() else len(part) for part in parts)
+    laws = [schedule or IBLBlocks(unbiased_trials=opening) for opening in openings]
+    fakes = []
+    for _ in range(pseudo_sessions):
+        drawn = [pseudo_session(law, len(part), rng) for law, part in zip(laws, parts, strict=True)]
+        fakes.append(block_sides(np.concatenate(drawn))[kept])
     rows, width = [], max(round((window or 0) * kept.mean()), 2)
     for level in noise:
         noisy = values + level * jitter
         if window:
-            by_session = np.split(noisy, np.flatnonzero(labels[1:] != labels[:-1]) + 1)
-            noisy = np.concatenate(
-                [x - ndimage.uniform_filter1d(x, width, axis=0) for x in by_session]
-            )
+            drift = [ndimage.uniform_filter1d(x, width, axis=0) for x in _by_session(noisy, labels)]
+            noisy = noisy - np.concatenate(drift)
             noisy[np.abs(noisy) < 1e-12 * np.abs(values).max(0)] = 0  # a constant unit's rounding
         accuracy = _accuracy(noisy, sides, labels)
-        null = pd.Series(
-            [] if np.isnan(accuracy) else [_accuracy(noisy, f, labels) for f in fakes], dtype=float
-        ).dropna()
+        tried = [] if np.isnan(accuracy) else fakes
+        null = pd.Series([_accuracy(noisy, fake, labels) for fake in tried], dtype=float).dropna()
         p = (1 + (null >= accuracy).sum()) / (1 + len(null)) if len(null) else np.nan
         rows.append((level, accuracy, null.mean(), null.quantile(0.95), p))
     return pd.DataFrame(rows, columns=["noise", "accuracy", "null", "null_high", "p"])

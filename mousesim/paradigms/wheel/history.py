@@ -72,11 +72,9 @@ def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
         if len(own) < _MIN_TRIALS or own.choice.nunique() < 2:
             continue
         terms = history.loc[own.index]
-        levels = (
-            pd.qcut(own.contrast, 20, duplicates="drop")
-            if own.contrast.nunique() > 30
-            else own.contrast
-        )
+        levels = own.contrast
+        if levels.nunique() > 30:
+            levels = pd.qcut(levels, 20, duplicates="drop")
         design = np.hstack([terms, pd.get_dummies(levels, dtype=float), np.ones((len(own), 1))])
         ridge = np.append(np.full(design.shape[1] - 1, 1 / 9), 0)  # none on the intercept
         found, _ = fit_logistic(design, own.choice.to_numpy() == 1, ridge)

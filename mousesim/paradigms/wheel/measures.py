@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,8 @@ def _binned(trials: pd.DataFrame) -> pd.DataFrame:
         return trials
     steps = np.array([0, 0.03125, 0.0625, 0.125, 0.25, 0.5, 1])
     edges = [0, *np.sqrt(steps[1:-1] * steps[2:])]
-    return trials.assign(
-        contrast=np.sign(trials.contrast) * steps[np.searchsorted(edges, strength)]
-    )
+    nearest = steps[np.searchsorted(edges, strength)]
+    return trials.assign(contrast=np.sign(trials.contrast) * nearest)
 
 
 def _details(
@@ -69,14 +69,12 @@ def _details(
         "learning": behaviour.learning_curve(everything),
     }
     if naive:
-        learned = behaviour.trials_to_criterion(everything).merge(
-            behaviour.trials_to_learn(everything)
-        )
+        learned = behaviour.trials_to_criterion(everything)
+        learned = learned.merge(behaviour.trials_to_learn(everything))
         found["statistics"] = long_form(learned, [], "statistic")
     if conditions.COLUMN in everything:
-        found["phases"] = by_phase(
-            task, everything[everything.phase != trials.phase.iloc[0]], _binned
-        )
+        others = everything[everything.phase != trials.phase.iloc[0]]
+        found["phases"] = by_phase(task, others, _binned)
     return found
 
 
@@ -92,18 +90,14 @@ def _wheel(recording: pd.DataFrame, trials: pd.DataFrame) -> Tables:
     }
 
 
-def _network(recording: pd.DataFrame, trials: pd.DataFrame, schedule: Any) -> list[Tables]:
+def _network(recording: pd.DataFrame, trials: pd.DataFrame, schedule: Any) -> Iterator[Tables]:
     kept = conditions.with_intervention(trials, "session", "trial", "p_right")
     rows = recording.merge(trials[kept], on=["session", "trial"])
     # Weights are recorded after a trial's learning, so they are those of the next trial.
     weights, rows = samples.learned_weights(rows)[:-1], rows[1:]
-    return [
-        {
-            key: table.assign(intervention=label)
-            for key, table in _decoded(rows, weights, among, schedule).items()
-        }
-        for label, among in conditions.masks(rows).items()
-    ]
+    for label, among in conditions.masks(rows).items():
+        found = _decoded(rows, weights, among, schedule)
+        yield {key: table.assign(intervention=label) for key, table in found.items()}
 
 
 def _decoded(rows: pd.DataFrame, weights: np.ndarray, among: np.ndarray, schedule: Any) -> Tables:
@@ -111,24 +105,14 @@ def _decoded(rows: pd.DataFrame, weights: np.ndarray, among: np.ndarray, schedul
         return {}
     who = rows[["group", "mouse"]].iloc[0].to_dict()
     sources = {"activity": np.stack(rows["policy.resting"]), "weights": weights}
-    decoded = [
-        decoding.decode_block(
-            values,
-            rows.p_right,
-            rows.session,
-            noise=NOISE,
-            pseudo_sessions=_PSEUDO_SESSIONS,
-            schedule=schedule,
-            among=among,
-        ).assign(source=source, **who)
-        for source, values in sources.items()
-    ]
+    decode = partial(decoding.decode_block, noise=NOISE, pseudo_sessions=_PSEUDO_SESSIONS)
+    decoded, overall = [], {}
+    for source, values in sources.items():
+        table = decode(values, rows.p_right, rows.session, schedule=schedule, among=among)
+        decoded.append(table.assign(source=source, **who))
+        overall[f"decoding_{source}"] = table.accuracy[table.noise == PAPER_NOISE].item()
     units = decoding.block_activity(sources["activity"][among], rows.p_right[among]).assign(**who)
-    at_paper_noise = {
-        f"decoding_{table.source[0]}": table.accuracy[table.noise == PAPER_NOISE].item()
-        for table in decoded
-    }
-    overall = {**who, "activity_difference": decoding.overall_difference(units), **at_paper_noise}
+    overall = {**who, "activity_difference": decoding.overall_difference(units), **overall}
     return {
         "decoding": pd.concat(decoded),
         "units": units,
@@ -141,9 +125,8 @@ def _schedules(run: Run) -> dict[str, IBLBlocks]:
     scenario, found = run.written_scenario(), {}
     for group in scenario.get("cohort", ()):
         blocks = dict(group.get("protocol", scenario["protocol"])[-1]["blocks"])
-        if blocks.pop("type") == "IBLBlocks" and not any(
-            isinstance(v, dict) for v in blocks.values()
-        ):
+        drawn = any(isinstance(value, dict) for value in blocks.values())
+        if blocks.pop("type") == "IBLBlocks" and not drawn:
             found[group["name"]] = IBLBlocks(**blocks)
     return found
 

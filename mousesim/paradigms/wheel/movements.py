@@ -49,16 +49,7 @@ def movements(traces: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
 
 def movement_summary(moves: pd.DataFrame) -> pd.DataFrame:
     """By mouse and `strength`: the two medians, and the shares `changed_mind` and `late` (1 s)."""
-    return (
-        moves.assign(late=moves.first_movement > LATE)
-        .groupby([*with_intervention(moves, *MOUSE), "strength"])
-        .agg(
-            {
-                "first_movement": "median",
-                "peak_speed": "median",
-                "changed_mind": "mean",
-                "late": "mean",
-            }
-        )
-        .reset_index()
-    )
+    moves = moves.assign(late=moves.first_movement > LATE)
+    alike = moves.groupby([*with_intervention(moves, *MOUSE), "strength"])
+    medians = alike[["first_movement", "peak_speed"]].median()
+    return medians.join(alike[["changed_mind", "late"]].mean()).reset_index()

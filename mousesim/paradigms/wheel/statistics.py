@@ -51,11 +51,8 @@ def statistics(trials: Columns, among: np.ndarray | None = None) -> dict[str, fl
 
     Only the trials `among` count, though any trial can be the one before.
     """
-    choice, correct, time = (
-        trials["choice"],
-        trials["correct"].astype(bool),
-        trials["response_time"],
-    )
+    choice, time = trials["choice"], trials["response_time"]
+    correct = trials["correct"].astype(bool)
     sides, strength = block_sides(trials["p_right"]), np.abs(trials["contrast"]).round(6)
     among = np.ones(len(choice), bool) if among is None else among
     answered = among & (choice != 0)

@@ -79,18 +79,6 @@ def fits(groups: list[Findings]) -> Table:
             cells = [estimate(None if found is None else found.loc[p], 100, 1) for p in PARAMETERS]
             count = 0 if found is None else found.mice.max()
             rows.append([group.name, BLOCKS[block][0], *cells, f"{count:g} of {group.size}"])
-    header = [
-        "Group",
-        "Block",
-        "Bias (%)",
-        "Threshold (%)",
-        "Lapse, low (%)",
-        "Lapse, high (%)",
-        "Mice fitted",
-    ]
-    return Table(
-        "Psychometric fits",
-        "IBL's erf function with two lapse rates, fitted to each mouse.",
-        header,
-        rows,
-    )
+    parameters = ["Bias (%)", "Threshold (%)", "Lapse, low (%)", "Lapse, high (%)"]
+    note = "IBL's erf function with two lapse rates, fitted to each mouse."
+    return Table("Psychometric fits", note, ["Group", "Block", *parameters, "Mice fitted"], rows)

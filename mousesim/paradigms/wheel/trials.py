@@ -27,13 +27,9 @@ def each_condition(
 ) -> Iterator[tuple[dict[str, str], statistics.Columns, np.ndarray]]:
     """For each mouse and intervention: those keys, all the mouse's columns, and the rows meant."""
     for (group, mouse), own in annotate(trials).groupby(MOUSE):
+        keys, columns = with_intervention(own, *MOUSE), statistics.columns_of(own)
         for label, among in conditions.masks(own).items():
-            keys = with_intervention(own, *MOUSE)
-            yield (
-                dict(zip(keys, (group, mouse, label), strict=False)),
-                statistics.columns_of(own),
-                among,
-            )
+            yield dict(zip(keys, (group, mouse, label), strict=False)), columns, among
 
 
 def under_test(trials: pd.DataFrame) -> pd.DataFrame:

@@ -57,9 +57,7 @@ def identify(folder: Path) -> tuple[str, tuple[str, ...]]:
 
 def read_session(folder: Path, datasets: Datasets) -> Source:
     table = datasets.get(("trials", "table"))
-    columns = (
-        {name: values.to_numpy() for name, values in read_parquet(table).items()} if table else {}
-    )
+    columns = {name: x.to_numpy() for name, x in read_parquet(table).items()} if table else {}
     for (kind, name), path in datasets.items():
         revised = table and path.parent.name.startswith("#") and path.parent > table.parent
         if kind == "trials" and name in _USED and (name not in columns or revised):
@@ -71,11 +69,9 @@ def read_session(folder: Path, datasets: Datasets) -> Source:
     mouse, when = identify(folder)
     source = ibl.from_alf(cells, mouse)
     source.when = when
-    if {
-        ("wheel", "position"),
-        ("wheel", "timestamps"),
-    } <= datasets.keys() and "stimOn_times" in cells:
-        times, turned = (_array(datasets["wheel", name]) for name in ("timestamps", "position"))
+    wheel = [("wheel", "timestamps"), ("wheel", "position")]
+    if set(wheel) <= datasets.keys() and "stimOn_times" in cells:
+        times, turned = (_array(datasets[name]) for name in wheel)
         if len(times) == len(turned) > 1 and (np.diff(times) >= 0).all():
             source.wheel = _traces(source.trials, cells.numbers("stimOn_times"), times, turned)
         else:
@@ -95,10 +91,5 @@ def _traces(
     since = (np.arange(len(row)) - np.repeat(np.cumsum(steps) - steps, steps) + 1) / 100
     onset = onsets[timed.index].to_numpy()[row]
     change = np.interp(onset + since, times, turned) - np.interp(onset, times, turned)
-    return pd.DataFrame(
-        {
-            "trial": timed.trial.to_numpy()[row],
-            "time": since,
-            "position": change / THRESHOLD_RADIANS,
-        }
-    )
+    trial, position = timed.trial.to_numpy()[row], change / THRESHOLD_RADIANS
+    return pd.DataFrame({"trial": trial, "time": since, "position": position})

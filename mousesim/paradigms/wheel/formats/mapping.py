@@ -95,11 +95,9 @@ class ColumnMapping(Section):
 
     def read(self, table: Columns, default_mouse: str) -> list[Source]:
         names = self.columns
-        mouse = (
-            table.text(names.mouse)
-            if names.mouse in table
-            else pd.Series(default_mouse, table.cells.index)
-        )
+        mouse = pd.Series(default_mouse, table.cells.index)
+        if names.mouse in table:
+            mouse = table.text(names.mouse)
         table.require(names.mouse, mouse != "", "is empty")
         trials = self._stimuli(table).assign(choice=self.choices.read(table, names.choice))
         if names.correct in table:
@@ -115,19 +113,11 @@ class ColumnMapping(Section):
         sources = []
         for name, own in trials.groupby(mouse, sort=False):
             part = Columns(table.path, table.cells.loc[own.index], table.unit)
-            session = (
-                _sessions(part, names.session)
-                if names.session in table
-                else pd.Series(1, own.index)
-            )
-            trial = (
-                part.whole(names.trial)
-                if names.trial in table
-                else own.groupby(session).cumcount() + 1
-            )
-            source = Source(
-                str(name), table.path, own.assign(session=session, trial=trial), from_ibl=False
-            )
+            own = own.assign(session=_sessions(part, names.session) if names.session in part else 1)
+            own["trial"] = own.groupby("session").cumcount() + 1
+            if names.trial in part:
+                own["trial"] = part.whole(names.trial)
+            source = Source(str(name), table.path, own, from_ibl=False)
             if names.correct not in table:
                 source.notes.append("there is no correct column, so the choices' sign is unchecked")
             sources.append(source)
