@@ -14,8 +14,7 @@ from mousesim.pages.panels import MAX_PANELS, grid
 from mousesim.runs.folder import Run
 from mousesim.stats import measures
 from mousesim.stats.conditions import with_intervention
-from mousesim.stats.intervals import Limits
-from mousesim.stats.scales import describe, extremes_of, limits_given
+from mousesim.stats.scales import Limits, describe, extremes_of, limits_given
 from mousesim.stats.trials import MOUSE, across_mice
 
 
@@ -34,10 +33,8 @@ def progress(
     phases, curves, width, extremes = [], [], 0, dict[str, Limits]()
     for run, task, suffix in sources:
         for trials in run.by_mouse():
-            trials, extremes = (
-                trials.assign(group=trials.group + suffix),
-                extremes_of(trials, extremes),
-            )
+            extremes = extremes_of(trials, extremes)
+            trials = trials.assign(group=trials.group + suffix)
             phases.append(measures.by_phase(task, trials))
             width = width or -(-len(trials) // bins)
             middles = pd.Series(np.arange(len(trials)) // width * width + width / 2, name="trial")
