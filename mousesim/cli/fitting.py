@@ -41,7 +41,7 @@ def fit(
     with progress_bar("mice") as progress:
         options |= {"group": group, "sessions": sessions, "effort": effort, "progress": progress}
         result = fitting.fit(scenario, data, out, **options)
-    _tell(report_fit(result), [result])
+    _tell(report_fit(result, run_plugins=True), [result])
 
 
 @common.simulating

@@ -62,10 +62,7 @@ def task_of_format_1(trials: Sequence[Path]) -> dict[str, Any]:
 
 def load_task(name: str, entries: Sequence[str], folder: Path) -> type[Task]:
     """A user's class, after running the plugins that a folder's scenario names."""
-    loaded: list[plugins.Plugin] = []
-    for entry in entries:
-        loaded.append(plugins.load_plugin(entry, Place(layout.SCENARIO, folder), loaded))
-    task = plugins.catalogue(loaded).get(name)
+    task = plugins.classes_with(entries, Place(layout.SCENARIO, folder)).get(name)
     if task is None or not issubclass(task, Task):
         raise InputError(
             f"{folder} has no plugin with {name}; where that class is defined, call "

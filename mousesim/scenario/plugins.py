@@ -177,11 +177,13 @@ def catalogue(plugins: list[Plugin]) -> dict[str, type[Component]]:
     return classes
 
 
-def classes_with(plugins: Iterable[str | Path]) -> dict[str, type[Component]]:
+def classes_with(
+    plugins: Iterable[str | Path], place: Place | None = None
+) -> dict[str, type[Component]]:
     """The catalogue, after running these plugins."""
     loaded: list[Plugin] = []
     for name in plugins:
-        loaded.append(load_plugin(name, Place("--plugin", Path.cwd()), loaded))
+        loaded.append(load_plugin(name, place or Place("--plugin", Path.cwd()), loaded))
     return catalogue(loaded)
 
 

@@ -148,7 +148,8 @@ def compare_paired(first: pd.Series, second: pd.Series, limits: Limits | None = 
     `limits` is the range of the values. It takes six mice that differ for an interval or a p
     below 0.05.
     """
-    differences = (first - second).dropna().astype(float)
+    a, b = (values.astype(float) for values in first.align(second))
+    differences = ((a - b) * varies(np.minimum(a, b), np.maximum(a, b))).dropna() + 0.0
     count, found = len(differences), {"difference": differences.mean()}
     if count > 1:
         error = differences.sem() * varies(differences.min(), differences.max())

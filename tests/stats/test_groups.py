@@ -91,3 +91,10 @@ def test_many_clear_results_in_six_mice_survive_the_adjustment():
     table = table.assign(group=np.repeat(["a", "b"], 6), mouse=range(12))
     found = analysis.compare_groups(table, list(range(20)), "a")
     assert list(found.p_adjusted) == pytest.approx([2 / 924] * 20)
+
+
+def test_means_that_differ_only_by_rounding_do_not_differ():
+    first, second = pd.Series([0.1 + 0.2] * 12), pd.Series([0.3] * 12)
+    assert (first != second).all()
+    for test in (analysis.compare_paired, analysis.compare):
+        assert test(first, second)[["difference", "p"]].to_list() == [0, 1]
