@@ -119,7 +119,7 @@ def test_a_planted_parameter_comes_back(lab, capsys):
     assert set(bits.index) == {"tones", "conditions", "action-kernel"} and bits.min() > 0.1
     assert bits["tones"] == pytest.approx(bits["conditions"], abs=0.03)
     assert len(fit.twins) == 4 and np.allclose(fit.twins.real, fit.twins.twin, atol=0.03)
-    assert fit.curves.empty and fit.run.info["task"]["columns"]["port"] == "choice"
+    assert fit.curves.pitch.nunique() == 9 and fit.run.info["task"]["columns"]["port"] == "choice"
     twin = ms.Mouse(scenario="fit/fitted.yaml", engine="python")
     twin.run_trials(9)
     assert np.array_equal(twin.trials.pitch, real.pitch[:9])
