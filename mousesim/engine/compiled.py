@@ -148,7 +148,9 @@ class Program:
                 for translation in filter(None, self.translator.functions.values()):
                     translation.value._compiler._failed_cache.clear()  # so the next can explain too
                 return None
-        connect(*dispatcher.overloads.values())
+        # The machine code points at Python objects that only this result keeps alive.
+        (self._result,) = dispatcher.overloads.values()
+        connect(self._result)
         return compiled
 
 

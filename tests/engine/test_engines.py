@@ -111,6 +111,7 @@ def test_restarted_streams_are_repeatable_uniform_and_unrelated():
 def test_the_cache_is_used_by_a_new_process_and_never_after_an_edit():
     write("settings.py", "SHIFT = 0.25\n")
     plugin = """
+        import gc
         import numpy as np
         import settings
         from mousesim import GaussianSensor, State
@@ -121,9 +122,14 @@ def test_the_cache_is_used_by_a_new_process_and_never_after_an_edit():
             def sense(self, stimulus, rng):
                 self.seen = np.median(np.exp(np.zeros(3))) * settings.SHIFT  # calls into NumPy
                 return super().sense(stimulus, rng)
+
+            def setup(self, rng):
+                super().setup(rng)
+                gc.collect()  # what the cached code calls must last until the second mouse
     """
     write("shifted.py", plugin)
     scenario = small(5, plugins=["shifted.py"], record={"r": {"variables": ["sensor.seen"]}})
+    scenario["cohort"] = [{"name": "pair", "size": 2}]
     scenario["mouse"]["sensor"] = "Shifted"
     write("s.yaml", json.dumps(scenario))
     ms.run("s.yaml", "first", engine="compiled")
@@ -136,7 +142,7 @@ def test_the_cache_is_used_by_a_new_process_and_never_after_an_edit():
     assert (
         in_new_process("run", "s.yaml", "--out", "second", "--engine", "compiled").returncode == 0
     )
-    assert cached and mine() == cached
+    assert cached and mine() == cached and not ms.Run("second").info["fallbacks"]
     assert ms.Run("second").trials.equals(ms.Run("first").trials)
     stamp = os.stat("settings.py")
     write("settings.py", "SHIFT = 0.75\n")
