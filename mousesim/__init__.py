@@ -19,6 +19,7 @@ from mousesim.components.greedy import GreedyPolicy, QNetwork, QTable
 from mousesim.components.habits import Habit, Rut
 from mousesim.components.learning import LearningRule, NoLearning, Reinforce
 from mousesim.components.mechanism import Mechanism
+from mousesim.components.needs import Need
 from mousesim.components.plant import Plant, Still
 from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy, SoftmaxPolicy
 from mousesim.components.schedule import BlockSchedule, NoBlocks
@@ -27,7 +28,8 @@ from mousesim.components.task import Task
 from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
 from mousesim.components.torch_policy import TorchPolicy
 from mousesim.components.transduction import Bias, Gain, Saturation
-from mousesim.engine.replay import Replay
+from mousesim.importing.folder import import_mice
+from mousesim.importing.replay import Replay
 from mousesim.paradigms.joystick.parts import Joystick, PlaceBelief, PlaceSensor
 from mousesim.paradigms.joystick.task import JoystickTask
 from mousesim.paradigms.pavlovian.task import PavlovianTask
@@ -40,7 +42,6 @@ from mousesim.paradigms.wheel.blocks import (
 )
 from mousesim.paradigms.wheel.curriculum import IBLTraining
 from mousesim.paradigms.wheel.exporting import export_alf
-from mousesim.paradigms.wheel.importing import import_mice
 from mousesim.paradigms.wheel.parts import Wheel, WheelBelief
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs.folder import Run

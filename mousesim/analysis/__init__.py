@@ -1,6 +1,9 @@
 """Analyses: tables in, tables out, the same for real and simulated mice."""
 # ruff: noqa: F401
 
+import inspect
+
+from mousesim.analysis import data
 from mousesim.analysis.activations import (
     filter_pictures,
     layer_activations,
@@ -45,3 +48,8 @@ from mousesim.stats.rsa import compare_rdms, noise_ceiling, rdm, rdm_test
 from mousesim.stats.trials import across_mice
 
 __all__ = [name for name in dir() if not name.startswith("_") and callable(globals()[name])]
+
+for _name in __all__:
+    _found = globals()[_name]
+    if ".wheel." in _found.__module__ and "trials" in inspect.signature(_found).parameters:
+        globals()[_name] = data.taking_data(_found)

@@ -36,6 +36,15 @@ Set = Annotated[
 Workers = Annotated[int, typer.Option(help="Processes to use.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what mousesim wrote there.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Finish what was started there.")]
+MappingFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="YAML that says how to read your own table.")
+]
+TaskName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="A built-in task (wheel by default), a plugin or a scenario."
+    ),
+]
 Plugins = Annotated[
     list[str] | None, typer.Option("--plugin", help="Include a plugin's classes; it is run.")
 ]
@@ -73,8 +82,11 @@ def show(written: Any) -> None:
 
 
 @contextlib.contextmanager
-def progress_bar(unit: str, resumable: bool = True) -> Iterator[Progress]:
-    """A bar on a terminal, and elsewhere one line at the end. Ctrl-C exits with 130."""
+def progress_bar(unit: str, resumable: bool = True, lasting: bool = True) -> Iterator[Progress]:
+    """A bar on a terminal, and elsewhere one line at the end if it is `lasting`.
+
+    Ctrl-C exits with 130.
+    """
     columns = [
         bars.TextColumn("{task.description}"),
         bars.BarColumn(),
@@ -83,8 +95,11 @@ def progress_bar(unit: str, resumable: bool = True) -> Iterator[Progress]:
         bars.TimeRemainingColumn(),
     ]
     console = Console(stderr=True, soft_wrap=True)
-    bar = bars.Progress(*columns, console=console, auto_refresh=False)  # no thread; see `workers`
-    task = bar.add_task("compiling", total=None, visible=console.is_terminal)
+    brief: Any = {"transient": not lasting, "disable": not (lasting or console.is_terminal)}
+    bar = bars.Progress(
+        *columns, console=console, auto_refresh=False, **brief
+    )  # no thread; see `workers`
+    task = bar.add_task("compiling" if lasting else unit, total=None, visible=console.is_terminal)
     drawn = 0.0
 
     def update(done: float, total: int) -> None:

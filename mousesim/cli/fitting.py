@@ -10,7 +10,9 @@ import typer
 from mousesim.cli import common
 from mousesim.cli.common import progress_bar
 
-Data = Annotated[Path, typer.Option(metavar="DIR", help="A run folder, such as `import` writes.")]
+Data = Annotated[
+    Path, typer.Option(metavar="PATH", help="A run folder, or anything that `import` reads.")
+]
 Sessions = Annotated[int | None, typer.Option(help="Keep each mouse's first so many.")]
 Effort = Annotated[float, typer.Option(help="Scales the number of simulations.")]
 Scenarios = Annotated[
@@ -30,6 +32,7 @@ def fit(
     data: Data,
     out: common.Out,
     group: Annotated[str | None, typer.Option(help="Which, if the scenario has several.")] = None,
+    mapping: common.MappingFile = None,
     sessions: Sessions = None,
     effort: Effort = 1.0,
     **options: Any,
@@ -40,7 +43,7 @@ def fit(
 
     with progress_bar("mice") as progress:
         options |= {"group": group, "sessions": sessions, "effort": effort, "progress": progress}
-        result = fitting.fit(scenario, data, out, **options)
+        result = fitting.fit(scenario, data, out, mapping=mapping, **options)
     _tell(report_fit(result, run_plugins=True), [result])
 
 
@@ -49,6 +52,7 @@ def rank(
     scenarios: Scenarios,
     data: Data,
     out: common.Out,
+    mapping: common.MappingFile = None,
     sessions: Sessions = None,
     effort: Effort = 1.0,
     **options: Any,
@@ -59,7 +63,7 @@ def rank(
 
     with progress_bar("fits") as progress:
         options |= {"sessions": sessions, "effort": effort, "progress": progress}
-        result = fitting.rank(scenarios, data, out, **options)
+        result = fitting.rank(scenarios, data, out, mapping=mapping, **options)
     _tell(report_ranking(result), result.fits)
 
 

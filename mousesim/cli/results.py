@@ -1,7 +1,5 @@
 """Commands that bring in real mice, and that read run folders."""
 
-import re
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -9,37 +7,32 @@ import typer
 
 from mousesim.cli import common
 from mousesim.cli.common import app, progress_bar
+from mousesim.importing.folder import write_import
 from mousesim.paradigms.wheel.exporting import export_alf
-from mousesim.paradigms.wheel.importing import import_mice
+from mousesim.support.errors import InputError
+from mousesim.support.files import has_record
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 Against = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A run folder of the same task to show beside.")
+    Path | None, typer.Option(metavar="DATA", help="A run folder or real trials, to show beside.")
 ]
 
 
 @app.command("import")
 def import_(
-    paths: Annotated[list[Path], typer.Argument(help="ALF folders, CSV files or NWB files.")],
+    paths: Annotated[list[Path], typer.Argument(help="Files of trials, or folders of them.")],
     out: common.Out,
-    mapping: Annotated[Path | None, typer.Option(help="YAML that names your own columns.")] = None,
-    group: Annotated[str, typer.Option(help="The name of the mice's group.")] = "real",
+    task: common.TaskName = None,
+    mapping: common.MappingFile = None,
+    group: Annotated[
+        str | None, typer.Option(help="The mice's group; by default their table's, or 'real'.")
+    ] = None,
     overwrite: common.Overwrite = False,
 ) -> None:
-    """Read real mice into a run folder."""
-    run = import_mice(paths, out, mapping=mapping, group=group, overwrite=overwrite)
-    totals = run.mice.drop(columns=["mouse", "group"]).sum()
-    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items())
-    print(f"{common.mice(run.size)} in {out}: {counts}")
-    pooled = Counter[str]()
-    for mouse, notes in run.info["notes"].items():
-        for note in notes:
-            if counted := re.fullmatch(r"([\d,]+) (.*)", note):
-                pooled[counted[2]] += int(counted[1].replace(",", ""))
-            else:
-                print(f"note: {mouse}: {note}")
-    for what, count in pooled.items():
-        print(f"note: {count:,} {what}")
+    """Read real mice into a run folder, and show what was read."""
+    with progress_bar("files", resumable=False, lasting=False) as progress:
+        *_, summary = write_import(paths, out, task, mapping, group, overwrite, progress)
+    print(summary)
 
 
 @app.command()
@@ -54,8 +47,13 @@ def export(
 
 @app.command()
 def report(
-    folder: Folder,
+    folder: Annotated[Path, typer.Argument(metavar="DATA", help="A run folder, or real trials.")],
     against: Against = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For real trials: the run folder to make.")
+    ] = None,
+    task: common.TaskName = None,
+    mapping: common.MappingFile = None,
     run_plugins: Annotated[
         bool,
         typer.Option(
@@ -66,7 +64,9 @@ def report(
     """Print a run's summary, and write its report and figures to DIR/report."""
     from mousesim.report import write_report
 
-    common.show(write_report(folder, against, run_plugins))
+    if out is None and folder.exists() and not has_record(folder):
+        raise InputError(f"{folder} is not a run folder; for real trials, --out names one to make")
+    common.show(write_report(folder, against, run_plugins, out=out, task=task, mapping=mapping))
 
 
 @app.command()

@@ -1,17 +1,16 @@
 """The one interface between a task and all the general code."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from mousesim.components.base import Component, Outcome, Rng, State
+from mousesim.components.needs import Format, Need, usual_need
 from mousesim.numerics.history import choice_traces
-from mousesim.support.errors import InputError
 
 ROLES = "condition", "choice", "outcome", "time"
 
@@ -19,15 +18,6 @@ Trials = Mapping[str, np.ndarray]
 """One mouse's columns, in order. In a fit, `counted` marks the trials that are not just history."""
 
 _MAX_LEVELS = 8
-
-
-class RealMouse(NamedTuple):
-    """`trials` is a DataFrame with `phase`, `session`, `trial` and the task's columns."""
-
-    name: str
-    trials: Any
-    notes: Sequence[str] = ()
-    recordings: Mapping[str, Any] = {}
 
 
 class Task(Component):
@@ -57,7 +47,10 @@ class Task(Component):
     """
 
     imported_recordings: ClassVar[tuple[str, ...]] = ()
-    """The recordings that `read_files` may give."""
+    """The recordings that `read_recordings` may give."""
+
+    formats: ClassVar[Sequence[Format]] = ()
+    """The published tables that are imported without a mapping."""
 
     tick: float = Field(0.01, gt=0, description="Length of a tick (s)")
 
@@ -140,14 +133,24 @@ class Task(Component):
         return [name for role in roles for name, own in cls.roles.items() if own == role]
 
     @classmethod
-    def find_files(cls, paths: Sequence[Path]) -> list[Path]:
-        """The files to read, of the files and folders that the user names."""
-        return list(paths)
+    def needs(cls) -> dict[str, Need]:
+        """The columns to read from a real animal's table. Those that have a role must be there."""
+        state = cls.declared("state")
+        kinds = {name: getattr(state.get(name), "annotation", None) for name in cls.columns}
+        return {name: usual_need(kind, cls.roles.get(name)) for name, kind in kinds.items()}
 
     @classmethod
-    def read_files(cls, files: Sequence[Path], mapping: Any) -> Iterable[RealMouse]:
-        """The mice in a lab's files. `mapping` is the user's, or None."""
-        raise InputError(f"{files[0]} is not a run folder, and {cls.__name__} has no read_files")
+    def check_trials(cls, trials: Any) -> None:
+        """Tell an `importing.checking.Checker` what must hold between columns, or derive some."""
+
+    @classmethod
+    def complete_mouse(cls, trials: dict[str, np.ndarray], note: Callable[..., None]) -> None:
+        """Derive what takes whole sessions in order, such as `phase`. `note` is a `Checker`'s."""
+
+    @classmethod
+    def read_recordings(cls, trials: Trials, load: Callable[[str], Any]) -> dict[str, pd.DataFrame]:
+        """Those of an ALF session. `load("object.attribute")` gives an array, or None."""
+        return {}
 
     @classmethod
     def replayed_columns(cls) -> list[str]:
@@ -177,7 +180,7 @@ class Task(Component):
         """What a twin's choices must depend on as the real mouse's do."""
         choices, rewarded = (trials[name] for name in cls.columns_with("choice", "outcome"))
         conditions = next(iter(cls.fit_baselines(trials).values()))
-        past = choice_traces(choices, rewarded.astype(bool), trials["session"])
+        past = choice_traces(choices, rewarded.astype(bool), trials)
         return [np.ones(len(choices)), *conditions, *past]
 
     @classmethod

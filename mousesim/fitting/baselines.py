@@ -36,7 +36,7 @@ def _fit(inputs: np.ndarray, right: np.ndarray) -> np.ndarray:
 def baseline_inputs(subject: Subject) -> dict[str, list[np.ndarray]]:
     """The task's baselines, and the first of them with a fading mean of earlier choices."""
     found = subject.task.fit_baselines(subject.columns)
-    kernel = trace(subject.choices, subject.columns["session"], _KERNEL_TRIALS)
+    kernel = trace(subject.choices, subject.columns, _KERNEL_TRIALS)
     return found | {"action-kernel": [*next(iter(found.values()), []), kernel]}
 
 

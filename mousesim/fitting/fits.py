@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
+from mousesim.components.task import Task
 from mousesim.engine.driver import Engine, EngineName
-from mousesim.engine.replay import Replay
 from mousesim.fitting.baselines import baseline_inputs
 from mousesim.fitting.fitter import TWINS_SHOWN, Fitter, fit_mouse
 from mousesim.fitting.folder import Fit
@@ -19,6 +19,10 @@ from mousesim.fitting.model import Model
 from mousesim.fitting.prediction import Follower
 from mousesim.fitting.subjects import Subject
 from mousesim.fitting.twins import Twin
+from mousesim.importing.folder import as_run, copied_files, is_temporary
+from mousesim.importing.mapping import Given
+from mousesim.importing.replay import Replay
+from mousesim.importing.sources import Data
 from mousesim.runs import claims, provenance, running
 from mousesim.runs.folder import Run
 from mousesim.runs.running import Finished, Progress
@@ -77,20 +81,22 @@ class Settings(running.Options):
         return {"data": files.fingerprint(data.path), "sessions": self.sessions}
 
 
-def open_data(data: str | Path | Run) -> Run:
-    path = data.path if isinstance(data, Run) else Path(data)
-    if not files.has_record(path):
-        raise InputError(
-            f"{path} is not a run folder. Make one first: mousesim import {path} --out DIR"
-        )
-    run = Run(path)
+def open_data(data: Data, task: type[Task] | None, mapping: Given) -> Run:
+    run = as_run(data, task, mapping)
     if run.size > MAX_MICE:
-        raise InputError(f"{path} has {run.size:,} mice, and a fit takes at most {MAX_MICE:,}")
+        raise InputError(f"the data have {run.size:,} mice, and a fit takes at most {MAX_MICE:,}")
     return run
 
 
-def _fitted_scenario(model: Model, fit: Fit, data: Path, ancestor: bool) -> str:
-    ends = (claims.destination(path.resolve()) for path in (data, fit.path))
+def _copies(data: Run) -> dict[str, Path]:
+    """A fit keeps the trials that would otherwise be gone, for `fitted.yaml` to replay."""
+    names = copied_files(data) if is_temporary(data) else ()
+    return {f"{layout.DATA}/{name}": data.path / name for name in names}
+
+
+def _fitted_scenario(model: Model, fit: Fit, data: Run, ancestor: bool) -> str:
+    source = fit.path / layout.DATA if is_temporary(data) else data.path
+    ends = (claims.destination(path.resolve()) for path in (source, fit.path))
     file, groups = Path(os.path.relpath(*ends)), []
     for result in fit.fitted:
         replay = {"file": file, "mouse": result["mouse"], "phase": result["phase"]}
@@ -106,12 +112,12 @@ def _fitted_scenario(model: Model, fit: Fit, data: Path, ancestor: bool) -> str:
     changes |= {"description": "A group of twins for each fitted mouse", "sample": 0}
     changes |= {"mouse": shared.mouse, "task": shared.task, "protocol": None}
     spec = model.scenario(groups).model_copy(update=changes)
-    return spec.to_yaml(provenance.plugin_copies(model.spec)[0])
+    return spec.to_yaml(provenance.plugin_copies(model.spec.plugins)[0])
 
 
 def fit_needs(model: Model, out: Path, mice: int) -> list[str]:
     """The files of a fit in `out`, for `claims.claim`."""
-    names = [layout.RECORD, layout.SCENARIO, *provenance.plugin_copies(model.spec)[1]]
+    names = [layout.RECORD, layout.SCENARIO, *provenance.plugin_copies(model.spec.plugins)[1]]
     names += [layout.FITTED, layout.SCORES, layout.PARAMETERS, layout.TWINS]
     names += [layout.TRAINED] if model.shared or model.group.start_from else []
     holders = layout.SUMMARIES, layout.PREDICTIONS
@@ -141,7 +147,7 @@ def fit_model(
     record = settings.trials_used(data) | {"effort": settings.effort, "model": model.name}
     record |= {"mice": data.size, "refit": refitted is None or sorted(refitted)}
     entries = {"kind": "fit", "fit": record, "task": describe_task(model.task), "curves": curves}
-    needs = fit_needs(model, out, data.size)
+    needs = [*fit_needs(model, out, data.size), *_copies(data)]
     options = replace(settings, workers=min(settings.workers, data.size))
     with running.working(job, entries, needs, options, [data.path]) as work:
         work.do(items, layout.SUMMARIES, settings.progress)
@@ -150,7 +156,9 @@ def fit_model(
             raise InputError("\n  ".join(["no mouse could be fitted:", *fit.notes[:20]]))
         if ancestor := model.ancestor(job.engine):
             ancestor.write(inbox / layout.TRAINED, overwrite=True)
-        files.write(inbox / layout.FITTED, _fitted_scenario(model, fit, data.path, bool(ancestor)))
+        files.write(inbox / layout.FITTED, _fitted_scenario(model, fit, data, bool(ancestor)))
+        for name, original in _copies(data).items():
+            files.write(inbox / name, original.read_bytes())
         files.write_csv(inbox / layout.SCORES, fit.scores)
         files.write_csv(inbox / layout.PARAMETERS, fit.parameters)
         files.write_csv(inbox / layout.TWINS, fit.twins)
@@ -159,18 +167,20 @@ def fit_model(
 
 def fit(
     scenario: Source,
-    data: str | Path | Run,
+    data: Data,
     out: str | Path,
     *,
+    mapping: Given = None,
     group: str | None = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     **settings: Any,
 ) -> Fit:
-    """Fit a scenario's free parameters to each mouse of the run folder `data`.
+    """Fit a scenario's free parameters to each mouse of a run folder, a file or a table.
 
     The other keywords are `sessions`, `effort`, and those that `run` has for workers, the engine,
     overwriting, resuming and progress.
     """
     model = Model.of(load_scenario(scenario, overrides, seed=seed), group)
-    return fit_model(model, open_data(data), Path(out), Settings(**settings), None)
+    chosen = Settings(**settings)
+    return fit_model(model, open_data(data, model.task, mapping), Path(out), chosen, None)

@@ -35,7 +35,8 @@ class Moments:
 
     def __init__(self, subject: Subject, rng: np.random.Generator) -> None:
         self.task, real, self.counted = subject.task, subject.columns, subject.columns["counted"]
-        self.given = {name: real[name] for name in [*self.task.replayed_columns(), "session"]}
+        given = *self.task.replayed_columns(), "session", "trial"
+        self.given = {name: real[name] for name in given}
         self.choice, *self.time = self.task.columns_with("choice", *["time"] * subject.has_times)
         self.levels, self.targets = self.task.fit_levels(real)
         rows = (self.levels == np.unique(self.levels)[:, None]) & (self.targets != 0) & self.counted

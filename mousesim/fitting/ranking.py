@@ -14,6 +14,8 @@ from mousesim.fitting.fits import Settings, fit_model, fit_needs, open_data
 from mousesim.fitting.folder import Fit, is_fit
 from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
+from mousesim.importing.mapping import Given
+from mousesim.importing.sources import Data
 from mousesim.runs import claims, provenance, writing
 from mousesim.runs.folder import Run
 from mousesim.runs.running import part_of
@@ -126,28 +128,31 @@ class Ranking:
 
 def rank(
     scenarios: Sequence[Source],
-    data: str | Path | Run,
+    data: Data,
     out: str | Path,
     *,
+    mapping: Given = None,
     overrides: Overrides | None = None,
     seed: int | None = None,
     **settings: Any,
 ) -> Ranking:
     """Fit each scenario to odd sessions, and rank them on even ones. A finished fit will do too."""
     path, chosen = Path(out), Settings(**settings)
-    run = open_data(data)
-    used = chosen.trials_used(run)
-    models: list[Model | Fit] = []
-    for source in [scenarios] if isinstance(scenarios, str | Path) else scenarios:
-        if not (isinstance(source, str | Path) and is_fit(Path(source))):
-            models.append(Model.of(load_scenario(source, overrides, seed=seed)))
-            continue
-        models.append(fit := Fit(source))
-        if any(fit.settings[key] != value for key, value in used.items()):
-            raise InputError(f"{source} was fitted to other data, or with other --sessions")
+    models: list[Model | Fit] = [
+        Fit(source)
+        if isinstance(source, str | Path) and is_fit(Path(source))
+        else Model.of(load_scenario(source, overrides, seed=seed))
+        for source in ([scenarios] if isinstance(scenarios, str | Path) else scenarios)
+    ]
     names = [model.name if isinstance(model, Model) else model.model for model in models]
     require_distinct(names)
-    for task in {model.task for model in models if isinstance(model, Model)}:
+    tasks = [model.task for model in models if isinstance(model, Model)]
+    run = open_data(data, tasks[0] if tasks else None, mapping)
+    used = chosen.trials_used(run)
+    for fit in (model for model in models if isinstance(model, Fit)):
+        if any(fit.settings[key] != value for key, value in used.items()):
+            raise InputError(f"{fit.path} was fitted to other data, or with other --sessions")
+    for task in set(tasks):
         if not any(Subject.of(own, task, chosen.sessions).scored.any() for own in run.by_mouse()):
             raise InputError("no mouse has a second session to hold out, so nothing can be ranked")
     record = {"kind": "ranking", "mice": run.size, "models": names, **used}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mousesim.components.task import Task
-from mousesim.engine.replay import numbers
+from mousesim.importing.replay import numbers
 from mousesim.stats import conditions
 from mousesim.support.errors import InputError
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim.engine.replay import Replay
+from mousesim.importing.replay import Replay
 from mousesim.scenario import Phase
 from mousesim.scenario.recipe import Recipe
 from mousesim.simulation import log

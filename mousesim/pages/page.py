@@ -63,6 +63,8 @@ def listings(run: Run, suffix: str = "") -> dict[str, str]:
     found = {}
     if "plugins" in run.info and (run.path / layout.SCENARIO).exists():
         found[f"Scenario{suffix}"] = (run.path / layout.SCENARIO).read_text("utf-8")
+    if run.info.get("kind") == "imported" and (run.path / layout.SUMMARY).exists():
+        found[f"What was imported{suffix}"] = run.summary
     notes = [f"{mouse}: {note}" for mouse, own in run.info.get("notes", {}).items() for note in own]
     if notes := notes + run.info.get("fallbacks", []):
         found[f"Notes{suffix}"] = "\n".join(notes)

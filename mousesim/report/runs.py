@@ -3,6 +3,11 @@
 import logging
 from pathlib import Path
 
+from mousesim.components.task import Task
+from mousesim.importing.choosing import TaskName
+from mousesim.importing.folder import as_run, stored_in
+from mousesim.importing.mapping import Given
+from mousesim.importing.sources import Data
 from mousesim.pages.page import Written, listings, whole_report, write_report_page
 from mousesim.pages.report import Report
 from mousesim.pages.saving import styled
@@ -10,31 +15,54 @@ from mousesim.paradigms.joystick.task import JoystickTask
 from mousesim.runs import tasks
 from mousesim.runs.folder import Run, require_columns
 from mousesim.studies import silencing
+from mousesim.support.errors import InputError
 
 
-@whole_report
 def write_report(
-    run: str | Path | Run, against: str | Path | None = None, run_plugins: bool = False
+    run: Data,
+    against: Data | None = None,
+    run_plugins: bool = False,
+    *,
+    out: str | Path | None = None,
+    task: TaskName = None,
+    mapping: Given = None,
 ) -> Written:
     """Write `report/report.html` and its figures into a run folder, as `mousesim report` does.
 
-    The groups of `against`, a run folder of the same task, stand beside the run's; on the wheel,
-    IBL's mice do otherwise. `run_plugins` allows a plugin task's own measures and figures, and
-    the silencing of joystick mice that need plugins.
+    The groups of `against`, from the same task, stand beside the run's; on the wheel, IBL's mice do
+    otherwise. `run_plugins` allows a plugin task's own measures and figures, and the silencing of
+    joystick mice that need plugins. Either may be real trials, which are read with `task` and
+    `mapping`. For such a `run`, `out` is the folder to make; without it the page lasts until Python
+    exits.
     """
-    run, notes = Run(run.path if isinstance(run, Run) else run), []
-    recorded, other = run.info["task"], None if against is None else Run(against)
-    task = tasks.built_in_tasks()[recorded["built_in"]]
-    if other:
-        require_columns(other, task.columns or run.roles, recorded["name"])
-    if (hooks := recorded.get("own_hooks")) and run_plugins:
-        task = tasks.load_task(recorded["name"], run.written_scenario()["plugins"], run.path)
+    for_other = against is not None and stored_in(run) is not None
+    folder = as_run(run, task, None if for_other else mapping, out)
+    recorded, notes = folder.info["task"], []
+    cls = tasks.built_in_tasks()[recorded["built_in"]]
+    plugins = recorded.get("plugins") or folder.written_scenario().get("plugins", [])
+    hooks = recorded.get("own_hooks")
+    if (hooks or (against is not None and not stored_in(against))) and run_plugins:
+        cls = tasks.load_task(recorded["name"], plugins, folder.path)
     elif hooks:
         notes.append(
             f"Left out, since it would run the scenario's plugins: {recorded['name']}'s own "
             f"{', '.join(hooks)}. --run-plugins allows that."
         )
         logging.getLogger("mousesim").warning("%s", notes[0])
+    other = None
+    if against is not None:
+        if not (stored_in(against) or task or cls.columns):
+            raise InputError(f"to read real trials of {recorded['name']}, pass --run-plugins")
+        other = as_run(against, task or cls, None if stored_in(against) else mapping)
+        built_in = tasks.built_in_tasks()[recorded["built_in"]]
+        require_columns(other, built_in.columns or folder.roles, recorded["name"])
+    return _write(folder, cls, other, run_plugins, notes)
+
+
+@whole_report
+def _write(
+    run: Run, task: type[Task], other: Run | None, run_plugins: bool, notes: list[str]
+) -> Written:
     report = Report(run, task, other, lead=notes)
     obstacle = None
     if issubclass(task, JoystickTask):

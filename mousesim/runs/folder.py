@@ -60,6 +60,21 @@ class Run:
         return read_parquet(self.path / MICE)
 
     @property
+    def sessions(self) -> pd.DataFrame:
+        """For imported mice, a row for each session: its date, label, file and counts."""
+        return read_parquet(self._imported(layout.SESSIONS))
+
+    @property
+    def summary(self) -> str:
+        """For imported mice, what was read and what was skipped, as text."""
+        return self._imported(layout.SUMMARY).read_text("utf-8")
+
+    def _imported(self, name: str) -> Path:
+        if not (self.path / name).is_file() or self.info.get("kind") != "imported":
+            raise InputError(f"{self.path} has no {name}; an import writes one")
+        return self.path / name
+
+    @property
     def trials(self) -> pd.DataFrame:
         """Every trial, as one table."""
         return read_parquet(self.path / TRIALS)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from mousesim.engine.compiled import code_hash
 from mousesim.runs import folder
 from mousesim.scenario import Scenario
 from mousesim.scenario.document import Place, leaves, parse
+from mousesim.scenario.plugins import Plugin
 from mousesim.scenario.recipe import plain
 from mousesim.simulation import assembly
 from mousesim.support import files, layout
@@ -21,12 +22,12 @@ from mousesim.support.errors import InputError
 _HASHED = {"plugins": "the plugin", "data": "the data file", "code": "the code of"}
 
 
-def plugin_copies(scenario: Scenario) -> tuple[list[str], dict[str, bytes]]:
+def plugin_copies(plugins: Sequence[Plugin]) -> tuple[list[str], dict[str, bytes]]:
     """The `plugins` of the run's own scenario file, and the files that they name."""
     entries: list[str] = []
     copies: dict[str, bytes] = {}
-    sources = list(dict.fromkeys(p.path.parent for p in scenario.plugins if p.path))
-    for plugin in scenario.plugins:
+    sources = list(dict.fromkeys(p.path.parent for p in plugins if p.path))
+    for plugin in plugins:
         if plugin.path is None:
             entries.append(plugin.name)
             continue

@@ -146,7 +146,7 @@ def working(
     if scheduler and workers != 1:
         raise InputError("--scheduler and --workers cannot be used together")
     spec = job.scenario
-    plugins, copies = provenance.plugin_copies(spec)
+    plugins, copies = provenance.plugin_copies(spec.plugins)
     text = spec.to_yaml(plugins)
     first = {**copies, layout.SCENARIO: text.encode(), **(more or {})}
     record = {"complete": False, **entries, "name": spec.name, "mice": spec.size}

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from mousesim.importing.folder import as_run
+from mousesim.importing.sources import Data
 from mousesim.pages.page import Written, listings, write_report_page
 from mousesim.pages.panels import draw, picture
 from mousesim.pages.saving import styled
@@ -12,7 +14,7 @@ from mousesim.paradigms.wheel.measures import ibl_mice, measure
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import claims as folders
 from mousesim.runs import writing
-from mousesim.runs.folder import Run, require_columns
+from mousesim.runs.folder import require_columns
 from mousesim.runs.running import Progress, part_of, recording_needs, run
 from mousesim.runs.samples import sample_names
 from mousesim.stats.measures import Findings
@@ -40,7 +42,7 @@ def reproduce_paper(
     *,
     mice: int = 40,
     seed: int | None = None,
-    against: str | Path | None = None,
+    against: Data | None = None,
     workers: int = 1,
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -48,7 +50,7 @@ def reproduce_paper(
     """Simulate both scenarios into `out`, and report on them there, as `mousesim paper` does."""
     target, real = Path(out), [ibl_mice()]
     if against is not None:
-        require_columns(given := Run(against), WheelTask.columns, WheelTask.__name__)
+        require_columns(given := as_run(against, WheelTask), WheelTask.columns, WheelTask.__name__)
         real = measure(given, WheelTask)
     if mice < 2:
         raise InputError("--mice must be at least 2, for the intervals")
@@ -56,7 +58,7 @@ def reproduce_paper(
     for name in layout.PAPER:
         own = recording_needs(target / name, sample_names([WheelTask]), mice * len(_groups(name)))
         needs += [f"{name}/{file}" for file in (layout.RECORD, layout.SCENARIO, layout.MICE, *own)]
-    inputs = [] if against is None else [Path(against)]
+    inputs = [] if against is None else [given.path]
     with folders.claim(target, needs, inputs, overwrite) as draft:
         models, appendix = _simulate(draft.path, mice, progress, seed=seed, workers=workers)
         summary = _report(draft.path, models, real, appendix, mice, against is None)

@@ -12,13 +12,10 @@ import mousesim as ms
 from mousesim.engine.driver import Engine
 from mousesim.fitting.model import Model
 from mousesim.fitting.prediction import Follower
-from mousesim.runs.importing import import_files
 
 PLUGIN = """
 from typing import ClassVar
-import pandas as pd
 from mousesim import Link, Policy, State, Task, Wheel
-from mousesim.components.task import RealMouse
 
 class Tones(Task):
     '''Low tones call for right, and the right answer pays four times in five.'''
@@ -60,11 +57,6 @@ class Tones(Task):
     def build_fit_report(cls, report):
         super().build_fit_report(report)
         report.add_figure(report.figures[0][0], "again", "Once more")
-
-class Reading(Tones):
-    @classmethod
-    def read_files(cls, files, mapping):
-        return [RealMouse(file.stem, pd.read_csv(file).assign(phase="test")) for file in files]
 
 class Late(Tones):
     def start_trial(self, rng):
@@ -134,15 +126,15 @@ def test_a_twin_lives_the_real_outcomes_where_they_are_a_matter_of_luck(lab):
     pd.testing.assert_frame_equal(twin.trials[columns], real[columns])
 
 
-def test_a_task_reads_its_own_files(lab):
+def test_a_file_with_a_tasks_own_columns_needs_no_mapping(lab):
     real = ms.Run(lab / "data").trials[:6].drop(columns=["mouse", "group", "phase"])
     real.to_csv("rat.csv", index=False)
-    replay = {"task": "Reading", "protocol.test": {"sessions": 1, "blocks": {"type": "Replay"}}}
+    replay = {"protocol.test": {"sessions": 1, "blocks": {"type": "Replay"}}}
     spec = ms.load_scenario(lab / "tones.yaml", replay | {"protocol.test.blocks.file": "rat.csv"})
     assert np.allclose(ms.Mouse(scenario=spec, engine="python").run().trials.pitch, real.pitch)
-    run = import_files(spec.task.cls, [Path("rat.csv")], Path("out"), None, "rats", False)
+    run = ms.import_mice("rat.csv", "out", task=lab / "tones.yaml", group="rats")
     assert (
-        list(run.trials.columns[:2]) == ["mouse", "group"] and run.info["task"]["name"] == "Reading"
+        list(run.trials.columns[:2]) == ["mouse", "group"] and run.info["task"]["name"] == "Tones"
     )
     counts = ["rat", "rats", 1, 6, (real.port == 1).sum(), 0, real.water.sum()]
     assert run.mice.iloc[0].to_list() == counts

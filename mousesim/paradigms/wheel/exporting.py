@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mousesim.paradigms.wheel.formats.standard import THRESHOLD_RADIANS
+from mousesim.paradigms.wheel.importing import THRESHOLD_RADIANS
+from mousesim.paradigms.wheel.movements import MOVED
 from mousesim.paradigms.wheel.samples import WHEEL_VARIABLES, wheel_traces
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import claims
@@ -21,6 +22,7 @@ from mousesim.support.layout import SCENARIO
 
 _FIRST_DAY = datetime.date(2000, 1, 1)
 _PAUSE = 2.0  # seconds between one trial's response and the next stimulus
+_REWARD = 1.5  # µL, as in IBL's trained mice
 
 
 def export_alf(run: str | Path, out: str | Path, wheel: bool = True) -> list[Path]:
@@ -74,6 +76,10 @@ def _write_session(folder: Path, trials: pd.DataFrame, traces: pd.DataFrame | No
     times = trials.response_time.to_numpy()
     lengths = np.nan_to_num(times).clip(0) + _PAUSE
     onsets = np.cumsum(lengths) - lengths + _PAUSE / 2
+    moved = trials.get("firstMovement_times", np.nan) - trials.get("stimOn_times", np.nan)
+    if traces is not None:
+        far = traces[traces.position.abs() >= MOVED]
+        moved = trials.trial.map(far.groupby("trial").time.min())
     table = {
         "intervals_0": onsets - _PAUSE / 2,
         "intervals_1": onsets + lengths - _PAUSE / 2,
@@ -81,6 +87,8 @@ def _write_session(folder: Path, trials: pd.DataFrame, traces: pd.DataFrame | No
         "stimOn_times": onsets,
         "response_times": onsets + times,
         "feedback_times": onsets + times,
+        "firstMovement_times": onsets + np.asarray(moved),
+        "rewardVolume": np.asarray(trials.get("rewardVolume", trials.correct * _REWARD)),
         "choice": -trials.choice.to_numpy(),  # in ALF, -1 is a rightward choice
         "contrastLeft": np.where(trials.side < 0, trials.contrast.abs(), np.nan),
         "contrastRight": np.where(trials.side > 0, trials.contrast.abs(), np.nan),

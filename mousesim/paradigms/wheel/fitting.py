@@ -19,12 +19,12 @@ def levels(trials: Trials) -> tuple[np.ndarray, np.ndarray]:
 
 def regressors(trials: Trials) -> list[np.ndarray]:
     """The block, the side at each contrast, earlier choices, and their use at two contrasts."""
-    choices, sides, sessions = trials["choice"], trials["side"], trials["session"]
+    choices, sides = trials["choice"], trials["side"]
     level, blocks = levels(trials)[0], block_sides(trials["p_right"])
     stimuli = [np.ones(len(blocks)), blocks, blocks * (level == 0)]
     stimuli += [sides * (level == i) for i in range(len(_CONTRASTS))]
     met = [x for x in stimuli if np.count_nonzero(x[trials["counted"]]) >= _MIN_TRIALS]
-    past, lean = choice_traces(choices, choices == sides, sessions), trace(choices, sessions, 4)
+    past, lean = choice_traces(choices, choices == sides, trials), trace(choices, trials, 4)
     return [*met, *past, lean * (level == 0), lean * (level >= 4)]
 
 
@@ -34,5 +34,5 @@ def baselines(trials: Trials) -> dict[str, list[np.ndarray]]:
     return {
         "contrast": [seen],
         "true-block": [seen, block_sides(trials["p_right"])],
-        "stimulus-kernel": [seen, trace(trials["side"], trials["session"], _KERNEL_TRIALS)],
+        "stimulus-kernel": [seen, trace(trials["side"], trials, _KERNEL_TRIALS)],
     }

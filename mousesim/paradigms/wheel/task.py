@@ -9,10 +9,10 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from mousesim.components.base import Declared, Link, Outcome, Rng, State
+from mousesim.components.needs import Need
 from mousesim.components.task import Task, Trials
-from mousesim.paradigms.wheel import fitting, labels, samples, statistics
+from mousesim.paradigms.wheel import fitting, importing, labels, samples, statistics
 from mousesim.paradigms.wheel.blocks import Unbiased
-from mousesim.paradigms.wheel.formats import reading
 from mousesim.paradigms.wheel.parts import Wheel
 from mousesim.paradigms.wheel.time_constant import fit_switch
 
@@ -64,9 +64,11 @@ class WheelTask(Task):
         "errors": samples.errors,
     }
     imported_recordings: ClassVar[tuple[str, ...]] = (samples.WHEEL,)
+    formats: ClassVar[Any] = importing.FORMATS
 
-    find_files: ClassVar[Any] = staticmethod(reading.find_files)
-    read_files: ClassVar[Any] = staticmethod(reading.read_mice)
+    check_trials: ClassVar[Any] = staticmethod(importing.check)
+    complete_mouse: ClassVar[Any] = staticmethod(importing.complete)
+    read_recordings: ClassVar[Any] = staticmethod(importing.wheel)
     fit_baselines: ClassVar[Any] = staticmethod(fitting.baselines)
     fit_regressors: ClassVar[Any] = staticmethod(fitting.regressors)
     fit_levels: ClassVar[Any] = staticmethod(fitting.levels)
@@ -175,6 +177,10 @@ class WheelTask(Task):
         from mousesim.paradigms.wheel.report import build
 
         build(report)
+
+    @classmethod
+    def needs(cls) -> dict[str, Need]:
+        return super().needs() | importing.NEEDS
 
     @classmethod
     def replayed_columns(cls) -> list[str]:

@@ -6,45 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import cli, small, write
+from real_trials import ALF, EXPECTED, LAB, MAPPING, NAN, assert_expected, imported, save_alf
 
 import mousesim as ms
 from mousesim import analysis
-
-NAN = np.nan
-ALF = {
-    "contrastLeft": [1.0, NAN, 0.0, NAN],
-    "contrastRight": [NAN, 0.25, NAN, 0.0],
-    "choice": [1, -1, -1, 0],
-    "feedbackType": [1, 1, -1, -1],
-    "probabilityLeft": [0.5, 0.8, 0.8, 0.2],
-    "stimOn_times": [1.0, 5.0, 9.0, NAN],
-    "response_times": [1.5, 5.25, 10.0, 73.0],
-}
-EXPECTED = pd.DataFrame(
-    {
-        "p_right": [0.5, 0.2, 0.2, 0.8],
-        "side": [-1, 1, -1, 1],
-        "contrast": [-1, 0.25, 0, 0],
-        "choice": [-1, 1, 1, 0],
-        "correct": [True, True, False, False],
-        "response_time": [0.5, 0.25, 1, NAN],
-    }
-)
-
-
-def save_alf(folder, **changes):
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for name, values in (ALF | changes).items():
-        np.save(f"{folder}/_ibl_trials.{name}.npy", values)
-    return folder
-
-
-def imported(path, **options):
-    return ms.import_mice(path, "out", overwrite=True, **options).trials
-
-
-def assert_expected(trials):
-    pd.testing.assert_frame_equal(trials[EXPECTED.columns].reset_index(drop=True), EXPECTED)
 
 
 @pytest.mark.parametrize(
@@ -100,7 +65,7 @@ def test_reversed_choices_are_put_right_and_noted():
     ("changes", "message"),
     [
         ({"choice": [1, 1, -1, 0]}, "the reward does not follow"),
-        ({"choice": [1, -1, 7, 0]}, "trial 3: choice '7.0' is not a choice"),
+        ({"choice": [1, -1, 7, 0]}, "trial 3: choice '7' is not listed"),
         ({"choice": [1, -1]}, "differ in length"),
         ({"contrastLeft": [100, NAN, 0, NAN]}, "is not from 0 to 1"),
         ({"choice": np.array([{}] * 4, object)}, "cannot be read"),
@@ -146,30 +111,6 @@ def test_nwb_under_new_and_old_names(words):
     trials = imported(["1.nwb", "2.nwb"])
     assert set(trials.mouse) == {"KS9"} and len(trials) == 6
     assert_expected(trials[trials.session == 1])
-
-
-LAB = """\
-Animal,Date,Stim,Contrast,Resp,Rewarded,RT,Prior
-m1,2024-03-13,L,100,ccw,1,500,0.5
-m1,2024-03-13,R,25,cw,1,250,0.2
-m1,2024-03-13,L,0,cw,0,1000,0.2
-m1,2024-03-13,R,0,,0,,0.8
-m1,2024-03-02,R,6.25,cw,1,1234.5,0.5
-"""
-MAPPING = {
-    "columns": {
-        "mouse": "Animal",
-        "session": "Date",
-        "side": "Stim",
-        "choice": "Resp",
-        "correct": "Rewarded",
-        "response_time": "RT",
-        "p_right": "Prior",
-    },
-    "choices": {"left": "ccw", "right": "cw"},
-    "contrast_unit": "percent",
-    "time_unit": "ms",
-}
 
 
 @pytest.mark.parametrize(
@@ -269,6 +210,10 @@ def test_one_reads_an_export_and_import_brings_it_back(capsys):
     trials, wheel = (alf.load_object(folder, name, namespace="ibl") for name in ("trials", "wheel"))
     assert trials.check_dimensions == 0 and trials.intervals.shape == (150, 2)
     assert (np.diff(wheel.timestamps) > 0).all()
+    np.testing.assert_array_equal(trials.rewardVolume > 0, trials.feedbackType == 1)
+    answered = trials.choice != 0
+    assert (trials.stimOn_times < trials.firstMovement_times)[answered].all()
+    assert (trials.firstMovement_times <= trials.response_times + 1e-9)[answered].all()
     turned = np.diff(
         np.interp([trials.stimOn_times, trials.response_times], wheel.timestamps, wheel.position),
         axis=0,

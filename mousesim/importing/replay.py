@@ -13,6 +13,7 @@ from mousesim.components.schedule import BlockSchedule
 from mousesim.components.task import Task
 from mousesim.engine.stacking import BadValue
 from mousesim.engine.transfer import Targets, copy_taps, paste_taps
+from mousesim.importing.folder import as_table
 from mousesim.support import layout
 from mousesim.support.errors import InputError, suggest
 from mousesim.support.files import fingerprint, read_parquet
@@ -35,22 +36,17 @@ def numbers(trials: pd.DataFrame, columns: list[str], who: object, task: type) -
 
 @functools.lru_cache(maxsize=4)
 def _trials(task: type[Task], path: Path, mouse: str | None, version: object) -> pd.DataFrame:
-    tables = {}
-    if (path / layout.RECORD).exists():
-        names = read_parquet(path / layout.MICE).mouse.to_list()
-    else:
-        tables = {m.name: m.trials for m in task.read_files(task.find_files([path]), None)}
-        names = list(tables)
+    stored = (path / layout.RECORD).exists()
+    table = read_parquet(path / layout.MICE) if stored else as_table(path, task)
+    names = list(table.mouse.unique())
     if mouse is None and len(names) > 1:
         raise InputError(f"{path} holds {len(names)} mice; name one, as in 'mouse: {names[0]}'")
     if mouse is not None and mouse not in names:
         raise InputError(f"{path} has no mouse {mouse!r}; {suggest(mouse, names)}")
     name = mouse or names[0]
-    return (
-        tables[name]
-        if tables
-        else read_parquet(path / layout.TRIALS, filters=[("mouse", "==", name)])
-    )
+    if stored:
+        return read_parquet(path / layout.TRIALS, filters=[("mouse", "==", name)])
+    return table[table.mouse == name]
 
 
 class Replay(BlockSchedule):
