@@ -20,11 +20,14 @@ os.environ["XLA_FLAGS"] = (
 )
 os.environ["JAX_PLATFORMS"] = "cpu"
 
+import exports
 import mechanisms
 import model
+import pandas
 from pydantic import Field
 
 import mousesim
+from mousesim.importing.folder import write_import
 from mousesim.scenario.document import dump
 
 TRIALS = 3000
@@ -186,6 +189,31 @@ def whole_commands(folder):
     judge("two workers / one, 1,000 mice (rate)", ratio(*zip(*pairs, strict=True)), 1.7)
 
 
+def import_cost(folder):
+    """27 mice of 25,500 trials in IBL's export, and ten times as many, in files and in one."""
+    if real := os.environ.get("MOUSESIM_TEST_DATA"):
+        files = sorted(Path(real, "ibl-mice").glob("*.csv"))
+    else:
+        files = exports.write(folder / "exports", mice=27)
+
+    def with_pandas():
+        for file in files:
+            pandas.read_csv(file).to_parquet(folder / f"{file.stem}.parquet")
+
+    def imported():
+        write_import(files, folder / "imported", None, None, None, True)
+
+    rounds = [(timed(imported)[1], timed(with_pandas)[1]) for _ in range(8)][1:]
+    print(f"  27 mice: ours {min(rounds)[0]:.2f} s, pandas {min(b for _, b in rounds):.2f} s")
+    judge("import / pandas' read and write (time)", ratio(*zip(*rounds, strict=True)), high=3)
+    for what, joined in [("a file each", False), ("one file", True)]:
+        options = "--out", folder / "imported", "--overwrite"
+        data = (exports.copies(files, folder / f"{joined}{n}", n, joined) for n in (1, 10))
+        base, large = (command("-m", "mousesim", "import", own, *options) for own in data)
+        judge(f"importing ten times the mice, {what} (peak memory)", large[1] / base[1], high=1.5)
+        judge(f"importing ten times the mice, {what} (time)", large[0] / base[0], high=11)
+
+
 def sweep_overhead(folder):
     simulating, simulate = [], mousesim.Mouse.run
 
@@ -326,6 +354,7 @@ def on_one_core(folder):
 PARTS = {
     "commands": whole_commands,
     "cluster": ten_thousand_mice,
+    "import": import_cost,
     "sweep": sweep_overhead,
     "fit": fitting_cost,
     "value": value_learning,

@@ -159,8 +159,10 @@ class Sheet:
             self.require(column, valid.to_numpy(bool)[words.codes], complaint)
 
         for mark, grouping in _GROUPED:
-            grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({grouping}\d{{3}})+{mark}\d+")
-            text = text.mask(grouped, text.str.replace(grouping, "", regex=True))
+            whole = rf"-?[1-9]\d{{0,2}}({grouping}\d{{3}})+"
+            if text.str.fullmatch(rf"{whole}{mark}\d+").any():  # which settles 1,000 too
+                grouped = text.str.fullmatch(rf"{whole}({mark}\d+)?")
+                text = text.mask(grouped, text.str.replace(grouping, "", regex=True))
         spaced = text.str.fullmatch(r"-?[1-9]\d{0,2}([ '’]\d{3})+")
         text = text.mask(spaced, text.str.replace("[ '’]", "", regex=True))
         values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")

@@ -66,7 +66,8 @@ class Dated(NamedTuple):
 
     @property
     def rest(self) -> str:
-        return " ".join(re.findall(r"[^\W_]+", _WEEKDAY.sub("", f"{self.before} {self.after}")))
+        text = f"{self.before} {self.after}".strip()
+        return text and " ".join(re.findall(r"[^\W_]+", _WEEKDAY.sub("", text)))
 
 
 def _seconds(parts: Sequence[str], order: str) -> float | None:
@@ -94,6 +95,10 @@ def _clock(text: str) -> tuple[float, str]:
 
 @functools.lru_cache(maxsize=4096)
 def find(text: str) -> Dated | None:
+    if text[4:8:3] == "--" and text[13:14] == ":":  # the usual spelling of a time on every trial
+        with contextlib.suppress(ValueError):
+            when = datetime.datetime.fromisoformat(text).replace(tzinfo=None)
+            return Dated("Y-N-N", {"ymd": (when - _EPOCH).total_seconds()})
     lower = text.lower()
     if _IDENTIFIER.fullmatch(lower):
         return None
@@ -124,14 +129,14 @@ class Calendar:
         self.possible: dict[str, set[str]] = {}
 
     def learn(self, dated: Iterable[Dated | None]) -> None:
-        for one in dated:
-            if one:
-                self.possible.setdefault(one.shape, set(ORDERS)).intersection_update(one.readings)
+        for shape, *orders in {(one.shape, *one.readings) for one in dated if one}:
+            self.possible.setdefault(shape, set(ORDERS)).intersection_update(orders)
 
     def readings(self, dated: Sequence[Dated], texts: Sequence[str], who: str) -> list[list[float]]:
         """Each way to read one mouse's dates. None spans years, if another does not."""
         self.learn(dated)
-        orders = {one.shape: sorted(self.possible[one.shape]) or ORDERS for one in dated}
+        shapes = sorted({one.shape for one in dated})
+        orders = {shape: sorted(self.possible[shape]) or ORDERS for shape in shapes}
         for one, text in zip(dated, texts, strict=True):
             if self.order and len(ways := _SHAPES.get(one.shape, ())) > 1 and self.order in ways:
                 orders[one.shape] = [self.order]

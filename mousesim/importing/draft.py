@@ -130,7 +130,9 @@ def mapping_for(sheet: Sheet, plan: Plan, path: Path | None) -> str:
         elif key in plan.needs and plan.needs[key].required:
             lines.append(f"  # {key}: which column?")
     if plan.format_of(sheet.names):
-        lines, settings = [], [line for line in settings if "_unit" in line]
+        lines, settings = [], [line for line in settings if re.match(r"\w+: (ms|percent)", line)]
+        if not settings:
+            return ""
     if not picked["mouse"] and path and (pattern := naming.likely_pattern(path)):
         settings.append(f'path: "{pattern}"')
     kept = {key: value for key, value in plan.written.items() if key != "columns" or not lines}
@@ -144,7 +146,7 @@ def mapping_for(sheet: Sheet, plan: Plan, path: Path | None) -> str:
     ending = [f"# Other columns, which are kept: {', '.join(others[:40])}"] * bool(others)
     return "\n".join(
         [
-            "Here is a draft mapping, from its names and values. Correct it, save it as "
+            "\n\nHere is a draft mapping, from its names and values. Correct it, save it as "
             "mapping.yaml, and import with that mapping:\n",
             *lines,
             *drafted.values(),

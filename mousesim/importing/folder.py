@@ -71,7 +71,9 @@ def write_import(
         for position, mouse in enumerate(mice.each_mouse(pieces, group)):
             name, who = layout.file_name(position), {"mouse": mouse.name, "group": mouse.group}
             with files.replacing(draft.inbox / layout.TRIALS / name) as partial:
-                pq.write_table(mouse.trials, partial, store_schema=False, write_statistics=False)
+                few = [n for n in mouse.trials.column_names if cls.roles.get(n) != "time"]
+                options = {"store_schema": False, "write_statistics": False}  # text stays text
+                pq.write_table(mouse.trials, partial, use_dictionary=few, **options)
             for kind, table in mouse.recordings.items():
                 content = pd.DataFrame(who | dict(table.items())).to_parquet(index=False)
                 files.write(draft.inbox / layout.RECORDINGS / kind / name, content)

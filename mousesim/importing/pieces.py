@@ -114,7 +114,7 @@ class Pieces:
         def error() -> InputError:
             if not len(sheet) or source.datasets:
                 return NeedsMapping(problem)
-            return NeedsMapping(f"{problem}\n\n{draft.mapping_for(sheet, self.plan, source.path)}")
+            return NeedsMapping(problem + draft.mapping_for(sheet, self.plan, source.path))
 
         return error
 

@@ -8,9 +8,12 @@ from mousesim.importing.cells import MISSING, NUMBER, Sheet, Words, normal, plai
 from mousesim.importing.plan import Layout, Plan
 from mousesim.support.errors import InputError
 
+_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd", "sem"}
+_LAST_ROWS = 6
+
 
 def _silent(sheet: Sheet, layout: Layout, plan: Plan) -> np.ndarray:
-    """The places of the rows in which none of the task's columns has a value that it could have."""
+    """The rows of totals, and those where none of the task's columns has a value it could have."""
     own = {name: need for name, need in plan.needs.items() if name in layout.columns}
     rows = np.arange(len(sheet))
     for name, need in sorted(own.items(), key=lambda item: item[1].kind in ("side", "choice")):
@@ -24,7 +27,9 @@ def _silent(sheet: Sheet, layout: Layout, plan: Plan) -> np.ndarray:
                 words = set(cells.values) - MISSING - {plain(sheet.names[column])}
             numbers = cells.each(lambda word: bool(NUMBER.fullmatch(word)))
             rows = rows[~numbers & ~cells.each(words.__contains__)]
-    return rows
+    ending = sheet.table[0][-_LAST_ROWS:].to_pylist()[::-1]
+    totals = [len(sheet) - i for i, cell in enumerate(ending, 1) if normal(str(cell)) in _TOTALS]
+    return np.union1d(rows, totals).astype(int)
 
 
 def trials_only(sheet: Sheet, layout: Layout, plan: Plan, added: int) -> tuple[Sheet, list[str]]:

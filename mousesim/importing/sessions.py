@@ -1,5 +1,6 @@
 """Parts one mouse's trials into sessions, and puts those in the order in which they were run."""
 
+import functools
 import itertools
 import re
 from collections import defaultdict
@@ -33,6 +34,7 @@ class Session:
     number: int = 0
 
 
+@functools.lru_cache(maxsize=4096)
 def natural(label: str) -> tuple[Any, ...]:
     """Sorts day2 before day10."""
     parts = re.split(r"(\d+)", re.sub(r"[\W_]+", " ", label.casefold()))
@@ -136,7 +138,7 @@ class Diary:
             if timed := self._times(own, False):
                 own, self.numbered = timed[1], False
         when = np.array(timed[0] if timed else np.zeros(len(own)))[both.codes]
-        names = Words(both.codes, own).map(lambda word: repr(natural(word))).codes
+        names = Words(both.codes, own).map(str).map(lambda word: repr(natural(word))).codes
         order = np.lexsort((when, names, self.origin))
         steps = np.diff(when[order])
         apart = (np.diff(names[order]) != 0) | (np.diff(self.origin[order]) != 0)

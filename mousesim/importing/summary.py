@@ -21,7 +21,10 @@ def counted(count: int, one: str, several: str = "") -> str:
 
 
 def _table(rows: pd.DataFrame, most: int | None) -> str:
-    text = rows.loc[:, (rows != "").any()].head(most or len(rows)).to_string(index=False)
+    columns = [[str(name), *map(str, own.to_list()[:most])] for name, own in rows.items()]
+    shown = [(own, max(map(len, own))) for own in columns if any(own[1:])]
+    lines = zip(*([cell.rjust(width) for cell in own] for own, width in shown), strict=True)
+    text = "\n".join(map("  ".join, lines))
     return text + (f"\nand {len(rows) - most:,} more" if most and len(rows) > most else "")
 
 
@@ -74,8 +77,8 @@ class Summary:
 
         def measures(rows: slice) -> dict[str, Any]:
             sums = [int(total) if total.is_integer() else total for total in each[:, rows].sum(1)]
-            own = times[rows][times[rows] > 0]
-            median = float(np.median(own)) if len(own) else np.nan
+            own = np.sort(times[rows][times[rows] > 0])
+            median = (own[len(own) // 2] + own[(len(own) - 1) // 2]) / 2 if len(own) else np.nan
             return dict(zip(self.counts, sums, strict=True)) | {"median_time": median}
 
         edges = np.flatnonzero(np.diff(trials["session"].to_numpy(), prepend=-1, append=-1))

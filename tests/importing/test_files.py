@@ -132,6 +132,8 @@ def test_other_encodings_are_named_in_the_mapping(encoding):
     [
         (f"{HEADER}\nname,yyyy-mm-dd,L or R,0 to 100,ccw/cw,1 = yes,ms,P(right)\n{ROWS}", "line 2"),
         (f"{LAB}\nTotal: 5 trials\n", "line 8"),
+        (f"{LAB}Total,,,131.25,,3,2984.5,\n", "line 7"),
+        (LAB.replace("1234.5", '"1,234.5"').replace("1000", '"1,000"'), ""),
         (LAB.replace("\nm1,2024-03-02", "\nm1,2024-03-13,,,,,,\nm1,2024-03-02"), "line 6"),
         (LAB.replace("\nm1,2024-03-02", f"\n\n,,,,,,,\n{HEADER}\nm1,2024-03-02"), ""),
         ("sep=;\n" + LAB.replace(",", ";").replace("\n", ";\r"), ""),
