@@ -64,8 +64,9 @@ def report(
     """Print a run's summary, and write its report and figures to DIR/report."""
     from mousesim.report import write_report
 
-    if out is None and folder.exists() and not has_record(folder):
-        raise InputError(f"{folder} is not a run folder; for real trials, --out names one to make")
+    imported = not has_record(folder) or (mapping and not against)
+    if out is None and folder.exists() and imported:
+        raise InputError(f"to read {folder} as real trials, name a run folder to make with --out")
     common.show(write_report(folder, against, run_plugins, out=out, task=task, mapping=mapping))
 
 

@@ -42,6 +42,8 @@ def normal(name: str) -> str:
 def plain(word: str) -> str:
     """A cell, without the differences that typing it brings: "+1.0" is "1", and "['L']" is "l"."""
     word = unicodedata.normalize("NFKC", word).casefold().replace("\N{MINUS SIGN}", "-")
+    if re.fullmatch(r"[-+]?\d(\.\d+)?e[-+]\d\d", word.strip()):
+        word = repr(float(word))
     word = re.sub(r"^\+(?=\d)|(?<=\d)[.,]0+$", "", word.strip("[]' "))
     return "0" if word == "-0" else word
 

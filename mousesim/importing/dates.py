@@ -116,6 +116,14 @@ def find(text: str) -> Dated | None:
     return None
 
 
+def day_of_year(text: str) -> int:
+    """Of a date without its year, such as 13-Mar, at 31 days a month. 0 for any other text."""
+    words = sorted(re.findall(r"\d+|[a-z]+", text.lower()))
+    if len(words) == 2 and words[0].isdigit() and words[1][:3] in _MONTHS:
+        return 31 * _MONTHS.index(words[1][:3]) + int(words[0])
+    return 0
+
+
 def shown(seconds: float) -> str:
     when = _EPOCH + datetime.timedelta(seconds=seconds)
     return when.strftime("%Y-%m-%d %H:%M" if seconds % _DAY else "%Y-%m-%d")

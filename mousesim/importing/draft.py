@@ -23,6 +23,7 @@ _LABEL_HINTS = {
     "date": ("date",),
     "trial": (),
 }
+_EASIEST = {"time": 0, "flag": 0, "text": 2}  # the kinds that pick their columns first and last
 _SUCCESS = {"1", "true", "yes", *(word for word, value in FLAGS.items() if value == "1")}
 
 
@@ -46,9 +47,9 @@ class _Column:
         ]
         self.words = [re.sub(r"^(-?\d+)\.0$", r"\1", words.values[i]) for i in filled]
         plainly = (plain(word).replace(",", ".") for word in self.words)
-        numbers = [float(word) for word in plainly if re.fullmatch(r"-?\d*\.?\d+", word)]
+        numbers = [float(w) if re.fullmatch(r"-?\d*\.?\d+", w) else 0.0 for w in plainly]
         mostly = 2 * sum(bool(NUMBER.fullmatch(plain(word))) for word in self.words) > len(filled)
-        self.numbers = np.abs(numbers or [0]) if mostly else None
+        self.numbers = np.abs(numbers).repeat(counts[filled]) if mostly else None
 
     def has(self, hint: str) -> bool:
         pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", self.name)
@@ -98,7 +99,7 @@ def _settings(name: str, need: Need, column: _Column) -> Iterator[str]:
         yield f"values: {{{name}: {{{', '.join(entries)}}}}}  # a guess: 1 is true, and 0 false"
     elif column.numbers is not None and need.kind == "time":
         median = np.median(column.numbers)
-        yield f"time_unit: {'ms' if median > LONG else 's'}  # a middling time is {median:g}"
+        yield f"time_unit: {'ms' if median > LONG else 's'}  # the median is {median:g}"
     elif column.numbers is not None and need.key and column.numbers.max() > 1:
         yield f"{need.key}: percent  # it goes up to {column.numbers.max():g}"
 
@@ -107,10 +108,11 @@ def likely_columns(sheet: Sheet, plan: Plan) -> dict[str, _Column | None]:
     sheet = sheet.keep(np.arange(len(sheet)) < _SAMPLE)
     free = [_Column(sheet, place) for place, name in enumerate(sheet.names) if name]
     wanted = {key: Need("text", hints=hints) for key, hints in _LABEL_HINTS.items()}
+    wanted |= {key: Need("text") for key in [*sheet.given, *["session"] * ("date" in sheet.given)]}
     wanted |= {name: need for name, need in plan.needs.items() if not need.instead_of}
     picked = dict[str, _Column | None].fromkeys(wanted)
     for by_hint in (False, True):
-        for key in sorted(wanted, key=lambda key: wanted[key].kind not in ("time", "flag")):
+        for key in sorted(wanted, key=lambda key: _EASIEST.get(wanted[key].kind, 1)):
             names = [*plan.named.get(key, ()), *LABELS.get(key, key).split(), *wanted[key].also]
             need = wanted[key] if by_hint else wanted[key]._replace(hints=())
             if not picked[key] and (column := _pick(free, names, need)):
@@ -128,12 +130,16 @@ def mapping_for(sheet: Sheet, plan: Plan, path: Path | None) -> str:
             lines.append(f"  {key}: {_quoted(column.name)}  # {' '.join(examples.split())}")
             settings += _settings(key, plan.needs[key], column) if key in plan.needs else []
         elif key in plan.needs and plan.needs[key].required:
-            lines.append(f"  # {key}: which column?")
+            lines.append(f"  # {key}: which column? If it is not {plan.task.__name__}, give --task")
     if plan.format_of(sheet.names):
         lines, settings = [], [line for line in settings if re.match(r"\w+: (ms|percent)", line)]
         if not settings:
             return ""
-    if not picked["mouse"] and path and (pattern := naming.likely_pattern(path)):
+    if (
+        not (picked["mouse"] or "mouse" in sheet.given)
+        and path
+        and (pattern := naming.likely_pattern(path))
+    ):
         settings.append(f'path: "{pattern}"')
     kept = {key: value for key, value in plan.written.items() if key != "columns" or not lines}
     drafted = {line.partition(":")[0]: line for line in settings}

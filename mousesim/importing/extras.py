@@ -31,7 +31,8 @@ def _typed(sheet: Sheet, column: int) -> Any:
     if values is not None and not np.array_equal(values, values.round(), equal_nan=True):
         return pa.array(values, from_pandas=True)
     words = sheet.words(column)
-    filled = [word for word in words.values if plain(word) not in MISSING]
+    worded = any(re.search(r"[:/].*\d", word) for word in words.values[:5])  # as dates are
+    filled = [] if worded else [word for word in words.values if plain(word) not in MISSING]
     if filled and {word.lower() for word in filled} <= {"true", "false"}:
         return pa.array(sheet.numbers(column), from_pandas=True).cast(pa.bool_())
     if filled and all(

@@ -143,6 +143,9 @@ def read_text(path: Path, label: str, is_header: IsHeader, encoding: str) -> Ite
             line, separator, names = _header(label, head, is_header)
             require_width(label, len(names))
             found = is_header(names)
+            if re.match(r'"\d+"', below := "".join(head[line : line + 1])):  # R's names of rows
+                cells = next(iter(_split(label, [below], separator, line + 1)))[1]
+                names = [*[""] * (len(cells) == len(names) + 1 and bool(cells[-1])), *names]
             for block in _blocks(label, file, "".join(head[line:])):
                 lines = block.count("\n") + (not block.endswith("\n"))
                 if (table := _regular(block, names, separator, lines)) is not None:

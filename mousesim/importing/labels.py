@@ -19,7 +19,9 @@ _NO_NAME = MISSING - {"none"}
 
 def _tidy(word: str) -> str:
     word = " ".join(unicodedata.normalize("NFC", word).split())
-    return "" if word.lower() in _NO_NAME else re.sub(r"^(\d+)[.,]0$", r"\1", word)
+    if word.endswith((".0", ",0")) and word[:-2].isdigit():
+        return word[:-2]
+    return "" if word.lower() in _NO_NAME else word
 
 
 def read(sheet: Sheet, layout: Layout) -> dict[str, Words]:

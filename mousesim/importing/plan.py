@@ -71,7 +71,12 @@ class Plan:
             }
             found = {n for n in unsaid for a in self.needs[n].also if normal(a) in names}
             asked += [name for name in self.needs if name in unsaid - found]
-        return [name for name in dict.fromkeys(asked) if normal(name) not in names]
+        lacking = [name for name in dict.fromkeys(asked) if normal(name) not in names]
+        for known in self.formats if lacking else ():
+            lost = [name for name in known.marks if normal(name) not in names]
+            if 0 < 2 * len(lost) < len(known.marks) and len(lost) < 2:
+                return lost
+        return lacking
 
     def is_header(self, names: Sequence[str]) -> bool:
         return len(names) > 0 and not self.missing(names)

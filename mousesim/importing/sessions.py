@@ -37,7 +37,7 @@ class Session:
 @functools.lru_cache(maxsize=4096)
 def natural(label: str) -> tuple[Any, ...]:
     """Sorts day2 before day10."""
-    parts = re.split(r"(\d+)", re.sub(r"[\W_]+", " ", label.casefold()))
+    parts = re.split(r"(^-\d+|\d+)", re.sub(r"(?!^-\d)[^\w+]|_", " ", label.casefold()))
     return tuple(int(part) if i % 2 else part.strip() for i, part in enumerate(parts))
 
 
@@ -238,12 +238,19 @@ class Diary:
         against = any(
             _counts_up(own) and own != sorted(own, key=natural) for own in families.values()
         )
+        if all(days := [dates.day_of_year(label) for label in labels]):  # a new year may come once
+            against = (
+                np.count_nonzero(np.diff([*days, days[0]]) < 0) > 1
+                or max(np.diff(days) % 372) > 186
+            )
         if against or len({one.origin for one in sessions}) > 1:
             raise InputError(
-                f"{self.mouse}'s sessions have no dates, and their names do not give their order. "
+                f"{self.mouse}'s sessions lack full dates, and their names do not give their order. "
                 f"List them in order in the mapping, as in 'sessions: [{', '.join(labels[:20])}]'"
             )
-        self.notes.append("the sessions have no dates or numbers, and are in the table's order")
+        self.notes.append(
+            "the sessions have no full dates or numbers, and are in the table's order"
+        )
         return sessions
 
 

@@ -71,9 +71,9 @@ def _require_real(trials: Checker, name: str, seconds: np.ndarray, answered: np.
         if not (at := written == value).any():
             continue
         near = written[(np.abs(written - value) < value / 4) & ~at]
-        commonest = np.unique(near, return_counts=True)[1].max(initial=1)
+        commonest = np.unique(near, return_counts=True)[1].max(initial=0)
         far = seconds[at][0] > LONG and value > 10 * np.nanmedian(np.append(written[~at], 0))
-        if far or at.sum() > 3 * commonest + 2 * (len(near) > 0) or not answered[at].any():
+        if far or at.sum() > 3 * commonest + 1 or not answered[at].any():
             complaint = (
                 f"looks like a mark for no time. Set 'no_time: [{value:g}]' in the mapping, or "
                 "'no_time: []' if it is a real time"

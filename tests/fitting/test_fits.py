@@ -174,7 +174,7 @@ def test_mistakes_are_refused_before_anything_is_written(lab, capsys):
     for arguments, message in [
         (["fit", "paper", "--data", data], "has 0 free parameters"),
         (["fit", "priors", "--data", data], "fit one with --group"),
-        (["fit", sticky, "--data", lab], "mousesim import"),
+        (["fit", sticky, "--data", sticky], "has no column contrast"),
         (["fit", sticky, "--data", lab / "fit"], "is a fit, not a run"),
         (["fit", sticky, "--data", tiny], "no mouse can be fitted"),
         (["fit", sticky, "--data", data, "--effort", 0], "--effort must be"),

@@ -46,7 +46,7 @@ def repeater(stay):
 
 def table(choices):
     rows = {"session": 1, "p_right": 0.5, "side": 1, "contrast": 0.25, "choice": choices}
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).assign(trial=lambda own: own.index + 1)
 
 
 def followers(model, trials, count, engine="compiled"):

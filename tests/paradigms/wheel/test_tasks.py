@@ -102,7 +102,7 @@ def test_replay_shows_a_files_own_stimuli(text):
     ("text", "phase", "message"),
     [
         (CSV.replace("0.0625", "six"), {}, "line 2: contrast 'six' is not a number"),
-        (CSV.replace("position", "where"), {}, "found no header.*position"),
+        (CSV.replace("position", "where"), {}, "has no column position"),
         (CSV, {"sessions": 3}, "has 2 sessions, not 3"),
     ],
 )
