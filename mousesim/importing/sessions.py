@@ -239,13 +239,11 @@ class Diary:
             _counts_up(own) and own != sorted(own, key=natural) for own in families.values()
         )
         if all(days := [dates.day_of_year(label) for label in labels]):  # a new year may come once
-            against = (
-                np.count_nonzero(np.diff([*days, days[0]]) < 0) > 1
-                or max(np.diff(days) % 372) > 186
-            )
+            falls = np.count_nonzero(np.diff([*days, days[0]]) < 0)
+            against = bool(falls > 1 or max(np.diff(days) % 372) > 186)
         if against or len({one.origin for one in sessions}) > 1:
             raise InputError(
-                f"{self.mouse}'s sessions lack full dates, and their names do not give their order. "
+                f"{self.mouse}'s sessions have no full dates, and their names give no order. "
                 f"List them in order in the mapping, as in 'sessions: [{', '.join(labels[:20])}]'"
             )
         self.notes.append(

@@ -111,6 +111,20 @@ def test_a_folder_of_every_format_lists_what_it_skips():
             imported(["lab/a.CSV", f"lab/{name}"])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"contrast" "choice"\n"1" -0.5 -1\n"2" 1 1\n',
+        "# contrast choice\n-5.00e-01 -1.00e+00\n1.00e+00 1.00e+00\n",
+    ],
+)
+def test_text_as_r_and_numpy_write_it(text):
+    assert imported(write("m.txt", text))[["contrast", "choice"]].to_numpy().tolist() == [
+        [-0.5, -1],
+        [1, 1],
+    ]
+
+
 @pytest.mark.parametrize("name", ["x.xlsx", "x.mat", "x.parquet", "x.nwb"])
 def test_a_damaged_file_is_named(name):
     with pytest.raises(ms.InputError, match=f"{name} cannot be read"):

@@ -31,6 +31,7 @@ def notes():
         ["2024-01-05 9:30 AM", "2024-01-05 11:00 AM", "2024-01-05 1:00 PM", "2024-01-06"],
         ["KS4_2024-01-05_1", "KS4_2024-01-05_2", "KS4_2024-01-05_10", "KS4_2024-01-06_1"],
         ["45289", "45296", "45322", "45323"],
+        ["-2", "-1", "1", "2"],
         ["2", "2.5", "10", "100000"],
     ],
 )
@@ -58,6 +59,7 @@ def test_one_date_in_two_spellings_is_one_session():
 @pytest.mark.parametrize(
     ("labels", "message", "settled", "expected"),
     [
+        (["13-Mar", "28-Feb"], "sessions: [", {"sessions": ["28-Feb", "13-Mar"]}, [1, 0]),
         (["01/02/2024", "02/01/2024"], "date_order", {"date_order": "dmy"}, [1, 0]),
         (
             ["day10", "day2", "probe"],
