@@ -158,6 +158,7 @@ class Outcome(Declared):
     rewarded: bool = State(False, "Whether the trial ended in success")
     reward: float = State(0.0, "Total reward of the trial")
     n_ticks: int = State(0, "Length of the trial (ticks)")
+    reached: int = State(0, "Where the choice led, in a task with a second step; otherwise 0")
 
 
 class Component(Declared):

@@ -169,6 +169,13 @@ class Task(Component):
         By default the real choice and the real outcome are just assigned.
         """
 
+    def impose(self, values: np.ndarray) -> float:
+        """In place of `step`: take a real trial's `columns`, in order, and return its reward.
+
+        A task of one tick that defines this is fitted by its exact likelihood.
+        """
+        return 0.0
+
     @classmethod
     def fit_baselines(cls, trials: Trials) -> dict[str, list[np.ndarray]]:
         """The inputs of each logistic model that a fit is scored beside. They are about ±1."""

@@ -14,11 +14,18 @@ BESIDE = "Dots are the mouse, and lines the mean of its twins."
 
 @dataclass
 class TwinReport:
-    """`twins` and `curves` are the fit's. Only the mice in `shown` get panels of their own."""
+    """`twins` and `curves` are the fit's. Only the mice in `shown` get panels of their own.
+
+    A fit by exact likelihood has `profiles` too, which are the task's `measure_curves`: `mouse`, the
+    axes' labels `x_label` and `y_label`, `x`, `real` and `twin`. Its `examples` are a session each of
+    a few mice: `mouse`, `session`, `trial`, the task's columns and the model's `p_right`.
+    """
 
     twins: pd.DataFrame
     curves: pd.DataFrame
     shown: list[str]
+    profiles: pd.DataFrame = field(default_factory=pd.DataFrame)
+    examples: pd.DataFrame = field(default_factory=pd.DataFrame)
     tables: list[Table] = field(default_factory=list)
     figures: list[tuple[Figure, str, str, str]] = field(default_factory=list)
 
