@@ -30,6 +30,17 @@ from mousesim.components.torch_policy import TorchPolicy
 from mousesim.components.transduction import Bias, Gain, Saturation
 from mousesim.importing.folder import import_mice
 from mousesim.importing.replay import Replay
+from mousesim.paradigms.bandit.models import (
+    Bari2019,
+    DeltaRule,
+    Hattori2019,
+    IdealObserver,
+    RecursiveLogistic,
+    WinStayLoseShift,
+)
+from mousesim.paradigms.bandit.parts import ExactSensor, NoBelief, RecentTrials, TwoPorts
+from mousesim.paradigms.bandit.schedules import BlockReversals, RandomReversals, Reversals
+from mousesim.paradigms.bandit.task import BanditTask
 from mousesim.paradigms.joystick.parts import Joystick, PlaceBelief, PlaceSensor
 from mousesim.paradigms.joystick.task import JoystickTask
 from mousesim.paradigms.pavlovian.task import PavlovianTask

@@ -1,0 +1,1 @@
+"""The two-armed bandit, and the standard models of how mice play it."""
