@@ -50,6 +50,7 @@ def check(trials: Checker) -> None:
     free = trials["rewarded"] & (choice == 0)
     trials.note("trials have a reward but no choice; it was not earned, and does not count", free)
     trials["rewarded"] = trials["rewarded"] & ~free
+    trials["ignoring"] = choice == 0
     trials["baiting"] = trials.get("baiting", np.full(len(choice), np.nan)).astype(float)
 
 

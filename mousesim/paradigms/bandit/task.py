@@ -4,15 +4,35 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from mousesim.components.attention import AlwaysEngaged
-from mousesim.components.base import Link, Outcome, Rng, Scratch, State
+from mousesim.components.base import Link, Outcome, Rng, State
 from mousesim.components.needs import Need
-from mousesim.components.task import Task
-from mousesim.paradigms.bandit import importing
+from mousesim.components.task import Task, Trials
+from mousesim.numerics.history import choice_traces
+from mousesim.paradigms.bandit import importing, measures
 from mousesim.paradigms.bandit.parts import ExactSensor, NoBelief, TwoPorts
 from mousesim.paradigms.bandit.schedules import RandomReversals
+
+_SHARES = {
+    "rewarded": "Rewarded",
+    "better_port": "Chooses the better port",
+    "switch": "Switches",
+    "win_stay": "Stays after a reward",
+    "lose_shift": "Switches after none",
+    "rightward": "Rightward",
+    "no_choice": "No choice",
+}
+
+
+def _last_session(mouse: Any) -> dict[str, Any]:
+    return {
+        "variables": ["policy.probabilities"],
+        "sessions": {"first": len(mouse.plan)},
+        "trials": {"last": 400},
+    }
 
 
 class BanditTask(Task):
@@ -27,6 +47,7 @@ class BanditTask(Task):
         "p_reward_left",
         "p_reward_right",
         "baiting",
+        "ignoring",
     )
     roles: ClassVar[Mapping[str, str]] = {
         "p_reward_left": "condition",
@@ -41,6 +62,7 @@ class BanditTask(Task):
         "plant": TwoPorts,
     }
     default_blocks: ClassVar[Any] = RandomReversals
+    sample_recordings: ClassVar[Mapping[str, Any]] = {"choices": _last_session}
     formats: ClassVar[Any] = importing.FORMATS
 
     check_trials: ClassVar[Any] = staticmethod(importing.check)
@@ -57,7 +79,7 @@ class BanditTask(Task):
     baiting: bool = State(False, "`baited`; in a replay, whether the real session was")
     waiting_left: bool = State(False, "Whether a reward is waiting on the left")
     waiting_right: bool = State(False, "Whether a reward is waiting on the right")
-    ignoring: bool = Scratch(False, "Whether this trial gets no choice")
+    ignoring: bool = State(False, "Whether the trial gets no choice, whatever the policy does")
     plant: TwoPorts = Link()
 
     def offer(self, p_left: float, p_right: float, rng: Rng) -> None:
@@ -103,15 +125,69 @@ class BanditTask(Task):
         super().conclude(outcome)
 
     @classmethod
+    def measure_mouse(cls, trials: pd.DataFrame, context: pd.DataFrame) -> dict[str, Any]:
+        return measures.play(trials, context).statistics()
+
+    @classmethod
+    def measure_curves(cls, trials: pd.DataFrame, context: pd.DataFrame) -> dict[str, pd.Series]:
+        return measures.play(trials, context).curves()
+
+    @classmethod
+    def describe_measure(cls, name: str) -> dict[str, Any]:
+        if name in _SHARES:
+            label = f"{_SHARES[name]} (%)"
+            return {"label": label, "scale": 100, "digits": 1, "unit": "share", "limits": (0, 1)}
+        if name == "matching_slope":
+            return {"label": "Slope of matching", "digits": 2}
+        return {"limits": (0, 1)} if name.endswith("(share)") else super().describe_measure(name)
+
+    @classmethod
+    def main_measures(cls, mice: pd.DataFrame) -> list[str]:
+        names = super().main_measures(mice)
+        return list(dict.fromkeys([*(name for name in _SHARES if name in names), *names]))
+
+    @classmethod
+    def build_report(cls, report: Any) -> None:
+        from mousesim.paradigms.bandit.report import build
+
+        build(report)
+
+    @classmethod
     def needs(cls) -> dict[str, Need]:
-        return super().needs() | importing.NEEDS
+        needs = super().needs() | importing.NEEDS
+        return {name: need for name, need in needs.items() if name != "ignoring"}
 
     @classmethod
     def replayed_columns(cls) -> list[str]:
-        """Of the real choice, a replay takes only whether there was one."""
-        return ["p_reward_left", "p_reward_right", "baiting", "choice"]
+        return ["p_reward_left", "p_reward_right", "baiting", "ignoring"]
 
     def replay_trial(self, conditions: np.ndarray) -> None:
         self.p_reward_left, self.p_reward_right = conditions[0], conditions[1]
-        self.baiting, self.ignoring = conditions[2] != 0, conditions[3] == 0
+        self.baiting, self.ignoring = conditions[2] != 0, conditions[3] != 0
         super().replay_trial(conditions)
+
+    @classmethod
+    def fit_baselines(cls, trials: Trials) -> dict[str, list[np.ndarray]]:
+        """None of its own, since the mouse is shown nothing."""
+        return {}
+
+    @classmethod
+    def fit_regressors(cls, trials: Trials) -> list[np.ndarray]:
+        past = choice_traces(trials["choice"], trials["rewarded"].astype(bool), trials)
+        return [np.ones(len(trials["choice"])), *past]
+
+    @classmethod
+    def fit_levels(cls, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
+        """Rightward choices, by the better port."""
+        better = np.nan_to_num(np.sign(trials["p_reward_right"] - trials["p_reward_left"]))
+        return better.astype(int) + 1, np.ones(len(better), int)
+
+    @classmethod
+    def fit_summary(cls, trials: Trials) -> dict[str, float]:
+        return measures.Play(trials, trials["counted"]).statistics()
+
+    @classmethod
+    def build_fit_report(cls, report: Any) -> None:
+        from mousesim.paradigms.bandit.report import build_fit
+
+        build_fit(report)

@@ -1,0 +1,87 @@
+"""The bandit's reports. They take all their measures and curves from the task's hooks."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mousesim.pages import tables
+from mousesim.pages.report import Report
+from mousesim.pages.twins import TwinReport
+from mousesim.paradigms.bandit import figures
+from mousesim.paradigms.bandit.measures import HISTORY, INCOME, LAG, MIN_REWARDS, REVERSAL
+from mousesim.runs.folder import Run
+from mousesim.stats import measures
+from mousesim.support.files import read_parquet
+from mousesim.support.layout import SAMPLE
+
+MAX_SESSIONS = 4
+SESSION = (
+    "Ticks above are choices of the right port, and below of the left; long ones were rewarded. "
+    "Crosses are ignored trials. The running mean is over nine choices."
+)
+FIGURES = {  # by the label of the x axis: the file, the title and the caption
+    REVERSAL: ("reversals", "Around a reversal", "Trial 0 is the first with the new better port."),
+    HISTORY: (
+        "history",
+        "Switching by recent history",
+        "The earlier trial comes first. A is its port and B the other; a capital was rewarded.",
+    ),
+    LAG: (
+        "weights",
+        "Weights of earlier choices",
+        "From a logistic regression. A positive weight draws the mouse back to that port (logits).",
+    ),
+    INCOME: (
+        "matching",
+        "Matching",
+        f"Over blocks with at least {MIN_REWARDS} rewards. The diagonal is perfect matching.",
+    ),
+}
+
+
+def _examples(run: Run, suffix: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A session of each group's first mouse: the recorded one, or else the longest."""
+    first = ~run.mice.group.duplicated().to_numpy()
+    for place in np.flatnonzero(first)[:MAX_SESSIONS]:
+        trials = read_parquet(file := run.files()[place])
+        recording = run.recorded_for(f"{SAMPLE}choices", file)
+        if recording is None or recording.empty:
+            own = trials[trials.session == trials.session.mode()[0]]
+        else:
+            recording["p_right"] = np.stack(recording["policy.probabilities"])[:, -1]
+            own = trials.merge(recording[["session", "trial", "p_right"]])
+        yield f"{own.group.iloc[0]}{suffix}: {own.mouse.iloc[0]}", own
+
+
+def build(report: Report) -> None:
+    runs = [(report.run, "")]
+    if report.against:
+        runs.append((report.against, f" ({report.against.path.resolve().name})"))
+    own, *others = (
+        [
+            replace(group, name=group.name + suffix, group=group.group + suffix)
+            for group in measures.gather(run, report.task_for(run), lambda mouse: ())
+        ]
+        for run, suffix in runs
+    )
+    report.lead.append("Measures and curves are from each mouse's test phase, or else its last.")
+    groups, mice = report.choose(own, [group for run in others for group in run])
+    names = measures.main_measures(report.task, report.run.roles, mice)
+    report.opening.append(tables.statistics("In brief", tables.MEANS, report.task, names, groups))
+    sessions = [example for run in runs for example in _examples(*run)]
+    report.add_figure(figures.sessions(sessions), "session", "A session", SESSION)
+    for number, (x, figure) in enumerate(figures.overlaid(groups), 1):
+        name, title, caption = FIGURES.get(x, (f"curves-{number}", x or "Curves", ""))
+        report.add_figure(figure, name, title, f"{caption} {tables.MEANS}".strip())
+    report.add_comparisons(own, mice, names)
+    report.add_progress(report.tables, ["rewarded"])
+
+
+def build_fit(report: TwinReport) -> None:
+    if len(report.examples):
+        sessions = [(str(m), own) for m, own in report.examples.groupby("mouse", sort=False)]
+        caption = f"{SESSION} The model's probability is given the mouse's own earlier trials."
+        report.add_figure(figures.sessions(sessions), "session", "A session and its fit", caption)
+    report.add_general()
