@@ -10,6 +10,7 @@ from mousesim.analysis.activations import (
     pixel_features,
     untrained,
 )
+from mousesim.paradigms.bandit.tables import bandit_curves, bandit_summary
 from mousesim.paradigms.joystick.spatial import (
     classify_units,
     discounted_success,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -42,11 +43,11 @@ def session(trials: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def _legend(figure: Figure, across: int) -> None:
-    found = {}
+    found: dict[str, Artist] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         found |= dict(zip(labels, handles, strict=True))
-    figure.legend(found.values(), found, loc="outside lower center", ncols=across, frameon=False)
+    figure.legend(found.values(), [*found], loc="outside lower center", ncols=across, frameon=False)
 
 
 def sessions(examples: Sequence[tuple[str, pd.DataFrame]]) -> Figure:

@@ -73,7 +73,9 @@ def build(report: Report) -> None:
     sessions = [example for run in runs for example in _examples(*run)]
     report.add_figure(figures.sessions(sessions), "session", "A session", SESSION)
     for number, (x, figure) in enumerate(figures.overlaid(groups), 1):
-        name, title, caption = FIGURES.get(x, (f"curves-{number}", x or "Curves", ""))
+        name, title, caption = FIGURES.get(
+            x, (f"curves-{number}", f"By {x.lower() or 'level'}", "")
+        )
         report.add_figure(figure, name, title, f"{caption} {tables.MEANS}".strip())
     report.add_comparisons(own, mice, names)
     report.add_progress(report.tables, ["rewarded"])

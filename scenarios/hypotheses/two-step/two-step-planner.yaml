@@ -1,0 +1,5 @@
+description: The two-step mixture without its model-free agent
+extends: two-step
+
+mouse:
+  mechanisms: {model_free: null}

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from helpers import ROOT, write
+from scipy import signal
+
+import mousesim as ms
+from mousesim.scenario.plugins import classes_with
+
+CLASSES = classes_with(sorted((ROOT / "scenarios/hypotheses/two-step").glob("*.py")))
+TASK = CLASSES["TwoStepTask"]
+
+
+def play(scenario, trials, engine="python", **changes):
+    changes |= {"protocol.test.trials": trials, "protocol.test.sessions": 1}
+    return ms.Cohort(scenario, mice=1, engine=engine, **changes).run().trials
+
+
+def test_each_agent_follows_its_equation():
+    rng = np.random.default_rng(0)
+    c, r = rng.choice([-1, 1], (2, 80))
+    s = c * rng.choice([-1, 1], 80, p=[0.8, 0.2])
+    straight = np.cumsum(c * s) / np.arange(3, 83)
+    expected = {
+        "Repetition": signal.lfilter([0.3], [1, -0.7], c),
+        "ModelFree": signal.lfilter([0.3], [1, -0.7], c * r),
+        "Planning": straight * signal.lfilter([0.3], [1, -0.7], s * r),
+        "Novelty": np.where(c * s * straight < 0, c, -c),
+    }
+    for name, preferences in expected.items():
+        agent, outcome = (
+            CLASSES[name](weight=2, **({} if name == "Novelty" else {"rate": 0.3})),
+            ms.Outcome(),
+        )
+        logits = np.zeros((80, 2))
+        for i in range(80):
+            for trial in [(c[i], s[i], r[i] > 0), (0, 0, False)]:  # an ignored one changes nothing
+                outcome.choice, outcome.reached, outcome.rewarded = trial
+                agent.end_trial(outcome, None)
+            agent.on_logits(logits[i], None)
+        np.testing.assert_allclose(np.diff(logits)[:, 0], 2 * preferences, atol=1e-12)
+
+
+@pytest.mark.parametrize("crossed", [False, True])
+def test_a_planner_plans_whichever_way_the_ports_connect(crossed):
+    trials = play("two-step-planner", 1500, **{"task.crossed": crossed})
+    assert trials.common.mean() == pytest.approx(0.8, abs=0.03)
+    assert ((trials.second == trials.choice) == (trials.common != crossed)).all()
+    found = TASK.measure_mouse(trials, trials)
+    assert found["planning_index"] > 0.6 and abs(found["model_free_index"]) < 0.2
+    assert found["rewarded"] > 0.55
+
+
+def test_a_model_free_rat_does_not():
+    trials = play("two-step-model-free", 1500)
+    found = TASK.measure_mouse(trials, trials)
+    assert abs(found["planning_index"]) < 0.25 and found["model_free_index"] > 0.5
+
+
+def test_a_twin_keeps_a_crossed_transition():
+    rows = "1,-1,1,1\n1,1,0,0\n0,0,,0\n-1,0,1,0\n" * 25
+    table = "choice,second,common,rewarded,p_reward_left,p_reward_right\n"
+    write("rat.csv", table + rows.replace("\n", ",1,0\n"))
+    protocol = [{"name": "test", "blocks": {"type": "Replay", "file": "rat.csv"}}]
+    scenario = {"extends": "two-step", "protocol": protocol}
+    twin = ms.Cohort(scenario, mice=1, engine="python").run().trials
+    assert (twin.choice == 0).tolist() == [False, False, True, False] * 25
+    assert (twin.second == twin.choice * np.where(twin.common, -1, 1)).all()
+    assert twin.rewarded.equals(twin.second == -1)
+
+
+def test_the_rats_have_their_known_counts_and_stays(real_data):
+    t = ms.import_mice(real_data / "two-step-miller", task="two-step").trials
+    assert [len(t), (t.choice == 1).sum(), t.rewarded.sum()] == [21_707, 10_934, 12_688]
+    assert t.crossing.equals(t.mouse == "M088")
+    pooled = t.assign(session=t.groupby(["mouse", "session"]).ngroup())
+    (stays,) = TASK.measure_curves(pooled, pooled).values()
+    assert stays.round(2).tolist() == [0.91, 0.47, 0.57, 0.8]
