@@ -66,7 +66,10 @@ def build(report: Report) -> None:
         ]
         for run, suffix in runs
     )
-    report.lead.append("Measures and curves are from each mouse's test phase, or else its last.")
+    report.lead += [
+        "Measures and curves are from each mouse's test phase, or else its last.",
+        "Rewards are a share of the answered trials in the tables, and of all under Learning.",
+    ]
     groups, mice = report.choose(own, [group for run in others for group in run])
     names = measures.main_measures(report.task, report.run.roles, mice)
     report.opening.append(tables.statistics("In brief", tables.MEANS, report.task, names, groups))
@@ -78,7 +81,7 @@ def build(report: Report) -> None:
         )
         report.add_figure(figure, name, title, f"{caption} {tables.MEANS}".strip())
     report.add_comparisons(own, mice, names)
-    report.add_progress(report.tables, ["rewarded"])
+    replace(report, against=None).add_progress(report.tables, ["rewarded"])
 
 
 def build_fit(report: TwinReport) -> None:
