@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import ROOT, write
-from scipy import signal
+from scipy import signal, special
 
 import mousesim as ms
 from mousesim.scenario.plugins import classes_with
@@ -75,3 +76,18 @@ def test_the_rats_have_their_known_counts_and_stays(real_data):
     pooled = t.assign(session=t.groupby(["mouse", "session"]).ngroup())
     (stays,) = TASK.measure_curves(pooled, pooled).values()
     assert stays.round(2).tolist() == [0.91, 0.47, 0.57, 0.8]
+
+
+def test_the_planner_predicts_the_rat_whose_transition_crosses(real_data):
+    rat = pd.read_csv(real_data / "two-step-miller/M088.csv").query("session <= 2 and second != 0")
+    off = {"novelty": None, "perseveration": None, "bias": None}
+    scenario = {"extends": "two-step-planner", "mouse": {"mechanisms": off}}
+    ms.score(scenario, rat, "out", engine="python")
+    c, s, r = rat.choice, rat.second, 2 * rat.rewarded - 1
+    values = (
+        (s * r).groupby(rat.session).transform(lambda x: signal.lfilter([0, 0.5], [1, -0.5], x))
+    )
+    straight = ((c * s).cumsum() / np.arange(3, len(rat) + 3)).shift(fill_value=0)
+    found = pd.read_parquet("out/predictions").query("model == model.iloc[0]").p_right
+    np.testing.assert_allclose(found, special.expit(3 * straight * values), atol=1e-6)
+    assert np.mean((found > 0.5).to_numpy() == (c == 1)) > 0.55
