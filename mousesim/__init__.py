@@ -66,11 +66,13 @@ from mousesim.simulation.mouse import Mouse
 from mousesim.support.errors import CompileError, InputError, MousesimError, SimulationError
 
 if TYPE_CHECKING:
-    from mousesim.fitting import Fit, fit, rank, recover
+    from mousesim.fitting import Fit, fit, rank, recover, score
     from mousesim.studies.sweeping import sweep
 
 # These bring in the analyses, which are slow to import.
-_LAZY = {"sweep": "studies.sweeping"} | dict.fromkeys(("Fit", "fit", "rank", "recover"), "fitting")
+_LAZY = {"sweep": "studies.sweeping"} | dict.fromkeys(
+    ("Fit", "fit", "rank", "recover", "score"), "fitting"
+)
 __all__ = sorted(
     [
         *_LAZY,

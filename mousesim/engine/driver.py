@@ -30,7 +30,7 @@ class Engine:
         self.name = name
         self.fallbacks: list[str] = []
 
-    def _fall_back(self, error: CompileError) -> None:
+    def fall_back(self, error: CompileError) -> None:
         if self.name == "compiled":
             raise error
         self._announce(str(error), "Running in Python, which is far slower")
@@ -46,7 +46,7 @@ class Engine:
             if self.name != "python":
                 program_for(Image(batch))
         except CompileError as error:
-            self._fall_back(error)
+            self.fall_back(error)
 
     def run(self, batch: Batch, mouse: str) -> str:
         """Call `batch.run`, and return which engine did. `mouse` is its name."""
@@ -56,7 +56,7 @@ class Engine:
                 _run_until_stopped(batch)
                 return "compiled"
         except CompileError as error:
-            self._fall_back(error)
+            self.fall_back(error)
         except Stopped as stop:
             budget, handed_back = 1, str(stop)
         try:

@@ -116,6 +116,11 @@ class Rig(Declared):
         self.reward = self.task.step(rng.task)
         if not math.isfinite(self.reward):
             raise BadValue("task", "step returned a reward that is NaN or infinite")
+        self.absorb()
+
+    def absorb(self) -> None:
+        """Tell the learning rule of this tick's action and reward."""
+        rng = self.streams
         if self.frozen:
             done = self.task.done
             self.frozen_rule.observe(
@@ -128,7 +133,8 @@ class Rig(Declared):
         self.outcome.reward += self.reward
         self.outcome.n_ticks += 1
 
-    def end_trial(self) -> None:
+    def learn(self) -> None:
+        """Tell every component how the trial ended."""
         rng, outcome = self.streams, self.outcome
         self.task.conclude(outcome)
         self.task.end_trial(outcome, rng.task)
@@ -142,6 +148,9 @@ class Rig(Declared):
         else:
             self.learning_rule.end_trial(outcome, rng.learning_rule)
         self.on_outcome.end_trial(outcome, self.frozen)
+
+    def end_trial(self) -> None:
+        self.learn()
         copy_taps(self.watched, 0, len(self.watched), self.watched_values, 0)
         for value in self.watched_values:
             if value != value:

@@ -130,7 +130,7 @@ class Image:
             words += more
             if name in fixed and (kind.ndim or kind is _DECLARED[int]):
                 kind = kind._replace(fixed=words[-1])
-            if self._targeted and kind.form == "number" and (id(owner), name) in self._targeted:
+            if (id(owner), name) in self._targeted and kind.form in ("number", "optional"):
                 kind = kind._replace(targeted=True)
             kinds.append((name, kind))
             codes += kind.codes

@@ -142,6 +142,11 @@ class Snapshot(Declared):
         variables += (found for part in whole for found in _variables(part, "scratch"))
         return cls(variables=variables, buffer=np.zeros(0, np.int64))
 
+    def reserve(self) -> None:
+        """Make room now, in Python, so that compiled code need not."""
+        sizes = (getattr(getattr(*variable), "nbytes", 0) for variable in self.variables)
+        self.buffer = np.zeros(sum(16 + size // 8 for size in sizes), np.int64)
+
     def save(self) -> None:
         needed = _needed(self.variables)
         if needed > self.buffer.size:

@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import overload
 
 from mousesim.components.base import Declared
+from mousesim.components.numbers import number_types
 from mousesim.engine.streams import pointer
 from mousesim.numerics.cache import inlined
 
@@ -132,7 +133,7 @@ def paste_taps(taps: Targets, tap: int, buffer: np.ndarray, at: int) -> None:
     if isinstance(value := getattr(owner, name), np.ndarray):
         value[...] = buffer[at : at + count].reshape(value.shape)
     else:
-        kind: Any = type(owner).model_fields[name].annotation
+        kind: Any = number_types(type(owner)).get(name, [type(value)])[0]
         setattr(owner, name, kind(buffer[at]))
 
 

@@ -1,33 +1,34 @@
 """Fits a scenario to each mouse of a run folder, into a folder of its own."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-from threadpoolctl import threadpool_limits
+import numpy as np
+import pandas as pd
 
 from mousesim.components.task import Task
 from mousesim.engine.driver import Engine, EngineName
-from mousesim.fitting.baselines import baseline_inputs
-from mousesim.fitting.fitter import TWINS_SHOWN, Fitter, fit_mouse
+from mousesim.fitting import hierarchy
+from mousesim.fitting.baselines import DEFAULT, baseline_inputs, predict_gru
 from mousesim.fitting.folder import Fit
+from mousesim.fitting.jobs import Item, Job
+from mousesim.fitting.likelihood import NOISY, Exact, Likelihood
 from mousesim.fitting.model import Model
 from mousesim.fitting.prediction import Follower
 from mousesim.fitting.subjects import Subject
-from mousesim.fitting.twins import Twin
+from mousesim.fitting.twins import TWINS_SHOWN, Twin
 from mousesim.importing.folder import as_run, copied_files, is_temporary
 from mousesim.importing.mapping import Given
 from mousesim.importing.replay import Replay
 from mousesim.importing.sources import Data
 from mousesim.runs import claims, provenance, running
 from mousesim.runs.folder import Run
-from mousesim.runs.running import Finished, Progress
+from mousesim.runs.running import Progress
 from mousesim.runs.tasks import describe_task
-from mousesim.scenario import Overrides, Scenario, Source, load_scenario
+from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.scenario.model import Fitting, Phase
 from mousesim.scenario.recipe import Recipe
 from mousesim.support import files, layout
@@ -35,30 +36,8 @@ from mousesim.support.errors import InputError
 
 MAX_MICE = 10_000
 MAX_EFFORT = 100
+MAX_FOLDS = 100
 _REHEARSED = 20  # trials
-
-
-@dataclass
-class _Job:
-    scenario: Scenario
-    engine: Engine
-    out: Path
-    model: Model
-    effort: float
-    on_progress: Callable[[float], None] | None = None
-
-    @threadpool_limits.wrap(1)  # the matrices are small, and threads only slow them
-    def __call__(self, item: tuple[int, Subject, bool]) -> Finished:
-        position, subject, refit = item
-        fitter = Fitter(self.model, subject, self.engine, self.effort, self.on_progress)
-        result, predictions = fit_mouse(fitter, refit)
-        name = layout.file_name(position)
-        if predictions is not None:
-            files.write(self.out / layout.PREDICTIONS / name, predictions.to_parquet(index=False))
-        with files.replacing(self.out / layout.SUMMARIES / name) as partial:
-            pq.write_table(pa.Table.from_pylist([result]), partial)
-        slow = self.engine.name == "python" or self.engine.fallbacks
-        return Finished({"python" if slow else "compiled"}, self.engine.fallbacks)
 
 
 @dataclass
@@ -69,16 +48,35 @@ class Settings(running.Options):
     effort: float = 1.0
     engine: EngineName = "auto"
     progress: Progress | None = None
+    folds: int | None = None
+    by: str | None = None
+    hierarchical: bool = False
+    baselines: bool = True
+    gru: bool = False
 
     def __post_init__(self) -> None:
         if self.sessions is not None and self.sessions < 1:
             raise InputError(f"--sessions must be at least 1, not {self.sessions}")
         if not 0 < self.effort <= MAX_EFFORT:
             raise InputError(f"--effort must be above 0 and at most {MAX_EFFORT}")
+        if self.folds is not None and not 2 <= self.folds <= MAX_FOLDS:
+            raise InputError(f"--folds must be from 2 to {MAX_FOLDS}, not {self.folds}")
+        self.by = None if self.by == "mouse" else self.by
+        if self.by and self.hierarchical:
+            raise InputError("--hierarchical is over mice, and cannot be used with --by")
 
     def trials_used(self, data: Run) -> dict[str, Any]:
         """What two fits must share for their scores to be comparable."""
-        return {"data": files.fingerprint(data.path), "sessions": self.sessions}
+        return {
+            "data": files.fingerprint(data.path),
+            "sessions": self.sessions,
+            "folds": self.folds,
+        }
+
+    def subject(self, trials: pd.DataFrame, model: Model) -> Subject:
+        return Subject.of(
+            trials, model.task, self.sessions, 0 if model.given else self.folds, self.by
+        )
 
 
 def open_data(data: Data, task: type[Task] | None, mapping: Given) -> Run:
@@ -119,50 +117,152 @@ def fit_needs(model: Model, out: Path, mice: int) -> list[str]:
     """The files of a fit in `out`, for `claims.claim`."""
     names = [layout.RECORD, layout.SCENARIO, *provenance.plugin_copies(model.spec.plugins)[1]]
     names += [layout.FITTED, layout.SCORES, layout.PARAMETERS, layout.TWINS]
+    names += [layout.LIKELIHOODS, layout.GROUPS]
     names += [layout.TRAINED] if model.shared or model.group.start_from else []
-    holders = layout.SUMMARIES, layout.PREDICTIONS
+    holders = layout.SUMMARIES, layout.PREDICTIONS, layout.LATENTS
     return names + [name for holder in holders for name in claims.numbered(out, holder, mice)]
 
 
-def fit_model(
-    model: Model, data: Run, out: Path, settings: Settings, refitted: Collection[str] | None
-) -> Fit:
-    """The mice of the `refitted` groups, or else all, get parameters from all their sessions."""
-    claims.holds_result(out, settings.overwrite, settings.resume)
-    subjects, items = [], []
-    for i, own in enumerate(data.by_mouse()):
-        subjects.append(Subject.of(own, model.task, settings.sessions))
-        items.append((i, subjects[i], refitted is None or own.group.iloc[0] in refitted))
-    if model.name in baseline_inputs(subjects[0]):
-        raise InputError(f"{model.name!r} is a baseline's name; give the scenario another")
-    if all(subject.obstacle() for subject in subjects):
-        reasons = [f"{subject.name}: {subject.obstacle()}" for subject in subjects[:20]]
-        raise InputError("\n  ".join(["no mouse can be fitted:", *reasons]))
-    job = _Job(model.spec, Engine(settings.engine), out, model, settings.effort)
-    model.check(trials := subjects[0].trials[:_REHEARSED])
+def _method(model: Model, subject: Subject, settings: Settings, engine: Engine) -> Exact | str:
+    """The model's exact likelihood, or why it has none. Either way, what it needs is compiled."""
+    if not (reason := Exact.obstacle(model)):
+        exact = Exact(model)
+        likelihood = Likelihood(exact, subject, engine)
+        points = np.tile([exact.start, (exact.start + 0.4) % 1], len(subject.levels))
+        if NOISY not in map(likelihood.fault, likelihood.values(points)):
+            return exact
+        reason = NOISY
+    for name in ("folds", "by", "hierarchical"):
+        if getattr(settings, name):
+            raise InputError(
+                f"--{name} needs an exact likelihood, and {model.name} has none: {reason}"
+            )
+    model.check(trials := subject.trials[:_REHEARSED])
     spec = model.of_twins("twin", model.start(), trials)  # to compile, and to meet any fault now
-    model.born(Twin, spec, job.engine).simulate()
-    model.born(Follower, spec, job.engine).count(trials.held_out)
-    curves = list(model.task.fit_curves(subjects[0].columns))
-    record = settings.trials_used(data) | {"effort": settings.effort, "model": model.name}
-    record |= {"mice": data.size, "refit": refitted is None or sorted(refitted)}
-    entries = {"kind": "fit", "fit": record, "task": describe_task(model.task), "curves": curves}
-    needs = [*fit_needs(model, out, data.size), *_copies(data)]
-    options = replace(settings, workers=min(settings.workers, data.size))
-    with running.working(job, entries, needs, options, [data.path]) as work:
-        work.do(items, layout.SUMMARIES, settings.progress)
-        fit, inbox = Fit(work.draft.path, partial=True), work.draft.inbox
-        if not fit.fitted:
-            raise InputError("\n  ".join(["no mouse could be fitted:", *fit.notes[:20]]))
-        if ancestor := model.ancestor(job.engine):
-            ancestor.write(inbox / layout.TRAINED, overwrite=True)
+    model.born(Twin, spec, engine).simulate()
+    model.born(Follower, spec, engine).count(trials.held_out)
+    return reason
+
+
+def _gru(subjects: Callable[[], Iterator[Subject]], seed: int) -> list[list[np.ndarray]]:
+    """For each mouse and each of its splits. One network is trained for each fold."""
+    splits = [subject.splits for subject in subjects()]
+    found: list[list[np.ndarray]] = [[] for _ in splits]
+    for fold in range(max(map(len, splits))):
+        having = [i for i, own in enumerate(splits) if fold < len(own)]
+        for i, own in zip(
+            having, predict_gru([splits[i][fold] for i in having], seed), strict=True
+        ):
+            found[i].append(own)
+    return found
+
+
+def _finish(model: Model, data: Run, work: running.Work, by: str | None) -> None:
+    fit, inbox = Fit(work.draft.path, partial=True), work.draft.inbox
+    if ancestor := model.ancestor(work.job.engine):
+        ancestor.write(inbox / layout.TRAINED, overwrite=True)
+    if fit.fitted and not by:  # a scenario has one value for each parameter
         files.write(inbox / layout.FITTED, _fitted_scenario(model, fit, data, bool(ancestor)))
         for name, original in _copies(data).items():
             files.write(inbox / name, original.read_bytes())
-        files.write_csv(inbox / layout.SCORES, fit.scores)
-        files.write_csv(inbox / layout.PARAMETERS, fit.parameters)
-        files.write_csv(inbox / layout.TWINS, fit.twins)
+    tables = {layout.SCORES: fit.scores, layout.PARAMETERS: fit.parameters, layout.TWINS: fit.twins}
+    tables |= {layout.LIKELIHOODS: fit.likelihoods} if work.job.exact else {}
+    for name, table in tables.items():
+        files.write_csv(inbox / name, table)
+
+
+def fit_model(
+    model: Model,
+    data: Run,
+    out: Path,
+    settings: Settings,
+    refitted: Collection[str] | None,
+    others: Sequence[Fit] | None = None,
+) -> Fit:
+    """The mice of the `refitted` groups, or else all, get parameters from all their sessions.
+
+    As one of several, after the fits of `others`, it shares their baselines and may fit no mouse.
+    """
+    claims.holds_result(out, settings.overwrite, settings.resume)
+    paths, (codes, groups) = data.files(), pd.factorize(data.mice.group)
+
+    def subject(position: int) -> Subject:
+        return settings.subject(files.read_parquet(paths[position]), model)
+
+    def subjects() -> Iterator[Subject]:
+        return map(subject, range(len(paths)))
+
+    obstacles = [f"{one.name}: {one.obstacle()}" if one.obstacle() else "" for one in subjects()]
+    first, engine = subject(0), Engine(settings.engine)
+    if model.name in (*baseline_inputs(first), *DEFAULT, "gru"):
+        raise InputError(f"{model.name!r} is a baseline's name; give the scenario another")
+    if all(obstacles) and not model.given and Exact.obstacle(model):
+        raise InputError("\n  ".join(["no mouse can be fitted:", *obstacles[:20]]))
+    method = _method(model, first, settings, engine)
+    exact = method if isinstance(method, Exact) else None
+    known = next(
+        (fit.path.absolute() / layout.PREDICTIONS for fit in others or () if fit.fitted), None
+    )
+    strong = DEFAULT if settings.baselines else ()
+    job = Job(model.spec, engine, out, model, exact, settings.effort, strong, known)
+    record = settings.trials_used(data) | {"effort": settings.effort, "model": model.name}
+    record |= {
+        "mice": data.size,
+        "refit": refitted is None or sorted(refitted),
+        "given": model.given,
+    }
+    record |= {name: getattr(settings, name) for name in ("by", "hierarchical", "baselines", "gru")}
+    record["not_exact"] = None if exact else method
+    entries = {"kind": "fit", "fit": record, "task": describe_task(model.task)}
+    entries["curves"] = list(model.task.fit_curves(first.columns))
+    needs = [*fit_needs(model, out, data.size), *_copies(data)]
+    options = replace(settings, workers=min(settings.workers, data.size))
+    with running.working(job, entries, needs, options, [data.path]) as work:
+        gru = _gru(subjects, model.spec.seed) if settings.gru and not model.given else None
+        populations: Any = []
+        if exact and settings.hierarchical:
+            populations = hierarchy.learn(
+                codes,
+                settings.folds or 1,
+                lambda items: work.simulate(job.under_priors, ((*i, subject(i[0])) for i in items)),
+            )
+            files.write_csv(work.draft.inbox / layout.GROUPS, populations[-1].table(exact, groups))
+
+        def load(item: tuple[int]) -> Item:
+            (i,), group = item, codes[item[0]]
+            refit = refitted is None or groups[group] in refitted
+            return Item(
+                i, subject(i), refit, gru[i] if gru else (), hierarchy.priors(populations, group)
+            )
+
+        work.do([(i,) for i in range(data.size)], layout.SUMMARIES, settings.progress, load)
+        if others is None and not (fit := Fit(work.draft.path, partial=True)).fitted:
+            verb = "scored" if model.given else "fitted"
+            raise InputError("\n  ".join([f"no mouse could be {verb}:", *fit.notes[:20]]))
+        _finish(model, data, work, settings.by)
     return Fit(out)
+
+
+def score(
+    scenario: Source,
+    data: Data,
+    out: str | Path,
+    *,
+    mapping: Given = None,
+    group: str | None = None,
+    overrides: Overrides | None = None,
+    seed: int | None = None,
+    **settings: Any,
+) -> Fit:
+    """Predict every session of each mouse, at the scenario's values as they are.
+
+    It writes what `fit` does, but for parameters and baselines.
+    """
+    model = Model.of(load_scenario(scenario, overrides, seed=seed), group, given=True)
+    if any(settings.get(name) for name in ("folds", "by", "hierarchical", "gru")):
+        raise InputError("score fits nothing, so it takes no folds, by, hierarchical or gru")
+    chosen = Settings(**settings)
+    return fit_model(model, open_data(data, model.task, mapping), Path(out), chosen, None)
 
 
 def fit(
@@ -178,8 +278,8 @@ def fit(
 ) -> Fit:
     """Fit a scenario's free parameters to each mouse of a run folder, a file or a table.
 
-    The other keywords are `sessions`, `effort`, and those that `run` has for workers, the engine,
-    overwriting, resuming and progress.
+    The other keywords are `sessions`, `effort`, `folds`, `by`, `hierarchical`, `baselines`, `gru`,
+    and those that `run` has for workers, the engine, overwriting, resuming and progress.
     """
     model = Model.of(load_scenario(scenario, overrides, seed=seed), group)
     chosen = Settings(**settings)

@@ -7,24 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim.components.task import Trials
 from mousesim.engine.driver import Engine
 from mousesim.engine.streams import stream
-from mousesim.fitting import prediction
-from mousesim.fitting.baselines import predict_baselines
+from mousesim.fitting import likeness, prediction
+from mousesim.fitting.held_out import Results
 from mousesim.fitting.model import Kind, Model
 from mousesim.fitting.moments import Moments
 from mousesim.fitting.no_effect import NO_TIMES, Probe
 from mousesim.fitting.objective import Objective
 from mousesim.fitting.search import Estimate, search
 from mousesim.fitting.subjects import Subject
-from mousesim.fitting.twins import Twin
-from mousesim.stats import conditions
-
-TWINS_SHOWN = 10
-"""The twins whose mean is set beside a mouse, and the size of its group in `fitted.yaml`."""
-
-PREDICTED = "p_right"  # the column of predictions, whatever the task
+from mousesim.fitting.twins import TWINS_SHOWN, Twin
+from mousesim.scenario.free import Bounds
 
 _SIMULATIONS = 30  # for each free parameter and two more
 _FIRST_STEP, _SECOND_STEP = 0.15, 0.04
@@ -34,6 +28,23 @@ _NO_ESTIMATE = dict.fromkeys(["value", "low", "high"], np.nan) | {
     "at_bound": False,
     "unconstrained": True,
 }
+
+
+def parameter_row(
+    name: str, bounds: Bounds, share: float, low: float, high: float, no_effect: str = ""
+) -> dict[str, Any]:
+    """From shares of the bounds."""
+    shares = np.array([share, low, high])
+    values = map(bounds.value, shares) if bounds.whole else bounds.values(shares)
+    row = {
+        "parameter": name,
+        **dict(zip(("value", "low", "high"), map(float, values), strict=True)),
+    }
+    row |= {
+        "at_bound": bool(min(share, 1 - share) < _AT_BOUND),
+        "unconstrained": bool(high - low > _LOOSE),
+    }
+    return row | (_NO_ESTIMATE if no_effect else {}) | {"no_effect": no_effect}
 
 
 @dataclass
@@ -78,17 +89,12 @@ class Fitter:
             return search(residuals, start, _FIRST_STEP, self.simulations, rng)
         return search(residuals, start, _SECOND_STEP, self.simulations * 2 // 3, rng)
 
-    def predictions(self, estimate: Estimate) -> pd.DataFrame:
-        """The held-out trials, with each model's probability of a rightward choice."""
-        subject, count = self.subject, max(round(self.effort * prediction.TWINS), 1)
-        wanted = subject.held_out & subject.columns["counted"]
-        table = predict_baselines(subject)
-        twins = self._twins(prediction.Follower, estimate.point, count)
-        table[self.model.name] = prediction.predict(twins, wanted)
-        keys = subject.trials[["session", "trial"]].assign(choice=subject.choices)
-        table = table.melt(var_name="model", value_name=PREDICTED, ignore_index=False)
-        table = table.join(keys[wanted], how="inner").assign(mouse=subject.name)
-        return table[["mouse", "model", *keys, PREDICTED]]
+    def predictions(self, point: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """The probability of a rightward choice on those of these trials that count; or NaN."""
+        twins = self._twins(
+            prediction.Follower, point, max(round(self.effort * prediction.TWINS), 1)
+        )
+        return prediction.predict(twins, among & self.subject.columns["counted"])
 
     def _no_effect(self, point: np.ndarray, unconstrained: list[bool]) -> list[str]:
         subject = self.subject.fitted
@@ -106,92 +112,55 @@ class Fitter:
             low, high = max(share - half, 0), min(share + half, 1)
             if half > 0.5:  # no more is known than the bounds said
                 low, high = 0, 1
-            rows.append(
-                {
-                    "parameter": name,
-                    "value": float(bounds.value(share)),
-                    "low": float(bounds.value(low)),
-                    "high": float(bounds.value(high)),
-                    "at_bound": bool(min(share, 1 - share) < _AT_BOUND),
-                    "unconstrained": bool(high - low > _LOOSE),
-                }
-            )
+            rows.append(parameter_row(name, bounds, share, low, high))
         reasons = self._no_effect(estimate.point, [bool(row["unconstrained"]) for row in rows])
         return [
             row | (_NO_ESTIMATE if reason else {}) | {"no_effect": reason}
             for row, reason in zip(rows, reasons, strict=True)
         ]
 
-    def beside(self, point: np.ndarray) -> dict[str, list[dict[str, Any]]]:
-        """The statistics and curves of the mouse, and the means of its twins'."""
-        task, real = self.model.task, self.subject.columns
-        twins = [
-            twin.simulate() | {"counted": real["counted"]}
-            for twin in self._twins(Twin, point, TWINS_SHOWN)
-        ]
-        found = {}
-        for name, measure in [("statistics", task.fit_summary), ("curves", self._curves)]:
-            mean = pd.DataFrame(map(measure, twins)).mean()
-            found[name] = [
-                {"statistic": key, "real": float(value), "twin": float(mean.get(key, np.nan))}
-                for key, value in measure(real).items()
-            ]
-        return found
-
-    def _curves(self, trials: Trials) -> dict[str, float]:
-        """Rightward choices at each place on the task's curves that has ten answers or more."""
-        task = self.model.task
-        if not (axes := task.fit_curves(trials)):
-            return {}
-        choices = trials[task.columns_with("choice")[0]]
-        answered = trials["counted"] & (choices != 0)
-        right = pd.Series(choices[answered] == 1).groupby([x[answered] for x in axes.values()])
-        shares = right.mean()[right.size() >= 10]
-        return {" ".join(map(str, np.ravel(place))): share for place, share in shares.items()}
+    def beside(self, point: np.ndarray) -> dict[str, Any]:
+        lives = (twin.simulate() for twin in self._twins(Twin, point, TWINS_SHOWN))
+        return likeness.beside(self.subject, lives)
 
 
-def fit_mouse(fitter: Fitter, refit: bool) -> tuple[dict[str, Any], pd.DataFrame | None]:
-    """A mouse's results as plain data, and its predictions.
+def score_mouse(fitter: Fitter) -> Results:
+    """At the scenario's own values, on every session."""
+    subject, point = fitter.subject, np.zeros(0)
+    results = Results.begun(subject)
+    predicted = fitter.predictions(point, np.ones(len(subject.trials), bool))
+    results.score(subject, fitter.model.name, predicted, None, error=np.nan)
+    results.summary |= {"parameters": []} | fitter.beside(point)
+    return results
 
-    With `refit`, the parameters are fitted again to all sessions once the scores are settled.
-    """
+
+def fit_mouse(fitter: Fitter, refit: bool, baselines: Callable[[], pd.DataFrame]) -> Results:
+    """With `refit`, the parameters are fitted again to all sessions once the scores are settled."""
     subject = fitter.subject
-    result: dict[str, Any] = {"mouse": subject.name, "phase": subject.phase, "notes": []}
-    result["sessions"] = subject.trials.session.nunique()
-    obstacle = subject.obstacle()
+    results, obstacle = Results.begun(subject), subject.obstacle()
+    notes = results.summary["notes"]
     if obstacle or (estimate := fitter.estimate(subject.fitted)) is None:
-        reason = obstacle or "nearly all its simulations failed or hardly ever answered"
-        return result | {"notes": [f"not fitted: {reason}"]}, None
-    predictions = None
+        return results.refused(
+            obstacle or "nearly all its simulations failed or hardly ever answered"
+        )
     if subject.scored.any():
-        predictions = fitter.predictions(estimate)
-        answered = predictions[predictions.choice != 0].groupby("model", sort=False)
-        result["scores"] = [
-            {"model": model, "held_out_bits": prediction.bits(own[PREDICTED], own.choice)}
-            | {"trials": len(own)}
-            for model, own in answered
-        ]
+        predicted = fitter.predictions(estimate.point, subject.held_out)
+        results.score(subject, fitter.model.name, predicted, baselines(), error=np.nan)
         if refit and (again := fitter.estimate(subject, estimate)):
             estimate = again
         elif refit:
-            result["notes"].append("the fit to all sessions failed, so this is the odd ones'")
+            notes.append("the fit to all sessions failed, so this is the odd ones'")
     else:
-        result["notes"].append("no score, since no session is left to hold out")
+        notes.append("no score, since no session is left to hold out")
     if subject.task.columns_with("time") and not subject.fitted.has_times:
-        result["notes"].append("fitted to choices alone, for lack of response times")
-    control, *others = conditions.masks(subject.trials)
-    if others:
-        result["notes"].append(
-            f"fitted and scored on its trials with {control or 'no intervention'}; those with "
-            f"{', '.join(others)} count only as history"
-        )
+        notes.append("fitted to choices alone, for lack of response times")
     rows = fitter.parameters(estimate)
-    result["notes"] += [
+    notes += [
         f"{row['parameter']} has no effect, and so no estimate: {row['no_effect']}"
         for row in rows
         if row["no_effect"] not in ("", NO_TIMES)  # that has its note
     ]
-    result |= {"parameters": rows, "misfit": estimate.misfit}
+    results.summary |= {"parameters": rows, "misfit": estimate.misfit}
     idle = [bool(row["no_effect"]) for row in rows]
-    point = np.where(idle, fitter.model.start(), estimate.point)
-    return result | fitter.beside(point), predictions
+    results.summary |= fitter.beside(np.where(idle, fitter.model.start(), estimate.point))
+    return results

@@ -1,5 +1,7 @@
 """Reads the folder that a fit wrote."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,13 +43,48 @@ class Fit:
     @property
     def scores(self) -> pd.DataFrame:
         """Bits a trial above a coin, for the model and each baseline."""
-        return self._table("scores", ["model", "held_out_bits", "trials"])
+        known = any("error" in row for result in self.results for row in result.get("scores", ()))
+        return self._table("scores", ["model", "held_out_bits", "trials", *["error"] * known])
+
+    @property
+    def likelihoods(self) -> pd.DataFrame:
+        """Of all each mouse's answered trials, with AIC and BIC. Empty unless it is exact."""
+        table = self._table("likelihood", ["log_likelihood", "parameters", "trials", "aic", "bic"])
+        table.insert(1, "model", self.model)
+        return table
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """A hierarchical fit's typical values in each group, with tests against the first."""
+        if not self.settings.get("hierarchical"):
+            raise InputError(f"{self.path} is not a hierarchical fit")
+        return pd.read_csv(self.path / layout.GROUPS, converters={"group": str})
+
+    @property
+    def latents(self) -> pd.DataFrame:
+        """Each state on each real trial, given the mouse's earlier ones."""
+        if not files.numbered(self.path / layout.LATENTS, self.settings["mice"]):
+            raise InputError(f"{self.path} has no latents, which take an exact likelihood")
+        return files.read_parquet(self.path / layout.LATENTS)
+
+    @property
+    def profiles(self) -> pd.DataFrame:
+        """The task's `measure_curves` in each mouse, and their means in its twins."""
+        return self._table("profiles", ["x_label", "y_label", "x", "real", "twin"])
+
+    @property
+    def examples(self) -> pd.DataFrame:
+        """A session of each of the first mice, with the model's `p_right`."""
+        return pd.DataFrame(
+            {"mouse": r["mouse"], **row} for r in self.results for row in r.get("example", ())
+        )
 
     @property
     def parameters(self) -> pd.DataFrame:
         """Each value with its 95% interval and flags; or, in `no_effect`, why there is none."""
         flags = ["at_bound", "unconstrained", "no_effect"]
-        table = self._table("parameters", ["parameter", "value", "low", "high", *flags])
+        level = ["level"] * bool(self.settings.get("by"))
+        table = self._table("parameters", [*level, "parameter", "value", "low", "high", *flags])
         return table.assign(no_effect=[x if isinstance(x, str) else "" for x in table.no_effect])
 
     @property
@@ -75,3 +112,15 @@ class Fit:
 
     def __repr__(self) -> str:
         return f"<Fit {self.path}: {self.model}, {len(self.fitted)} of {len(self.results)} mice>"
+
+
+def notes_of(fits: Sequence[Fit]) -> list[str]:
+    """Each note once, after the names of its models unless it holds for them all."""
+    models = defaultdict(list)
+    for fit in fits:
+        for note in fit.notes:
+            models[note].append(fit.model)
+    return [
+        note if len(own) == len(fits) else f"{', '.join(own)}: {note}"
+        for note, own in models.items()
+    ]

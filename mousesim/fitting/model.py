@@ -34,6 +34,7 @@ class Model:
 
     spec: Scenario
     group: Group
+    given: bool = False  # then it keeps the scenario's values, and none is free
 
     def __post_init__(self) -> None:
         self.task: type[Task] = self.group.task.cls  # type: ignore[assignment]
@@ -52,21 +53,21 @@ class Model:
             for keys, recipe in self.group.recipes()
             if keys[0] != "protocol" or keys[1] in phases[: 0 if self.shared else len(self.earlier)]
             for at, mark in recipe.marks.items()
-            if mark.bounds
+            if mark.bounds and not self.given
         }
         self.names = [".".join(map(str, keys + at)) for keys, at in self.free]
-        if not 1 <= len(self.free) <= MAX_FREE:
+        if not (self.given or 1 <= len(self.free) <= MAX_FREE):
             raise InputError(
                 f"{self.spec.name} has {len(self.free)} free parameters, and a fit takes 1 to "
                 f"{MAX_FREE}. Mark one with, say, --set 'sensor.noise={{free: [0.1, 2]}}'"
             )
 
     @classmethod
-    def of(cls, spec: Scenario, group: str | None = None) -> "Model":
+    def of(cls, spec: Scenario, group: str | None = None, given: bool = False) -> "Model":
         if group is None and len(spec.cohort) > 1:
             names = ", ".join(group.name for group in spec.cohort)
             raise InputError(f"{spec.name} has several groups; fit one with --group ({names})")
-        return cls(spec, spec.cohort[0] if group is None else spec.group(group))
+        return cls(spec, spec.cohort[0] if group is None else spec.group(group), given)
 
     @property
     def name(self) -> str:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,48 +9,22 @@ from typing import Any
 
 import pandas as pd
 
+from mousesim.fitting.comparison import by_mouse, ranking, selection
 from mousesim.fitting.fits import Settings, fit_model, fit_needs, open_data
 from mousesim.fitting.folder import Fit, is_fit
 from mousesim.fitting.model import Model
-from mousesim.fitting.subjects import Subject
+from mousesim.fitting.subjects import SESSION
 from mousesim.importing.mapping import Given
 from mousesim.importing.sources import Data
 from mousesim.runs import claims, provenance, writing
 from mousesim.runs.folder import Run
 from mousesim.runs.running import part_of
 from mousesim.scenario import Overrides, Source, load_scenario
-from mousesim.stats.groups import adjust, compare_paired
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 
 MAX_MODELS = 20
-
-
-def by_mouse(scores: pd.DataFrame) -> pd.DataFrame:
-    """A column a model, best first, for the mice that every model scored."""
-    wide = scores.pivot(index="mouse", columns="model", values="held_out_bits").dropna()
-    return wide[wide.mean().sort_values(ascending=False).index]
-
-
-def pairs(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each model less each that is better, paired across mice. `p_adjusted` is Holm's."""
-    wide = by_mouse(scores)
-    table = pd.DataFrame(
-        {"model": worse, "against": better, **compare_paired(wide[worse], wide[better])}
-        for better, worse in itertools.combinations(wide, 2)
-    )
-    return adjust(table)
-
-
-def ranking(scores: pd.DataFrame) -> pd.DataFrame:
-    """A row a model, best first, with its row of `pairs` against the best.
-
-    `ahead` counts the mice in which it beats the best.
-    """
-    wide, found = by_mouse(scores), pairs(scores)
-    best = found[found.against == wide.columns[0]].drop(columns=["against", "mice"])
-    table = wide.mean().rename("held_out_bits").reset_index().merge(best, how="left")
-    return table.assign(ahead=table.ahead.fillna(0).astype(int), mice=len(wide))
+_TABLES = [layout.RANKING, layout.SELECTION, layout.LIKELIHOODS]
 
 
 def require_distinct(names: list[str]) -> None:
@@ -100,14 +73,15 @@ def fit_each(
     models: Sequence[Model | Fit], data: Run, out: Path, settings: Settings, refit_own: bool
 ) -> list[Fit]:
     """Into `out/models/1` and so on. With `refit_own`, each refits the group of its name."""
-    fits, done = [], 0
+    fits, made, done = [], list[Fit](), 0
     total = data.size * sum(isinstance(model, Model) for model in models)
     for number, model in enumerate(models, 1):
         if isinstance(model, Model):
             progress = part_of(settings.progress, done, total)
             own = dataclasses.replace(settings, overwrite=False, resume=True, progress=progress)
             refitted = [model.name] * refit_own
-            model = fit_model(model, data, out / layout.MODELS / str(number), own, refitted)
+            place = out / layout.MODELS / str(number)
+            made.append(model := fit_model(model, data, place, own, refitted, made))
             done += data.size
         fits.append(model)
     return fits
@@ -120,10 +94,13 @@ def pooled_scores(fits: Sequence[Fit]) -> pd.DataFrame:
 
 @dataclasses.dataclass
 class Ranking:
+    """`table` compares the models' means across mice, and `selection` asks which is commonest."""
+
     path: Path
     fits: list[Fit]
     scores: pd.DataFrame
     table: pd.DataFrame
+    selection: pd.DataFrame
 
 
 def rank(
@@ -136,7 +113,7 @@ def rank(
     seed: int | None = None,
     **settings: Any,
 ) -> Ranking:
-    """Fit each scenario to odd sessions, and rank them on even ones. A finished fit will do too."""
+    """Fit each scenario, and rank them on held-out sessions. A finished fit will do too."""
     path, chosen = Path(out), Settings(**settings)
     models: list[Model | Fit] = [
         Fit(source)
@@ -150,17 +127,26 @@ def rank(
     run = open_data(data, tasks[0] if tasks else None, mapping)
     used = chosen.trials_used(run)
     for fit in (model for model in models if isinstance(model, Fit)):
-        if any(fit.settings[key] != value for key, value in used.items()):
-            raise InputError(f"{fit.path} was fitted to other data, or with other --sessions")
-    for task in set(tasks):
-        if not any(Subject.of(own, task, chosen.sessions).scored.any() for own in run.by_mouse()):
+        if any(fit.settings.get(key) != value for key, value in used.items()):
+            raise InputError(
+                f"{fit.path} was fitted to other data, or with other --sessions or --folds"
+            )
+    if chosen.by == SESSION:
+        raise InputError("a fit by session has nothing to hold out, so nothing can be ranked")
+    for model in {model.task: model for model in models if isinstance(model, Model)}.values():
+        if not any(chosen.subject(own, model).splits for own in run.by_mouse()):
             raise InputError("no mouse has a second session to hold out, so nothing can be ranked")
     record = {"kind": "ranking", "mice": run.size, "models": names, **used}
-    with study(path, record, models, [layout.RANKING], [run.path], chosen) as draft:
+    with study(path, record, models, _TABLES, [run.path], chosen) as draft:
         fits = fit_each(models, run, draft.path, chosen, refit_own=False)
         scores = pooled_scores(fits)
-        if scores.empty:
-            raise InputError("\n  ".join(["no mouse could be scored:", *fits[0].notes[:20]]))
+        if scores.empty or by_mouse(scores).empty:
+            notes = [f"{fit.model}: {note}" for fit in fits for note in fit.notes]
+            raise InputError("\n  ".join(["no mouse could be scored:", *notes[:20]]))
+        files.write_csv(draft.inbox / layout.SELECTION, commonest := selection(scores, names))
+        files.write_csv(
+            draft.inbox / layout.LIKELIHOODS, pd.concat(fit.likelihoods for fit in fits)
+        )
         files.write_csv(draft.inbox / layout.SCORES, scores)
         files.write_csv(draft.inbox / layout.RANKING, table := ranking(scores))
-    return Ranking(path, in_place(fits), scores, table)
+    return Ranking(path, in_place(fits), scores, table, commonest)

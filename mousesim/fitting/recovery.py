@@ -23,6 +23,7 @@ from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
+from mousesim.stats.groups import compare_paired
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 
@@ -53,6 +54,20 @@ class Recovery:
             found = {"r": pair.corr().iloc[0, 1], "covered": covered, "mice": len(own)}
             rows.append({"model": model, "parameter": name, **found})
         return pd.DataFrame(rows)
+
+    def inseparable(self) -> pd.DataFrame:
+        """For each true model that wins in under 90% of its mice: each `rival` that wins in any.
+
+        `difference` is the true model's mean lead over it, in held-out bits a trial.
+        """
+        wide, rows = self.scores.pivot(index="mouse", columns="model", values="held_out_bits"), []
+        for model, counts in self.confusion.iterrows():
+            own = wide.reindex(self.parameters.mouse[self.parameters.model == model].unique())
+            rivals = counts.drop([model, UNSCORED], errors="ignore")
+            for rival, wins in rivals[(rivals > 0) & (counts[model] < 0.9 * counts.sum())].items():
+                lead = compare_paired(own[model], own[rival])[["difference", "low", "high"]]
+                rows.append({"model": model, "rival": rival, "wins": wins, **lead})
+        return pd.DataFrame(rows, columns=["model", "rival", "wins", "difference", "low", "high"])
 
 
 def _simulate(
@@ -102,6 +117,7 @@ def recover(
     **settings: Any,
 ) -> Recovery:
     """Simulate `mice` from each scenario, and fit every scenario to all of them."""
+    settings.setdefault("baselines", False)
     path, chosen = Path(out), Settings(**settings)
     sources = [scenarios] if isinstance(scenarios, str | Path) else scenarios
     models = [Model.of(load_scenario(source, overrides, seed=seed)) for source in sources]

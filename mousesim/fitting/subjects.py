@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,13 +10,26 @@ import pandas as pd
 from mousesim.components.task import Task
 from mousesim.importing.replay import numbers
 from mousesim.stats import conditions
-from mousesim.support.errors import InputError
+from mousesim.support.errors import InputError, suggest
 
 MIN_TRIALS = 200
 """Answered trials that a fit needs."""
 
 MIN_TIMED = 100
 MAX_TRIALS = 1_000_000
+MAX_LEVELS = 12
+SESSION = "session"
+
+
+def _levels(trials: pd.DataFrame, by: str | None, task: type[Task]) -> tuple[np.ndarray, list[str]]:
+    if by is None:
+        return np.zeros(len(trials), int), [""]
+    if by in task.columns and by not in task.replayed_columns():
+        raise InputError(f"--by {by} would tell the model how a trial ends; name a condition")
+    level, values = pd.factorize(trials[by], sort=True, use_na_sentinel=False)
+    if by != SESSION and len(values) > MAX_LEVELS:
+        raise InputError(f"--by: {by} has {len(values):,} values, and may have {MAX_LEVELS}")
+    return level, [str(value) or "none" for value in values]
 
 
 @dataclasses.dataclass
@@ -23,34 +37,87 @@ class Subject:
     """One mouse's judged phase, with the columns `held_out` and `counted`.
 
     The trials that count are the controls. Those under a further intervention are only history.
+    Each trial's `level` is its place among the `levels` of the column `by`, which have parameters
+    of their own. `folds` is None for odd against even sessions, and 0 if all are predicted.
     """
 
     name: str
     phase: str
     task: type[Task]
     trials: pd.DataFrame
+    folds: int | None = None
+    by: str | None = None
+    levels: Sequence[str] = ("",)
 
     @classmethod
-    def of(cls, trials: pd.DataFrame, task: type[Task], sessions: int | None) -> "Subject":
+    def of(
+        cls,
+        trials: pd.DataFrame,
+        task: type[Task],
+        sessions: int | None,
+        folds: int | None = None,
+        by: str | None = None,
+    ) -> "Subject":
         """From a run folder's rows for one mouse. `sessions` keeps that many, from the first."""
         name = str(trials.mouse.iloc[0])
         phase = conditions.judged_phase(list(trials.phase.unique()))
-        kept = conditions.with_intervention(trials, "session", "trial", *task.columns)
+        if by and by not in trials:
+            raise InputError(f"--by: the trials have no column {by!r}; {suggest(by, trials)}")
+        kept = conditions.with_intervention(
+            trials, "session", "trial", *task.columns, by or "trial"
+        )
         trials = trials[trials.phase == phase].filter(kept)
         choice, outcome = task.columns_with("choice", "outcome")
-        numbers(trials, [*task.replayed_columns(), choice, outcome], f"mouse {name}", task)
+        replayed = task.replayed_columns() if task.impose is Task.impose else []
+        numbers(trials, [*replayed, choice, outcome], f"mouse {name}", task)
         if trials[choice].dtype == bool or not trials[choice].isin([-1, 0, 1]).all():
             raise InputError(f"mouse {name}: a fit needs {choice} to be -1, +1, or 0 for none")
         order = trials.session.rank(method="dense")
         trials = trials[order <= (sessions or np.inf)].reset_index(drop=True)
         if len(trials) > MAX_TRIALS:
             raise InputError(f"{name} has over {MAX_TRIALS:,} trials; keep fewer with --sessions")
-        controls = next(iter(conditions.masks(trials).values()))
+        level, levels = _levels(trials, by, task)
+        controls = np.zeros(len(trials), bool)
+        for own in (level == i for i in range(len(levels))):
+            controls[own] = next(iter(conditions.masks(trials[own]).values()))
         even = trials.session % 2 == 0
         if even[controls].nunique() == 1:
             even = trials.session.isin(np.unique(trials.session[controls])[1::2])
         untimed = {time: np.nan for time in task.columns_with("time") if time not in trials}
-        return cls(name, phase, task, trials.assign(held_out=even, counted=controls, **untimed))
+        trials = trials.assign(held_out=even, counted=controls, level=level, **untimed)
+        return cls(name, phase, task, trials, folds, by, levels)
+
+    @classmethod
+    def joined(cls, units: Sequence["Subject"]) -> "Subject":
+        """The inverse of `units`."""
+        if len(units) == 1:
+            return units[0]
+        trials = pd.concat(unit.trials.assign(level=i) for i, unit in enumerate(units))
+        return dataclasses.replace(units[0], trials=trials, levels=[u.levels[0] for u in units])
+
+    def units(self) -> list["Subject"]:
+        """The parts that are fitted apart: each session, or else the whole."""
+        if self.by != SESSION:
+            return [self]
+        return [
+            dataclasses.replace(self, trials=own.assign(level=0), levels=[self.levels[level]])
+            for level, own in self.trials.groupby("level")
+        ]
+
+    @functools.cached_property
+    def splits(self) -> list["Subject"]:
+        """The same trials with each set of sessions that is `held_out`; none if there is none."""
+        place = self.trials.session.rank(method="dense") - 1
+        masks = (
+            [place % self.folds == i for i in range(self.folds)] if self.folds else [self.held_out]
+        )
+        splits = (
+            dataclasses.replace(self, trials=self.trials.assign(held_out=own)) for own in masks
+        )
+        whole = self.by == SESSION or self.folds == 0
+        return (
+            [] if whole else [one for one in splits if one.scored.any() and len(one.fitted.trials)]
+        )
 
     @functools.cached_property
     def columns(self) -> dict[str, np.ndarray]:

@@ -13,6 +13,9 @@ from mousesim.simulation import log
 from mousesim.simulation.mouse import Mouse
 from mousesim.stats import conditions
 
+TWINS_SHOWN = 10
+"""The most twins whose mean is set beside a mouse, and the size of its group in `fitted.yaml`."""
+
 
 class _TableReplay(Replay):
     """Replays a table that is in memory."""

@@ -1,7 +1,7 @@
 """The figures of fits, rankings and recoveries."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mousesim.fitting.ranking import by_mouse
-from mousesim.pages.drawing import INK, PAIR, SERIES, labelled, plain_ticks
+from mousesim.fitting.comparison import by_mouse
+from mousesim.pages.drawing import INK, PAIR, SERIES, band, labelled, plain_ticks, well_sampled
 from mousesim.pages.panels import grid
 from mousesim.stats.groups import compare_paired
+from mousesim.stats.trials import across_mice
 
-YARDSTICK = "action-kernel"
+_YARDSTICKS = "history-glm", "action-kernel"
+
+
+def yardstick(models: Collection[str]) -> str | None:
+    """The baseline that scores are shown against."""
+    return next((name for name in _YARDSTICKS if name in models), None)
 
 
 def short(parameter: str) -> str:
@@ -42,15 +48,16 @@ def _diagonal(ax: Axes) -> None:
 
 
 def scores(table: pd.DataFrame, order: Sequence[str]) -> Figure:
-    """Each mouse's held-out score under each model, less its score under the action kernel."""
+    """Each mouse's held-out score under each model, less its score under the yardstick."""
     wide = by_mouse(table)
+    base = wide[name] if (name := yardstick(order)) else 0 * wide[order[0]]
     figure = Figure(figsize=(6, 0.36 * len(order) + 0.8), layout="constrained")
-    ax = labelled(figure.subplots(), "Held-out bits a trial, above the action kernel", "")
+    ax = labelled(figure.subplots(), f"Held-out bits a trial, above {name or 'a coin'}", "")
     ax.axvline(0, color="#BBBBBB", linewidth=0.7, zorder=0)
     for row, name in enumerate(order):
         jitter = np.linspace(-0.25, 0.25, len(wide) + 2)[1:-1]
-        ax.plot(wide[name] - wide[YARDSTICK], row + jitter, "o", color=PAIR[0], markersize=2)
-        mean = compare_paired(wide[name], wide[YARDSTICK])
+        ax.plot(wide[name] - base, row + jitter, "o", color=PAIR[0], markersize=2)
+        mean = compare_paired(wide[name], base)
         ax.plot([mean.low, mean.high], [row, row], color=INK)
         ax.plot(mean.difference, row, "o", color=INK, markersize=4)
     ax.set_yticks(range(len(order)), map(_name, order))
@@ -100,19 +107,59 @@ def curves(table: pd.DataFrame) -> Figure:
     return figure
 
 
+def profiles(table: pd.DataFrame) -> Figure:
+    """From `Fit.profiles`: each curve's mean in the mice, and in their twins."""
+    curves = list(table.dropna().groupby(["x_label", "y_label"], sort=False))
+    figure, axes = grid(len(curves), 3, (2.9, 2.3))
+    for ax, ((x, y), own) in zip(axes, curves, strict=True):
+        labelled(ax, _name(x, 40), textwrap.fill(y, 30))
+        levels = pd.Index(own.x.unique())
+        numeric = pd.to_numeric(levels, errors="coerce").notna().all()
+        own = own.assign(group="", x=own.x.astype(float) if numeric else levels.get_indexer(own.x))
+        for column, colour, label, shift in [
+            ("real", INK, "Mice", 0),
+            ("twin", PAIR[0], "Twins", 0.15),
+        ]:
+            means = well_sampled(across_mice(own, column, ["x"]))
+            band(
+                ax,
+                means.x + shift * (not numeric),
+                means,
+                colour,
+                label,
+                whiskers=not numeric,
+                markersize=2,
+            )
+        if not numeric:
+            slant = 90 if len(levels) > 8 else 30 * (sum(map(len, levels)) > 30)
+            ax.set_xticks(range(len(levels)), levels, rotation=slant, fontsize=6)
+    axes[0].legend(fontsize=6)
+    return figure
+
+
 def _intervals(ax: Axes, x: Any, own: pd.DataFrame) -> None:
     colours = np.where(own.at_bound | own.unconstrained, PAIR[1], INK)
     ax.vlines(x, own.low, own.high, colors=list(colours), linewidth=0.6, alpha=0.6)
     ax.scatter(x, own.value, c=colours, s=7, zorder=3)
 
 
-def parameters(table: pd.DataFrame) -> Figure:
-    """Each parameter in each mouse, with its interval."""
+def parameters(table: pd.DataFrame, by: str | None = None) -> Figure:
+    """Each parameter in each mouse, with its interval; at each level, if it was fitted `by` one."""
     groups = list(table.groupby("parameter", sort=False))
     figure, axes = grid(len(groups), 3, (2.7, 1.8))
     for ax, (name, own) in zip(axes, groups, strict=True):
-        labelled(ax, "Mice, in order of value", "").set(title=_name(short(name), 36), xticks=[])
-        _intervals(ax, np.arange(len(own)), own.sort_values("value"))
+        labelled(ax, by or "Mice, in order of value", "").set_title(_name(short(name), 36))
+        if not by:
+            _intervals(ax, np.arange(len(own)), own.sort_values("value"))
+            ax.set_xticks([])
+            continue
+        places, levels = pd.factorize(own.level)
+        x = own.level.astype(float) if by == "session" else places
+        _intervals(
+            ax, x + 0.5 * (pd.factorize(own.mouse)[0] + 0.5) / own.mouse.nunique() - 0.25, own
+        )
+        if by != "session":
+            ax.set_xticks(range(len(levels)), [_name(level, 12) for level in levels])
     return figure
 
 

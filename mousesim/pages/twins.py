@@ -6,18 +6,42 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mousesim.pages import fit_figures
-from mousesim.pages.tables import Table
+from mousesim.pages.tables import Table, estimate
+from mousesim.stats.groups import LEVEL, adjust, compare_paired
 
 AGREEMENT = "agreement", "Mice and twins", "A dot for each mouse."
 BESIDE = "Dots are the mouse, and lines the mean of its twins."
+
+
+def _differences(statistics: dict[str, pd.DataFrame]) -> Table:
+    tests = adjust(
+        pd.DataFrame([compare_paired(own.twin, own.real) for own in statistics.values()])
+    )
+    rows = [
+        [
+            name,
+            f"{own.real.mean():.3g}",
+            f"{own.twin.mean():.3g}",
+            estimate(test.rename({"difference": "mean"}), digits=None, missing="–"),
+            "differs" * bool(test.p_adjusted < LEVEL),
+        ]
+        for (name, own), (_, test) in zip(statistics.items(), tests.iterrows(), strict=True)
+    ]
+    note = (
+        "Means across mice, on the trials that they were fitted to. With six mice there is a "
+        "paired 95% interval, and a row differs if Holm's p is below 0.05."
+    )
+    return Table(
+        "How close the twins are", note, ["", "Mice", "Twins", "Twins less mice", ""], rows
+    )
 
 
 @dataclass
 class TwinReport:
     """`twins` and `curves` are the fit's. Only the mice in `shown` get panels of their own.
 
-    A fit by exact likelihood has `profiles` too, which are the task's `measure_curves`: `mouse`, the
-    axes' labels `x_label` and `y_label`, `x`, `real` and `twin`. Its `examples` are a session each of
+    A fit by exact likelihood has `profiles` too, which are the task's `measure_curves`: `mouse`,
+    the axes' `x_label` and `y_label`, `x`, `real` and `twin`. Its `examples` are a session each of
     a few mice: `mouse`, `session`, `trial`, the task's columns and the model's `p_right`.
     """
 
@@ -35,9 +59,12 @@ class TwinReport:
 
     def add_general(self) -> None:
         statistics = dict(list(self.twins.groupby("statistic", sort=False)))
-        rows = [[k, f"{x.real.mean():.3g}", f"{x.twin.mean():.3g}"] for k, x in statistics.items()]
-        note = "Means across mice, on the trials that they were fitted to."
-        self.tables.append(Table("How close the twins are", note, ["", "Mice", "Twins"], rows))
+        if not statistics:
+            return
+        self.tables.append(_differences(statistics))
+        if len(self.profiles.dropna()):
+            caption = "Means across mice, with 95% intervals."
+            self.add_figure(fit_figures.profiles(self.profiles), "profiles", "Behaviour", caption)
         self.add_figure(fit_figures.agreement(statistics), *AGREEMENT)
         if len(curves := self.curves[self.curves.mouse.isin(self.shown)]):
             self.add_figure(fit_figures.curves(curves), "choices", "Each mouse's choices", BESIDE)

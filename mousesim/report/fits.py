@@ -3,101 +3,87 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 
 from mousesim.fitting import Fit, Ranking, Recovery
-from mousesim.fitting.ranking import by_mouse, pairs, ranking
-from mousesim.pages import fit_figures
-from mousesim.pages.comparisons import EXACT
-from mousesim.pages.fit_figures import YARDSTICK, correlation, short
+from mousesim.fitting.folder import notes_of
+from mousesim.pages import fit_figures, scores
+from mousesim.pages.fit_figures import correlation, short
 from mousesim.pages.page import Written, listings, whole_report, write_report_page
-from mousesim.pages.panels import Picture, picture
+from mousesim.pages.panels import picture
 from mousesim.pages.saving import styled
 from mousesim.pages.tables import Table, estimate, p_value
 from mousesim.pages.twins import TwinReport
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import tasks
-from mousesim.stats.groups import LEVEL, compare_paired, least_p
+from mousesim.stats.groups import adjust, compare_paired
 from mousesim.support import layout
 
 MAX_SHOWN = 60
 """Mice that get a panel and a row of their own."""
 
 
-def _difference(row: pd.Series) -> str:
-    return estimate(row.rename({"difference": "mean"}), digits=3)
-
-
-def _p_values(row: pd.Series) -> list[str]:
-    return [p_value(row.p), p_value(row.p_adjusted)]
-
-
-def _scores(scores: pd.DataFrame, out: Path) -> tuple[list[Table], list[Picture]]:
-    if scores.empty:
-        return [], []
-    ranked = ranking(scores)
-    wide = by_mouse(scores)
-    rows = []
-    for place, row in ranked.iterrows():
-        gain = _difference(compare_paired(wide[row.model], wide[YARDSTICK]))
-        against = [_difference(row), *_p_values(row), f"{row.ahead} of {row.mice}"]
-        own = [row.model, f"{row.held_out_bits:.3f}", "" if row.model == YARDSTICK else gain]
-        rows.append(own + (against if place else [""] * len(against)))
-    note = (
-        "Fitted to odd sessions, and scored on the answered trials of even ones, in bits a trial "
-        "above a coin. Means across mice, with paired 95% intervals that go with p; adjusted p "
-        f"allows for all pairs. {EXACT}"
-    )
-    header = [
-        "Model",
-        "Bits",
-        "Less action kernel",
-        "Less the best",
-        "p",
-        "Adjusted p",
-        "Beats the best in",
-    ]
-    caption = "A dot for each mouse, and the mean, with its 95% interval if there are six mice."
-    figure = fit_figures.scores(scores, list(ranked.model))
-    drawn = picture(figure, out, "scores", "Prediction, mouse by mouse", caption)
-    found = [Table("Prediction of held-out choices", note, header, rows)]
-    if least_p(len(wide)) > LEVEL:
-        text = f"It takes 6 mice to show that one model is better, and this is from {len(wide)}."
-        found.append(Table("Too few mice", "", [text], []))
-    return found, [drawn]
-
-
-def _head_to_head(scores: pd.DataFrame, models: list[str]) -> list[Table]:
-    found = pairs(scores)
+def _overall(parameters: pd.DataFrame, by: str | None) -> list[Table]:
+    keys = ["parameter", *["level"] * (by not in (None, "session"))]
     rows = [
-        [
-            row.model,
-            row.against,
-            _difference(row),
-            *_p_values(row),
-            f"{row.ahead:g} of {row.mice:g}",
-        ]
-        for _, row in found[found.model.isin(models) & found.against.isin(models)].iterrows()
+        [", ".join([short(name), *level]), f"{own.value.median():.3g}"]
+        + [f"{own.value.min():.3g} to {own.value.max():.3g}"]
+        + [str(own[flag].sum()) for flag in ("at_bound", "unconstrained")]
+        for (name, *level), own in parameters.dropna(subset="value").groupby(keys, sort=False)
     ]
-    note = "Paired 95% intervals go with p; adjusted p allows for all pairs, baselines included."
-    header = ["Model", "Against", "Difference (bits)", "p", "Adjusted p", "Ahead in"]
-    return [Table("Head to head", note, header, rows)] if rows else []
+    note = "Unconstrained: the 95% interval covers over 60% of the range between the bounds."
+    header = ["", "Median", "Range", "At a bound", "Unconstrained"]
+    return [Table("Parameters", note, header, rows)] if rows else []
 
 
-def _overall(parameters: pd.DataFrame) -> Table:
+def _by_level(parameters: pd.DataFrame, by: str | None) -> list[Table]:
+    if by in (None, "session") or parameters.level.nunique() < 2:
+        return []
+    levels = sorted(parameters.level.unique(), key=lambda level: (level != "none", level))
+    wide = parameters.pivot(index="mouse", columns=["parameter", "level"], values="value")
+    keys = [(name, level) for name in parameters.parameter.unique() for level in levels[1:]]
+    tests = adjust(
+        pd.DataFrame([compare_paired(wide[key], wide[key[0], levels[0]]) for key in keys])
+    )
     rows = [
         [
             short(name),
-            f"{own.value.median():.3g}",
-            f"{own.value.min():.3g} to {own.value.max():.3g}",
+            f"{level} − {levels[0]}",
+            scores.difference(test),
+            p_value(test.p),
+            p_value(test.p_adjusted),
         ]
-        + [str(own[flag].sum()) for flag in ("at_bound", "unconstrained")]
-        for name, own in parameters.dropna(subset="value").groupby("parameter", sort=False)
+        for (name, level), (_, test) in zip(keys, tests.iterrows(), strict=True)
     ]
-    note = "Unconstrained: the 95% interval covers over 60% of the range between the bounds."
-    return Table("Parameters", note, ["", "Median", "Range", "At a bound", "Unconstrained"], rows)
+    note = "Paired across mice, with 95% intervals. Adjusted p is Holm's."
+    return [Table(f"By {by}", note, ["Parameter", "Levels", "Difference", "p", "Adjusted p"], rows)]
+
+
+def _groups(fit: Fit) -> list[Table]:
+    if not fit.settings.get("hierarchical"):
+        return []
+    rows = [
+        [
+            short(row.parameter),
+            row.group,
+            str(row.mice),
+            estimate(row.rename({"value": "mean"}), digits=None),
+            f"{row.sd_below:.3g} to {row.sd_above:.3g}",
+            p_value(row.p),
+            p_value(row.p_adjusted),
+        ]
+        for _, own in fit.groups.groupby("parameter", sort=False)
+        for _, row in own.iterrows()
+    ]
+    note = (
+        "The population's typical value with its 95% interval, and the range of one SD of mice "
+        "about it. p is against the first group, and adjusted p is Holm's. Compare groups here: "
+        "single mice's values are drawn toward their group's, so a test on those finds false "
+        "differences."
+    )
+    header = ["Parameter", "Group", "Mice", "Typical value", "± SD", "p", "Adjusted p"]
+    return [Table("Groups", note, header, rows)]
 
 
 def _no_effect(fits: Sequence[Fit]) -> list[Table]:
@@ -114,10 +100,12 @@ def _no_effect(fits: Sequence[Fit]) -> list[Table]:
     return [Table("Parameters with no effect", note, header, rows)] if rows else []
 
 
-def _by_mouse(fit: Fit) -> Table:
-    results = fit.fitted[:MAX_SHOWN]
+def _by_mouse(fit: Fit) -> list[Table]:
+    results, misfit = fit.fitted[:MAX_SHOWN], "misfit" in fit.fitted[0]
+    if fit.settings.get("by") or not results[0]["parameters"]:
+        return []
     rows = [
-        [result["mouse"], f"{result['misfit']:.1f}"]
+        [result["mouse"], *([f"{result['misfit']:.1f}"] if misfit else [])]
         + [
             "no effect"
             if p.get("no_effect")
@@ -127,15 +115,30 @@ def _by_mouse(fit: Fit) -> Table:
         for result in results
     ]
     names = [re.sub("[._]", " ", short(p["parameter"])) for p in results[0]["parameters"]]
-    note = (
-        "† at a bound; ? unconstrained. Misfit is the mean squared gap between the mouse's "
-        "statistics and its twins', in units of their errors: about 1 or less for a true model."
+    note = "† at a bound; ? unconstrained." + misfit * (
+        " Misfit is the mean squared gap between the mouse's statistics and its twins', in units "
+        "of their errors: about 1 or less for a true model."
     )
-    return Table("Each mouse", note, ["Mouse", "Misfit", *names], rows)
+    return [Table("Each mouse", note, ["Mouse", *["Misfit"] * misfit, *names], rows)]
+
+
+def _methods(fits: Sequence[Fit]) -> list[Table]:
+    """Which have no exact likelihood, or no mouse."""
+    rows = [
+        [
+            fit.model,
+            f"Simulated, with no exact likelihood: {reason}"
+            if fit.fitted
+            else "Left out: it fitted no mouse",
+        ]
+        for fit in fits
+        if (reason := fit.settings.get("not_exact")) or not fit.fitted
+    ]
+    return [Table("Method", "", ["Model", "Method"], rows)] if rows else []
 
 
 def _notes(fits: Sequence[Fit]) -> dict[str, str]:
-    notes = dict.fromkeys(note for fit in fits for note in fit.notes)
+    notes = notes_of(fits)
     return {"Notes on mice": "\n".join(notes)} if notes else {}
 
 
@@ -154,27 +157,37 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
     `run_plugins` allows a plugin task's own figures.
     """
     out, shown = fit.path / layout.REPORT, [result["mouse"] for result in fit.fitted[:MAX_SHOWN]]
-    opening, pictures = _scores(fit.scores, out)
+    opening, pictures = scores.held_out(fit.scores, fit, out)
     recorded = fit.run.info.get("task", {"built_in": WheelTask.__name__})  # as in all of format 1
     task = tasks.built_in_tasks()[recorded["built_in"]]
     if run_plugins and recorded.get("name", task.__name__) != task.__name__:
         task = tasks.load_task(recorded["name"], fit.run.written_scenario()["plugins"], fit.path)
-    twins, parameters = TwinReport(fit.twins, fit.curves, shown), fit.parameters
+    twins, parameters = (
+        TwinReport(fit.twins, fit.curves, shown, fit.profiles, fit.examples),
+        fit.parameters,
+    )
+    by, given = fit.settings.get("by"), fit.settings.get("given")
     tasks.ask(task.build_fit_report, twins)
     if len(known := parameters.dropna(subset="value")):
         caption = "With 95% intervals. Pink: at a bound, or unconstrained."
-        twins.add_figure(fit_figures.parameters(known), "parameters", "Fitted values", caption)
+        twins.add_figure(fit_figures.parameters(known, by), "parameters", "Fitted values", caption)
     pictures += [
         picture(figure, out, layout.figure_name(name), *more)
         for figure, name, *more in twins.figures
     ]
-    lead = [f"{len(fit.fitted)} of {len(fit.results)} mice were fitted."]
+    lead = [f"{len(fit.fitted)} of {len(fit.results)} mice were {'scored' if given else 'fitted'}."]
     lead += [f"The first {MAX_SHOWN} are shown one by one."] * (len(fit.fitted) > MAX_SHOWN)
     if (fit.path / layout.TRAINED).exists():
         lead.append("All twins start from one trained mouse, so the values apply after training.")
-    opening += [*twins.tables, _overall(parameters), *_no_effect([fit])]
-    title = f"Fit of {fit.model}"
-    return write_report_page(out, title, lead, opening, pictures, [_by_mouse(fit)], _sources([fit]))
+    opening += [
+        *_methods([fit]),
+        *scores.likelihoods([fit]),
+        *twins.tables,
+        *_overall(parameters, by),
+    ]
+    opening += [*_by_level(parameters, by), *_groups(fit), *_no_effect([fit])]
+    title = f"{'Score' if given else 'Fit'} of {fit.model}"
+    return write_report_page(out, title, lead, opening, pictures, _by_mouse(fit), _sources([fit]))
 
 
 @whole_report
@@ -182,9 +195,10 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
 def report_ranking(result: Ranking) -> Written:
     """Write `report/report.html` and its figure into a ranking's folder."""
     out = result.path / layout.REPORT
-    opening, pictures = _scores(result.scores, out)
-    opening += _head_to_head(result.scores, [fit.model for fit in result.fits])
-    opening += _no_effect(result.fits)
+    opening, pictures = scores.held_out(result.scores, result.fits[0], out)
+    opening += scores.head_to_head(result.scores, [fit.model for fit in result.fits])
+    opening += [*scores.commonest(result.selection), *scores.likelihoods(result.fits)]
+    opening += [*_methods(result.fits), *_no_effect(result.fits)]
     lead = [f"Over the {result.table.mice.iloc[0]} mice that every model scored."]
     return write_report_page(out, "Ranking", lead, opening, pictures, [], _sources(result.fits))
 
@@ -203,6 +217,16 @@ def report_recovery(result: Recovery) -> Written:
         note = "The number of each model's mice that each model predicts best."
         opening.append(Table("Models", note, ["True model", *counts, "True one wins"], rows))
         pictures.append(picture(fit_figures.confusion(counts), out, "confusion", "Confusion", note))
+    if len(close := result.inseparable()):
+        rows = [
+            [x.model, x.rival, str(x.wins), estimate(x.rename({"difference": "mean"}), digits=4)]
+            for _, x in close.iterrows()
+        ]
+        note = (
+            "With this many trials, one mouse cannot tell these apart. The lead is in bits a trial."
+        )
+        header = ["True model", "Inseparable from", "Which wins in", "The true one's lead"]
+        opening.append(Table("Inseparable pairs", note, header, rows))
     rows = [
         [row.model, short(row.parameter), correlation(row.r), f"{row.covered:.0%}", str(row.mice)]
         for row in found[found.mice > 0].itertuples()

@@ -104,10 +104,10 @@ class Work:
     record: dict[str, Any]
     simulate: Map
 
-    def do(self, items: list[Any], marks: str, progress: Progress | None) -> None:
+    def do(self, items: list[Any], marks: str, progress: Progress | None, load: Any = None) -> None:
         """Call the job on each item, whose first entry is its position, but for finished ones.
 
-        Those have their file in the folder `marks`.
+        Those have their file in the folder `marks`. `load` completes an item once its turn is near.
         """
         report, draft = progress or (lambda done, total: None), self.draft
         left = [
@@ -119,7 +119,7 @@ class Work:
         report(done, len(items))
         if self.simulate is map:
             self.job.on_progress = lambda share: report(done + share, len(items))
-        for result in self.simulate(self.job, left):
+        for result in self.simulate(self.job, map(load, left) if load else left):
             done += 1
             draft.publish()
             if (noted := _noting(self.record, result)) != self.record:

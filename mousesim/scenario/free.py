@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic.fields import FieldInfo
 
 from mousesim.scenario.distributions import Distribution
@@ -48,6 +49,13 @@ class Bounds(NamedTuple):
         else:
             value = self.low + (self.high - self.low) * share
         return round(value) if self.whole else min(max(float(f"{value:.5g}"), self.low), self.high)
+
+    def values(self, shares: np.ndarray) -> np.ndarray:
+        """As `value`, but not rounded."""
+        shares = np.maximum(shares, 1e-9 * self.open_at_zero)
+        if self.logarithmic:
+            return np.minimum(self.low * (self.high / self.low) ** shares, self.high)
+        return np.minimum(self.low + (self.high - self.low) * shares, self.high)
 
     def share(self, value: float) -> float:
         """The inverse of `value`, for the nearest value within the bounds."""

@@ -25,8 +25,9 @@ LOCK = ".lock"
 OWN = ".mousesim"  # the ledger, and results that are not yet whole
 LEDGER = f"{OWN}/files.jsonl"
 
-PREDICTIONS, MODELS, SYNTHETIC = "predictions", "models", "synthetic"
+PREDICTIONS, LATENTS, MODELS, SYNTHETIC = "predictions", "latents", "models", "synthetic"
 SCORES, PARAMETERS, TWINS = "scores.csv", "parameters.csv", "twins.csv"
+LIKELIHOODS, GROUPS, SELECTION = "likelihoods.csv", "groups.csv", "selection.csv"
 RANKING, RECOVERY, CONFUSION = "ranking.csv", "recovery.csv", "confusion.csv"
 FITTED, TRAINED, STATE = "fitted.yaml", "trained.npz", "state.pt"
 PAPER, GAMES = ("paper", "ibl"), ("wheel", "background")

@@ -1,0 +1,126 @@
+"""Takes a mouse through a real animal's choices and outcomes, and reads its log odds."""
+
+from typing import Any
+
+import numpy as np
+
+from mousesim import numerics
+from mousesim.components.base import Declared, Scratch
+from mousesim.engine.compiled import program_for
+from mousesim.engine.driver import Engine
+from mousesim.engine.loop import Rig
+from mousesim.engine.memory import Image
+from mousesim.engine.rewinding import Snapshot
+from mousesim.engine.seeding import seeded
+from mousesim.engine.transfer import Taps, Targets, copy_taps, paste_taps
+from mousesim.support.errors import CompileError
+
+
+class Imposed(Declared):
+    """Passes over the same trials, each from the same state and with its own parameters."""
+
+    rig: Rig
+    snapshot: Snapshot
+    targets: Targets  # the free parameters, and then the state that follows from them at birth
+    starts: np.ndarray  # of each target's values
+    free: int
+    values: np.ndarray = Scratch()  # passes × levels × the targets' values
+    levels: np.ndarray  # of each trial
+    first: np.ndarray  # whether a trial begins a session
+    conditions: np.ndarray  # trials × the task's replayed columns
+    replayed: Targets  # those columns, unless the task sets them itself
+    real: np.ndarray  # trials × all its columns
+    choices: np.ndarray
+    odds: np.ndarray = Scratch()  # passes × trials: the log odds of going right
+    normalised: int = Scratch(0, "1 if any component reads the probabilities", fixed=True)
+    before: Taps  # the state to read as each choice is made
+    after: Taps  # and that to read once its outcome is known
+    latents: np.ndarray = Scratch()  # has room for both on each trial, or else is empty
+    control: np.ndarray  # the number of passes, whether to read latents, and a seed
+    row: int = Scratch(0)
+
+    def run(self) -> None:
+        self.snapshot.save()
+        self.rig.streams.restart(self.control[2], 0)
+        for point in range(self.control[0]):
+            self.follow(point)
+            self.snapshot.restore(point + 1 < self.control[0])
+
+    def follow(self, point: int) -> None:
+        rig, level, at, reading = self.rig, self.levels[0], 0, self.control[1] > 0
+        for i in range(len(self.targets)):
+            paste_taps(self.targets, i, self.values[point, level], self.starts[i])
+        for row in range(len(self.choices)):
+            self.row = row
+            if self.levels[row] != level:
+                level = self.levels[row]
+                for i in range(self.free):
+                    paste_taps(self.targets, i, self.values[point, level], i)
+            if self.first[row]:
+                rig.start_session()
+            self.odds[point, row] = self.decide(row, reading)
+            if reading:
+                at = copy_taps(self.before, 0, len(self.before), self.latents, at)
+            self.undergo(row)
+            if reading:
+                at = copy_taps(self.after, 0, len(self.after), self.latents, at)
+
+    def decide(self, row: int, reading: bool) -> float:
+        """Nothing here has seen the trial's choice or outcome."""
+        rig, policy = self.rig, self.rig.policy
+        for i in range(len(self.replayed)):
+            paste_taps(self.replayed, i, self.conditions[row], i)
+        rig.task.replay_trial(self.conditions[row])
+        rig.start_trial()
+        rig.perceive()
+        policy.forward(rig.inputs, rig.streams.policy)  # type: ignore[attr-defined]
+        logits = policy.logits  # type: ignore[attr-defined]
+        policy.mechanisms.apply(logits)  # type: ignore[attr-defined]
+        if self.normalised or reading:
+            numerics.softmax(logits, policy.probabilities)  # type: ignore[attr-defined]
+        return float(logits[-1]) - float(logits[0])
+
+    def undergo(self, row: int) -> None:
+        rig, choice = self.rig, self.choices[row]
+        rig.engaged = choice != 0
+        rig.action = (choice + 1) * (rig.policy.n_actions - 1) // 2
+        rig.plant.move(rig.action, rig.engaged, rig.streams.plant)
+        rig.reward = rig.task.impose(self.real[row])
+        rig.task.done = True
+        rig.absorb()
+        rig.policy._after_tick()
+        rig.learn()
+
+
+class Passes:
+    """Runs `Imposed` again and again. It is laid out for compiled code once, not for each call."""
+
+    def __init__(self, root: Imposed, engine: Engine) -> None:
+        self.root, self.engine = root, engine
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        self.root.snapshot.reserve()
+        self.image, self.program = Image(self.root), None
+        self.put_back = self.image.keep()
+        try:
+            self.program = None if self.engine.name == "python" else program_for(self.image)
+        except CompileError as error:
+            self.engine.fall_back(error)
+
+    def run(self, passes: int, reading: bool, seed: int, explained: bool = False) -> None:
+        """If a component raises, the mouse is as it was. Only Python's errors are `explained`."""
+        root: Any = self.root
+        root.control[:] = passes, reading, seed
+        try:
+            if self.program and not explained:
+                self.program.entry(self.image.address)
+            else:
+                with seeded([*map(type, root.rig.parts.values())], seed), np.errstate(all="ignore"):
+                    root.run()
+        except Exception:
+            row = root.row
+            self.put_back()
+            self._lay_out()
+            root.row = row
+            raise

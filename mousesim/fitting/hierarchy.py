@@ -1,0 +1,110 @@
+"""A population for the mice: each parameter is normal, with a mean for each group and one variance.
+
+It is found by empirical Bayes. Each mouse's likelihood is taken as Gaussian about its present
+estimate, the population is fitted to those by restricted maximum likelihood, and the mice are
+fitted again under it.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from mousesim.fitting.likelihood import Exact
+from mousesim.fitting.maximising import Optimum, Prior
+from mousesim.stats.groups import LEVEL, adjust, least_p
+from mousesim.support.errors import InputError
+
+MIN_MICE = 3
+BROAD = Prior(0.5, 12.0)
+"""Has the mean and the variance of a uniform distribution between the bounds."""
+
+_ROUNDS, _STEPS = 4, 300
+_USUAL_VARIANCE, _ITS_WEIGHT = 0.1**2, 0.5  # a weak prior, in mice, keeps the variance above 0
+
+
+@dataclass
+class Population:
+    """`means`, and the `errors` that are their variances, are groups × parameters."""
+
+    means: np.ndarray
+    errors: np.ndarray
+    variances: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, optima: Sequence[Optimum | None], groups: np.ndarray) -> "Population":
+        kept = [one for one in optima if one]
+        members = np.eye(groups.max() + 1)[groups[[one is not None for one in optima]]].T
+        if len(kept) < MIN_MICE:
+            raise InputError(f"a hierarchical fit needs {MIN_MICE} mice that can be fitted")
+        information = np.array([one.information for one in kept])
+        pulls = np.array([one.gradient + one.information @ one.point for one in kept])[..., None]
+        size = information.shape[-1]
+        variances, vague = np.full(size, 1 / BROAD.precision), np.eye(size)
+        for _ in range(_STEPS):
+            covariances = np.linalg.inv(information + np.diag(1 / variances))
+            shrink = covariances / variances  # how a mouse's estimate follows its group's mean
+            weights = np.diag(1 / variances) - shrink / variances[:, None]
+            errors = np.linalg.inv(np.tensordot(members, weights, 1) + vague)
+            pulled = np.tensordot(members, covariances @ pulls / variances[:, None], 1)
+            means = (errors @ (pulled + BROAD.mean)).clip(0, 1)
+            own_means, own_errors = (np.tensordot(members.T, x, 1) for x in (means, errors))
+            gaps = (covariances @ pulls + shrink @ own_means).clip(0, 1) - own_means
+            rest = shrink - np.eye(size)
+            unsure = covariances + rest @ own_errors @ rest.transpose(0, 2, 1)
+            squares = (gaps[..., 0] ** 2 + unsure.diagonal(axis1=1, axis2=2)).sum(0)
+            earlier = variances
+            variances = (squares + _ITS_WEIGHT * _USUAL_VARIANCE) / (len(kept) + _ITS_WEIGHT)
+            if np.allclose(variances, earlier, rtol=1e-4):
+                break
+        return cls(means[..., 0], errors.diagonal(axis1=1, axis2=2), variances, members.sum(1))
+
+    def prior(self, group: int) -> Prior:
+        """That of a mouse of this group."""
+        return Prior(self.means[group], 1 / (self.variances + self.errors[group]))
+
+    def table(self, exact: Exact, names: Sequence[str]) -> pd.DataFrame:
+        """Each group's typical values with 95% intervals, and t tests against the first group's."""
+        df = max(self.counts.sum() - np.count_nonzero(self.counts), 1)
+        half, rows = special.stdtrit(df, 1 - LEVEL / 2) * np.sqrt(self.errors), []
+        base, *others = np.flatnonzero(self.counts).tolist()
+        for group in (base, *others):
+            mean, spread = self.means[group], np.sqrt(self.variances)
+            shares = mean, mean - half[group], mean + half[group], mean - spread, mean + spread
+            columns = "value", "low", "high", "sd_below", "sd_above"
+            table = pd.DataFrame(exact.values(np.clip(shares, 0, 1)).T, columns=columns)
+            t = np.abs(mean - self.means[base]) / np.sqrt(self.errors[group] + self.errors[base])
+            p = 2 * special.stdtr(df, -t) if group != base else np.nan * t
+            least = least_p(int(self.counts[group]), int(self.counts[base]))
+            table = table.assign(mice=int(self.counts[group]), p=np.maximum(p, least), p_student=p)
+            keys = pd.DataFrame({"group": names[group], "parameter": exact.model.names})
+            rows.append(keys.join(table))
+        return adjust(pd.concat(rows, ignore_index=True))
+
+
+def learn(
+    groups: np.ndarray, splits: int, estimate: Callable[[list[Any]], Iterable[tuple[int, Any]]]
+) -> list[Population | None]:
+    """A population for each split, from the sessions that it does not hold out, and one for all.
+
+    `estimate` takes each mouse's position, priors and earlier optima, and gives its new optima.
+    """
+    optima: list[Any] = [[None] * (splits + 1) for _ in groups]
+    populations: list[Population | None] = [None] * (splits + 1)
+    for _ in range(_ROUNDS):
+        for position, own in estimate(
+            [(i, priors(populations, group), optima[i]) for i, group in enumerate(groups)]
+        ):
+            optima[position] = own
+        *parts, whole = zip(*optima, strict=True)
+        enough = (own if sum(map(bool, own)) >= MIN_MICE else None for own in parts)
+        populations = [(own and Population.of(own, groups)) or None for own in (*enough, whole)]
+    return populations
+
+
+def priors(populations: Sequence[Population | None], group: int) -> list[Prior]:
+    return [one.prior(group) if one else BROAD for one in populations]

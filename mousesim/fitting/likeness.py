@@ -1,0 +1,98 @@
+"""Sets a mouse beside its twins."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mousesim.components.task import Task, Trials
+from mousesim.engine.changes import Changes, Setting
+from mousesim.engine.driver import Engine
+from mousesim.engine.loop import Batch
+from mousesim.fitting.likelihood import Exact
+from mousesim.fitting.subjects import Subject
+from mousesim.fitting.twins import Twin, replaying
+from mousesim.runs.tasks import ask
+
+
+class _Levelled(Twin):
+    """Has other values on the trials of each level."""
+
+    settings: list[Setting]
+
+    def batch(self, phase: str, sessions: np.ndarray, *place: Any) -> tuple[Batch, list[str]]:
+        batch, names = super().batch(phase, sessions, *place)
+        done = sum(p.trials for p in self.plan[: self.sessions_done]) + self.trials_done
+        own = [
+            one._replace(active=one.active[done : done + len(sessions)]) for one in self.settings
+        ]
+        batch.changes = Changes.create(own, len(sessions))
+        return batch, names
+
+
+def lives(
+    exact: Exact, subject: Subject, values: np.ndarray, engine: Engine, count: int
+) -> Iterator[Trials]:
+    """Those of twins that meet its conditions, with values of levels × parameters."""
+    model, level = exact.model, subject.columns["level"]
+    group = model.fixed(subject.name, values[0].tolist(), replaying(model.phase, subject.trials))
+    spec = model.scenario([group])
+    for number in range(1, count + 1):
+        twin = model.born(_Levelled, spec, engine, number)
+        twin.settings = [
+            Setting(owner, name, value, False, level == i)
+            for i in range(1, len(values))
+            for (owner, name, _), value in zip(exact.targets(twin), values[i], strict=False)
+        ]
+        yield twin.simulate()
+
+
+def _curves(task: type[Task], trials: Trials) -> dict[Any, float]:
+    """Rightward choices at each place on the task's curves that has ten answers or more."""
+    if not (axes := task.fit_curves(trials)):
+        return {}
+    choices = trials[task.columns_with("choice")[0]]
+    answered = trials["counted"] & (choices != 0)
+    right = pd.Series(choices[answered] == 1).groupby([x[answered] for x in axes.values()])
+    shares = right.mean()[right.size() >= 10]
+    return {" ".join(map(str, np.ravel(place))): share for place, share in shares.items()}
+
+
+def _profiles(task: type[Task], trials: Trials) -> dict[Any, float]:
+    table = pd.DataFrame({name: trials[name] for name in ("session", "trial", *task.columns)})
+    counted = table if trials["counted"].all() else table[trials["counted"]]
+    return {
+        (str(curve.index.name or ""), label, str(x)): y
+        for label, curve in ask(task.measure_curves, counted, table).items()
+        for x, y in curve.items()
+    }
+
+
+def beside(subject: Subject, twins: Iterator[Trials], profiles: bool = False) -> dict[str, Any]:
+    """The statistics and curves of the mouse, and the means of its twins'."""
+    task, real = subject.task, subject.columns
+    given = {name: real[name] for name in ("counted", "session", "trial")}
+    measures: Any = {"statistics": lambda task, trials: task.fit_summary(trials), "curves": _curves}
+    measures |= {"profiles": _profiles} if profiles else {}
+    theirs: list[Any] = [
+        {name: measure(task, {**twin, **given}) for name, measure in measures.items()}
+        for twin in twins
+    ]
+
+    def mean(values: Sequence[float]) -> float:
+        known = [value for value in values if value == value]
+        return float(sum(known) / len(known)) if known else np.nan
+
+    return {
+        name: [
+            (
+                dict(zip(("x_label", "y_label", "x"), key, strict=True))
+                if name == "profiles"
+                else {"statistic": key}
+            )
+            | {"real": float(value), "twin": mean([own[name].get(key, np.nan) for own in theirs])}
+            for key, value in measure(task, real).items()
+        ]
+        for name, measure in measures.items()
+    }

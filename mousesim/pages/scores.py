@@ -1,0 +1,124 @@
+"""The tables that compare models' scores."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from mousesim.fitting import Fit
+from mousesim.fitting.comparison import CANNOT_TELL, by_mouse, pairs, ranking
+from mousesim.pages import fit_figures
+from mousesim.pages.comparisons import EXACT
+from mousesim.pages.panels import Picture, picture
+from mousesim.pages.tables import Table, estimate, p_value
+from mousesim.stats.groups import LEVEL, compare_paired, least_p
+
+SURE = 0.95
+"""The protected exceedance probability from which a model is called the commonest."""
+
+
+def difference(row: pd.Series) -> str:
+    return estimate(row.rename({"difference": "mean"}), digits=3)
+
+
+def _p_values(row: pd.Series) -> list[str]:
+    return [p_value(row.p), p_value(row.p_adjusted)]
+
+
+def held_out(scores: pd.DataFrame, fit: Fit, out: Path) -> tuple[list[Table], list[Picture]]:
+    """`fit` tells how the sessions were held out."""
+    if scores.empty:
+        return [], []
+    wide = by_mouse(scores)
+    if fit.settings.get("given"):
+        rows = [[model, f"{bits:.3f}"] for model, bits in wide.mean().items()]
+        note = "On every answered trial, in bits a trial above a coin. The mean across mice."
+        return [Table("Prediction of choices", note, ["Model", "Bits"], rows)], []
+    ranked, rows = ranking(scores), []
+    base = fit_figures.yardstick(list(wide)) or wide.columns[-1]
+    for place, row in ranked.iterrows():
+        gain = "" if row.model == base else difference(compare_paired(wide[row.model], wide[base]))
+        against = [difference(row), *_p_values(row), f"{row.ahead} of {row.mice}"]
+        own = [row.model, f"{row.held_out_bits:.3f}", gain]
+        rows.append(own + (against if place else [""] * len(against)) + [row.verdict])
+    folds = fit.settings.get("folds")
+    split = f"each of {folds} folds of sessions in turn" if folds else "the even sessions"
+    note = (
+        f"Scored on the answered trials of {split}, after a fit to the others, in bits a trial "
+        "above a coin. Means across mice, with paired 95% intervals that go with p; adjusted p "
+        f"allows for all pairs. {EXACT}"
+    )
+    header = ["Model", "Bits", f"Less {base}", "Less the best", "p", "Adjusted p"]
+    caption = "A dot for each mouse, and the mean, with its 95% interval if there are six mice."
+    figure = fit_figures.scores(scores, list(ranked.model))
+    drawn = picture(figure, out, "scores", "Prediction, mouse by mouse", caption)
+    found = [
+        Table(
+            "Prediction of held-out choices", note, [*header, "Beats the best in", "Verdict"], rows
+        )
+    ]
+    if least_p(len(wide)) > LEVEL:
+        text = f"It takes 6 mice to show that one model is better, and this is from {len(wide)}."
+        found.append(Table("Too few mice", "", [text], []))
+    return found, [drawn]
+
+
+def head_to_head(scores: pd.DataFrame, models: list[str]) -> list[Table]:
+    found = pairs(scores)
+    rows = [
+        [
+            row.model,
+            row.against,
+            difference(row),
+            *_p_values(row),
+            f"{row.ahead:g} of {row.mice:g}",
+            "worse" if row.p_adjusted < LEVEL else CANNOT_TELL,
+        ]
+        for _, row in found[found.model.isin(models) & found.against.isin(models)].iterrows()
+    ]
+    note = "Paired 95% intervals go with p; adjusted p allows for all pairs, baselines included."
+    header = ["Model", "Against", "Difference (bits)", "p", "Adjusted p", "Ahead in", "Verdict"]
+    return [Table("Head to head", note, header, rows)] if rows else []
+
+
+def commonest(selection: pd.DataFrame) -> list[Table]:
+    sure = selection.protected_exceedance.max() >= SURE
+    rows = [
+        [
+            row.model,
+            str(row.best_in),
+            f"{row.frequency:.2f}",
+            f"{row.protected_exceedance:.3f}",
+            ("commonest" if sure else CANNOT_TELL) * (place == 0),
+        ]
+        for place, row in selection.iterrows()
+    ]
+    note = (
+        "Random-effects selection, which lets each mouse have its own model (Rigoux et al. 2014), "
+        "on held-out likelihoods. The protected exceedance is the chance that a model is the "
+        f"commonest, allowing that all may be equally so. A verdict takes {SURE}."
+    )
+    header = ["Model", "Best in mice", "Share of mice", "Protected exceedance", "Verdict"]
+    return [Table("If mice differ", note, header, rows)] if len(rows) > 1 else []
+
+
+def likelihoods(fits: Sequence[Fit]) -> list[Table]:
+    """Summed over the mice that all the exact fits have."""
+    tables = [table for fit in fits if len(table := fit.likelihoods)]
+    shared = set.intersection(*(set(table.mouse) for table in tables)) if tables else set()
+    rows = []
+    for table in tables if shared else ():
+        sums = table[table.mouse.isin(shared)].drop(columns=["mouse", "model"]).sum()
+        counts = [f"{sums[name]:,.0f}" for name in ("trials", "parameters")]
+        rows.append(
+            [
+                table.model[0],
+                *counts,
+                *(f"{sums[n]:,.3f}" for n in ("log_likelihood", "aic", "bic")),
+            ]
+        )
+    note = (
+        f"Exact, on all sessions, and summed over {len(shared)} mice. A lower AIC or BIC is better."
+    )
+    header = ["Model", "Trials", "Parameters", "Log-likelihood", "AIC", "BIC"]
+    return [Table("Likelihood", note, header, rows)] if rows else []
