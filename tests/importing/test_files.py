@@ -236,7 +236,7 @@ def test_a_dandi_folder_with_raw_files():
 
 def test_ctrl_c_is_one_line_and_leaves_the_earlier_import(monkeypatch, capsys):
     earlier = imported(saved(made_up()))
-    monkeypatch.setattr(store.Store, "table", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(store.Store, "table", lambda *_: signal.default_int_handler(2, None))
     for out in ("out", "new"):
         assert cli(capsys, "import", "lab.csv", "--out", out, "--overwrite") == (
             130,

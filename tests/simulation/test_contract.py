@@ -32,6 +32,9 @@ HOMES = {
         ("SerialCompound Still PavlovianTask TDLambda DeepPolicy", "dopamine"),
         ("QTable QLearning WheelBelief", learner("Q-learning")),
         ("QNetwork DQN", learner("DQN")),
+        ("BanditTask ExactSensor NoBelief TwoPorts RandomReversals BlockReversals", "bandit"),
+        ("DeltaRule RecentTrials WinStayLoseShift Hattori2019 Bari2019", "bandit"),
+        ("RecursiveLogistic IdealObserver", "bandit"),
         ("DetectingSensor Habit Rut Saturation Bias Gain Patience", ms.load_scenario("ibl", ON)),
     ]
     for name in names.split()
