@@ -21,16 +21,25 @@ os.environ["XLA_FLAGS"] = (
 os.environ["JAX_PLATFORMS"] = "cpu"
 
 import exports
+import likelihood
 import mechanisms
 import model
+import numpy
 import pandas
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
 import mousesim
+from mousesim.engine.driver import Engine
+from mousesim.fitting.likelihood import Exact, Likelihood
+from mousesim.fitting.maximising import Search
+from mousesim.fitting.model import Model
+from mousesim.fitting.subjects import Subject
 from mousesim.importing.folder import write_import
 from mousesim.scenario.document import dump
 
 TRIALS = 3000
+PEER_PACKAGE = "aind-dynamic-foraging-models==0.22.0"
 missed = []
 
 
@@ -275,6 +284,79 @@ def fitting_cost(folder):
     judge("fitting a mouse / the torch loop's simulation of it", seconds / (before + after), high=3)
 
 
+def _foraging(folder):
+    """Ten real mice, if they are at hand, or else as many simulated trials."""
+    if real := os.environ.get("MOUSESIM_TEST_DATA"):
+        data = Path(real, "foraging-hou")
+        return mousesim.import_mice(data, folder / "foraging", task="bandit", overwrite=True)
+    changes = {"protocol.test.sessions": 28, "task.baited": True}
+    return mousesim.run("hattori", folder / "foraging", overrides=changes, overwrite=True)
+
+
+def class_against_numba(folder):
+    own = next(_foraging(folder).by_mouse())
+    exact = Exact(Model.of(mousesim.load_scenario(likelihood.scenario())))
+    for trials in (own[own.session == own.session.iloc[0]], own):
+        contenders = (
+            Likelihood(exact, Subject.of(trials, exact.model.task, None), Engine("compiled")),
+            likelihood.ByHand(trials),
+        )
+
+        def search(odds):
+            return timed(lambda: Search(odds).best([exact.start], 6, numpy.random.default_rng(0)))
+
+        with threadpool_limits(1):
+            rounds = [[search(odds) for odds in contenders] for _ in range(8)][1:]
+        (ours, _), (theirs, _) = rounds[0]
+        judge("  their log-likelihoods' difference", abs(ours.value - theirs.value), high=0.001)
+        times = zip(*([seconds for _, seconds in both] for both in rounds), strict=True)
+        judge(f"a class / Numba by hand, {len(trials):,} trials (time)", ratio(*times), high=2)
+
+
+def against_foraging_models(folder):
+    """The peer has an environment of its own, since its requirements differ from ours."""
+    if not (python := os.environ.get("PEER_PYTHON")):
+        subprocess.run([sys.executable, "-m", "venv", folder / "peer"], check=True)
+        python = folder / "peer/bin/python"
+        subprocess.run([python, "-m", "pip", "install", "-q", PEER_PACKAGE], check=True)
+    mice = _foraging(folder)
+    session = next(mice.by_mouse()).query("session == session.min()")
+    session.to_csv(file := folder / "session.csv", index=False)
+    done = subprocess.run(
+        [python, "-c", likelihood.PEER, file], capture_output=True, text=True, check=True
+    )
+    seconds, reached = map(float, done.stdout.split()[-2:])
+    data = mousesim.import_mice(session, task="bandit")
+    fits = [
+        timed(lambda: mousesim.fit("hattori", data, folder / "one", overwrite=True))
+        for _ in range(8)
+    ]
+    ours = statistics.median(seconds for _, seconds in fits[1:])
+    best = fits[-1][0].likelihoods.log_likelihood[0]
+    print(
+        f"  One session: ours {ours:.2f} s, to {best:.4f}; the peer {seconds:.0f} s, to {reached:.4f}"
+    )
+    judge("our likelihood / the peer's", numpy.exp(best - reached), 0.999)
+    judge("one session, the whole of `fit` / the peer (rate)", seconds / ours, 200)
+    models = "wsls", "q-learning", "hattori", "bari", "rflr", "ideal-observer"
+    options = "--out", folder / "rank", "--workers", 2, "--overwrite"
+    rank = ("-m", "mousesim", "rank", *models, "--data", mice.path, *options)
+    with unittest.mock.patch.dict(os.environ, MOUSESIM_CACHE=str(folder / "cache")):
+        cold, warm = command(*rank)[0], command(*rank)[0]
+    print(f"  Ranking six models on ten mice: {warm:.0f} s, and {cold:.0f} s with compiling")
+    judge("that ranking / the peer's one session (time)", warm / seconds, high=1)
+
+
+def fitting_memory(folder):
+    def fit(mice):
+        data = mousesim.run("hattori", folder / "data", mice=mice, overwrite=True).path
+        options = "--data", data, "--out", folder / "fit", "--overwrite", "--effort", 0.3
+        return command("-m", "mousesim", "fit", "hattori", *options)[1]
+
+    fit(3)
+    judge("fitting 200 mice / 20 (peak memory)", fit(200) / fit(20), high=1.3)
+
+
 def value_learning(folder):
     import gymnasium
     import torch
@@ -357,6 +439,9 @@ PARTS = {
     "import": import_cost,
     "sweep": sweep_overhead,
     "fit": fitting_cost,
+    "likelihood": class_against_numba,
+    "peer": against_foraging_models,
+    "fit-memory": fitting_memory,
     "value": value_learning,
     "encoding": against_himalaya,
     "mechanisms": mechanisms_against_classes,

@@ -14,7 +14,7 @@ from mousesim.engine.driver import Engine, EngineName
 from mousesim.fitting import hierarchy
 from mousesim.fitting.baselines import DEFAULT, baseline_inputs, predict_gru
 from mousesim.fitting.folder import Fit
-from mousesim.fitting.jobs import Item, Job
+from mousesim.fitting.jobs import Item, Job, Round
 from mousesim.fitting.likelihood import NOISY, Exact, Likelihood
 from mousesim.fitting.model import Model
 from mousesim.fitting.prediction import Follower
@@ -184,7 +184,9 @@ def fit_model(
     As one of several, after the fits of `others`, it shares their baselines and may fit no mouse.
     """
     claims.holds_result(out, settings.overwrite, settings.resume)
-    paths, (codes, groups) = data.files(), pd.factorize(data.mice.group)
+    paths = data.files()
+    named = [files.read_parquet(path, columns=["group"]).group.iloc[0] for path in paths]
+    codes, groups = pd.factorize(pd.Series(named))
 
     def subject(position: int) -> Subject:
         return settings.subject(files.read_parquet(paths[position]), model)
@@ -192,11 +194,11 @@ def fit_model(
     def subjects() -> Iterator[Subject]:
         return map(subject, range(len(paths)))
 
-    obstacles = [f"{one.name}: {one.obstacle()}" if one.obstacle() else "" for one in subjects()]
     first, engine = subject(0), Engine(settings.engine)
     if model.name in (*baseline_inputs(first), *DEFAULT, "gru"):
         raise InputError(f"{model.name!r} is a baseline's name; give the scenario another")
-    if all(obstacles) and not model.given and Exact.obstacle(model):
+    obstacles = [f"{one.name}: {why}" for one in subjects() if (why := one.obstacle())]
+    if len(obstacles) == len(paths) and not model.given and Exact.obstacle(model):
         raise InputError("\n  ".join(["no mouse can be fitted:", *obstacles[:20]]))
     method = _method(model, first, settings, engine)
     exact = method if isinstance(method, Exact) else None
@@ -224,7 +226,9 @@ def fit_model(
             populations = hierarchy.learn(
                 codes,
                 settings.folds or 1,
-                lambda items: work.simulate(job.under_priors, ((*i, subject(i[0])) for i in items)),
+                lambda items: work.simulate(
+                    Round(**vars(job)), ((*i, subject(i[0])) for i in items)
+                ),
             )
             files.write_csv(work.draft.inbox / layout.GROUPS, populations[-1].table(exact, groups))
 

@@ -73,9 +73,12 @@ class Job:
         slow = self.engine.name == "python" or self.engine.fallbacks
         return Finished({"python" if slow else "compiled"}, self.engine.fallbacks)
 
+
+class Round(Job):
+    """One of `hierarchy.learn`'s, which writes nothing."""
+
     @threadpool_limits.wrap(1)
-    def under_priors(self, item: tuple[Any, ...]) -> tuple[int, list[Optimum | None]]:
-        """A round of `hierarchy.learn`."""
+    def __call__(self, item: Any) -> Any:
         position, priors, earlier, subject = item
         assert self.exact
         fitter = ExactFitter(self.exact, subject, self.engine, self.effort)

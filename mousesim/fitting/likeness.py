@@ -14,6 +14,7 @@ from mousesim.fitting.likelihood import Exact
 from mousesim.fitting.subjects import Subject
 from mousesim.fitting.twins import Twin, replaying
 from mousesim.runs.tasks import ask
+from mousesim.support.errors import InputError
 
 
 class _Levelled(Twin):
@@ -36,6 +37,9 @@ def lives(
 ) -> Iterator[Trials]:
     """Those of twins that meet its conditions, with values of levels × parameters."""
     model, level = exact.model, subject.columns["level"]
+    given = subject.trials.reindex(columns=subject.task.replayed_columns())
+    if lacking := list(given.columns[given.isna().any()]):
+        raise InputError(f"their schedule takes {' and '.join(lacking)} on every trial")
     group = model.fixed(subject.name, values[0].tolist(), replaying(model.phase, subject.trials))
     spec = model.scenario([group])
     for number in range(1, count + 1):

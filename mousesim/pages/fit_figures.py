@@ -133,7 +133,7 @@ def profiles(table: pd.DataFrame) -> Figure:
         if not numeric:
             slant = 90 if len(levels) > 8 else 30 * (sum(map(len, levels)) > 30)
             ax.set_xticks(range(len(levels)), levels, rotation=slant, fontsize=6)
-    axes[0].legend(fontsize=6)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
 

@@ -54,8 +54,8 @@ class _Parcel:
                     files.write(_store() / key / name, content)
             files.COPIES[path] = _store() / key / path.name
         with tempfile.TemporaryDirectory() as temporary:
-            result = dataclasses.replace(self.job, out=Path(temporary, "out"))(item)
-            return result, _contents(Path(temporary, "out"))
+            (out := Path(temporary, "out")).mkdir()
+            return dataclasses.replace(self.job, out=out)(item), _contents(out)
 
 
 def _pack(job: Any) -> bytes:

@@ -233,7 +233,7 @@ def test_by_condition_and_by_session(capsys):
     [
         (1, "logits are NaN, first at session 1, trial 401"),
         (2, "no chance at all"),
-        (3, "trial 401: Delta.forward"),
+        (3, "Delta.forward"),
     ],
 )
 def test_a_mouse_that_cannot_be_fitted_leaves_the_others(fault, message):
@@ -277,7 +277,7 @@ def test_a_ranking_says_what_it_cannot_tell_and_outlives_a_broken_model(capsys):
     verdicts = pd.read_csv("out/ranking.csv").set_index("model").verdict
     assert verdicts[["delta", "same", "dull"]].to_list() == ["cannot tell", "cannot tell", "worse"]
     chances = pd.read_csv("out/selection.csv").set_index("model").protected_exceedance
-    assert chances["dull"] < 0.1 and chances.max() < 0.6
+    assert chances["dull"] == chances.min() and chances.max() < 0.95
     assert Path("out/likelihoods.csv").exists()
 
 

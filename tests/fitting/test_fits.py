@@ -9,6 +9,7 @@ from helpers import cli, write
 
 import mousesim as ms
 from mousesim import analysis
+from mousesim.fitting.baselines import DEFAULT
 from mousesim.fitting.ranking import ranking
 
 PLUGIN = """
@@ -81,7 +82,10 @@ def test_a_users_subclass_gets_its_parameters_back(lab):
 
 def test_scores_follow_from_the_predictions_of_even_sessions(lab):
     scores, predictions = pd.read_csv(lab / "fit/scores.csv"), ms.Fit(lab / "fit").predictions
-    assert set(scores.model) == {"sticky", *BASELINES} and set(predictions.session) == {2, 4}
+    assert set(scores.model) == {"sticky", *BASELINES, *DEFAULT} and set(predictions.session) == {
+        2,
+        4,
+    }
     p = predictions.p_right.where(predictions.choice == 1, 1 - predictions.p_right)
     bits = (1 + np.log2(p)).groupby([predictions.mouse, predictions.model]).mean()
     scores = scores.set_index(["mouse", "model"]).held_out_bits
@@ -192,10 +196,10 @@ def test_mistakes_are_refused_before_anything_is_written(lab, capsys):
 def test_ranking_puts_the_true_model_first(lab, capsys):
     arguments = lab / "plain.yaml", lab / "fit", "--data", lab / "data", "--out", "out"
     status, summary, _ = cli(capsys, "rank", *arguments, "--effort", 0.4)
-    assert status == 0 and summary.split("Ahead in")[1].split()[:2] == ["plain", "sticky"]
+    assert status == 0 and summary.split("Ahead in")[1].split()[1:3] == ["plain", "sticky"]
     table = pd.read_csv("out/ranking.csv").set_index("model")
     assert table.index[0] == "sticky" and table.p["plain"] == 0.25 and table.ahead["plain"] == 0
-    assert len(pd.read_csv("out/scores.csv")) == 3 * 6 and Path("out/report/scores.png").exists()
+    assert len(pd.read_csv("out/scores.csv")) == 3 * 9 and Path("out/report/scores.png").exists()
 
 
 def test_ranking_is_paired_and_keeps_to_the_mice_that_all_models_scored():

@@ -10,6 +10,7 @@ from helpers import cli, small, write
 
 import mousesim as ms
 from mousesim.engine.driver import Engine
+from mousesim.fitting.baselines import DEFAULT
 from mousesim.fitting.model import Model
 from mousesim.fitting.prediction import Follower
 
@@ -108,7 +109,9 @@ def test_a_planted_parameter_comes_back(lab, capsys):
     assert value == pytest.approx(0.8, rel=0.15) and 0.5 < low < 0.8 < high < 1.2
     assert {"agreement", "choices", "again"} < {file.stem for file in Path("fit/report").iterdir()}
     bits = fit.scores.set_index("model").held_out_bits
-    assert set(bits.index) == {"tones", "conditions", "action-kernel"} and bits.min() > 0.1
+    assert (
+        set(bits.index) == {"tones", "conditions", "action-kernel", *DEFAULT} and bits.min() > 0.1
+    )
     assert bits["tones"] == pytest.approx(bits["conditions"], abs=0.03)
     assert len(fit.twins) == 4 and np.allclose(fit.twins.real, fit.twins.twin, atol=0.03)
     assert fit.curves.pitch.nunique() == 9 and fit.run.info["task"]["columns"]["port"] == "choice"

@@ -112,7 +112,7 @@ def test_a_tasks_own_baselines_are_never_worse_than_the_mouses_bias():
     for _ in range(20):
         choices = rng.choice([-1, 1], 2000, p=[0.4, 0.6])
         trials = table(choices).assign(counted=True, held_out=False)
-        found = predict_baselines(Subject("m", "test", Blind, trials))
+        found = predict_baselines(Subject("m", "test", Blind, trials), ())
         assert list(found) == ["bias", "action-kernel"]
         least = prediction.bits((choices == 1).mean(), choices) - 0.001
         assert (found.apply(prediction.bits, args=[choices]) > least).all()
@@ -124,6 +124,6 @@ def test_the_baselines_score_real_mice_as_published_models_do(ibl_mice):
         subject = Subject.of(trials, ms.WheelTask, None)
         choices = subject.trials.choice[subject.scored]
         scores.append(
-            predict_baselines(subject)[subject.scored].apply(prediction.bits, args=[choices])
+            predict_baselines(subject, ())[subject.scored].apply(prediction.bits, args=[choices])
         )
     assert np.mean(scores, axis=0) == pytest.approx([0.412, 0.435, 0.451, 0.522], abs=0.003)
