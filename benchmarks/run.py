@@ -39,7 +39,7 @@ from mousesim.importing.folder import write_import
 from mousesim.scenario.document import dump
 
 TRIALS = 3000
-PEER_PACKAGE = "aind-dynamic-foraging-models==0.22.0"
+PEER_PACKAGE = "aind-dynamic-foraging-models[rl]==0.22.0"
 missed = []
 
 
@@ -333,9 +333,7 @@ def against_foraging_models(folder):
     ]
     ours = statistics.median(seconds for _, seconds in fits[1:])
     best = fits[-1][0].likelihoods.log_likelihood[0]
-    print(
-        f"  One session: ours {ours:.2f} s, to {best:.4f}; the peer {seconds:.0f} s, to {reached:.4f}"
-    )
+    print(f"  One session: ours {ours:.2f} s, {best:.4f}; the peer {seconds:.0f} s, {reached:.4f}")
     judge("our likelihood / the peer's", numpy.exp(best - reached), 0.999)
     judge("one session, the whole of `fit` / the peer (rate)", seconds / ours, 200)
     models = "wsls", "q-learning", "hattori", "bari", "rflr", "ideal-observer"

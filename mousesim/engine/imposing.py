@@ -27,15 +27,17 @@ class Imposed(Declared):
     values: np.ndarray = Scratch()  # passes × levels × the targets' values
     levels: np.ndarray  # of each trial
     first: np.ndarray  # whether a trial begins a session
-    conditions: np.ndarray  # trials × the task's replayed columns
+    edges: np.ndarray  # of the runs of trials that have one session and one level
+    conditions: np.ndarray = Scratch(None, "Trials × the task's replayed columns", fixed=True)
     replayed: Targets  # those columns, unless the task sets them itself
-    real: np.ndarray  # trials × all its columns
-    choices: np.ndarray
+    pasted: int = Scratch(0, "Their number", fixed=True)
+    real: np.ndarray = Scratch(None, "Trials × all its columns", fixed=True)
+    actions: np.ndarray  # the real ones, or -1 for none
     odds: np.ndarray = Scratch()  # passes × trials: the log odds of going right
     normalised: int = Scratch(0, "1 if any component reads the probabilities", fixed=True)
     before: Taps  # the state to read as each choice is made
     after: Taps  # and that to read once its outcome is known
-    latents: np.ndarray = Scratch()  # has room for both on each trial, or else is empty
+    latents: np.ndarray = Scratch()  # has room for both on each trial
     control: np.ndarray  # the number of passes, whether to read latents, and a seed
     row: int = Scratch(0)
 
@@ -47,28 +49,34 @@ class Imposed(Declared):
             self.snapshot.restore(point + 1 < self.control[0])
 
     def follow(self, point: int) -> None:
-        rig, level, at, reading = self.rig, self.levels[0], 0, self.control[1] > 0
-        for i in range(len(self.targets)):
-            paste_taps(self.targets, i, self.values[point, level], self.starts[i])
-        for row in range(len(self.choices)):
+        for part in range(len(self.edges) - 1):
+            first, last = int(self.edges[part]), int(self.edges[part + 1])
+            for i in range(self.free if part else len(self.targets)):
+                paste_taps(self.targets, i, self.values[point, self.levels[first]], self.starts[i])
+            self.row = first
+            if self.first[first]:
+                self.rig.start_session()
+            if self.control[1]:
+                self.read(first, last)
+                continue
+            odds = self.odds[point]
+            for row in range(first, last):  # nearly all of a fit's time is spent here
+                odds[row] = self.decide(row, False)
+                self.undergo(row)
+
+    def read(self, first: int, last: int) -> None:
+        at = first * (len(self.latents) // len(self.actions))
+        for row in range(first, last):
             self.row = row
-            if self.levels[row] != level:
-                level = self.levels[row]
-                for i in range(self.free):
-                    paste_taps(self.targets, i, self.values[point, level], i)
-            if self.first[row]:
-                rig.start_session()
-            self.odds[point, row] = self.decide(row, reading)
-            if reading:
-                at = copy_taps(self.before, 0, len(self.before), self.latents, at)
+            self.odds[0, row] = self.decide(row, True)
+            at = copy_taps(self.before, 0, len(self.before), self.latents, at)
             self.undergo(row)
-            if reading:
-                at = copy_taps(self.after, 0, len(self.after), self.latents, at)
+            at = copy_taps(self.after, 0, len(self.after), self.latents, at)
 
     def decide(self, row: int, reading: bool) -> float:
         """Nothing here has seen the trial's choice or outcome."""
         rig, policy = self.rig, self.rig.policy
-        for i in range(len(self.replayed)):
+        for i in range(self.pasted):
             paste_taps(self.replayed, i, self.conditions[row], i)
         rig.task.replay_trial(self.conditions[row])
         rig.start_trial()
@@ -81,9 +89,8 @@ class Imposed(Declared):
         return float(logits[-1]) - float(logits[0])
 
     def undergo(self, row: int) -> None:
-        rig, choice = self.rig, self.choices[row]
-        rig.engaged = choice != 0
-        rig.action = (choice + 1) * (rig.policy.n_actions - 1) // 2
+        rig, action = self.rig, int(self.actions[row])
+        rig.engaged, rig.action = action >= 0, max(action, 0)
         rig.plant.move(rig.action, rig.engaged, rig.streams.plant)
         rig.reward = rig.task.impose(self.real[row])
         rig.task.done = True

@@ -18,7 +18,7 @@ from mousesim.fitting.objective import Objective
 from mousesim.fitting.search import Estimate, search
 from mousesim.fitting.subjects import Subject
 from mousesim.fitting.twins import TWINS_SHOWN, Twin
-from mousesim.scenario.free import Bounds
+from mousesim.scenario.free import Bounds, Spread
 
 _SIMULATIONS = 30  # for each free parameter and two more
 _FIRST_STEP, _SECOND_STEP = 0.15, 0.04
@@ -35,7 +35,7 @@ def parameter_row(
 ) -> dict[str, Any]:
     """From shares of the bounds."""
     shares = np.array([share, low, high])
-    values = map(bounds.value, shares) if bounds.whole else bounds.values(shares)
+    values = map(bounds.value, shares) if bounds.whole else Spread([bounds])(shares)
     row = {
         "parameter": name,
         **dict(zip(("value", "low", "high"), map(float, values), strict=True)),

@@ -20,6 +20,7 @@ from mousesim.engine.rewinding import Snapshot
 from mousesim.engine.transfer import Taps, Targets, copy_taps
 from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
+from mousesim.scenario.free import Spread
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
 from mousesim.support.errors import InputError, MousesimError
@@ -68,7 +69,7 @@ class Exact:
                 "an exact fit does not follow a scenario's interventions. Remove them, and pass "
                 "--by intervention for parameters under each"
             )
-        self.start = model.start()
+        self.start, self._spread = model.start(), Spread(self.bounds)
         usual, self.derived = self._numbers_at(self.start), list[Variable]()
         for i, name in enumerate(model.names):
             moved = (
@@ -99,10 +100,7 @@ class Exact:
 
     def values(self, points: np.ndarray) -> np.ndarray:
         """The parameters at these shares of their bounds, along the last axis."""
-        found = np.empty(points.shape)
-        for i, bounds in enumerate(self.bounds):
-            found[..., i] = bounds.values(points[..., i])
-        return found
+        return self._spread(points)
 
     def born(self, values: Any, engine: Engine) -> Mouse:
         model = self.model
@@ -180,12 +178,14 @@ class Likelihood:
             starts=starts,
             free=len(exact.free),
             values=np.zeros((passes, self.levels, starts[-1])),
-            levels=np.array(subject.columns["level"], np.int64),
+            levels=(levels := np.array(subject.columns["level"], np.int64)),
             first=np.isin(np.arange(rows), self.sessions),
+            edges=np.union1d(self.sessions, np.flatnonzero(np.diff(levels, prepend=-1, append=-1))),
             conditions=numbers(task.replayed_columns()),
             replayed=Targets((mouse.task, name, 1) for name in own),
+            pasted=len(own),
             real=numbers(task.columns),
-            choices=np.array(subject.choices, np.int64),
+            actions=np.array([0, -1, mouse.policy.n_actions - 1])[subject.choices.astype(int) + 1],
             odds=np.zeros((passes, rows)),
             normalised=int(_reads_probabilities(mouse)),
             before=Taps(tap for name, tap in self.variables.items() if name not in late),
@@ -233,7 +233,7 @@ class Likelihood:
             again = self._run(values[None], seed=1)[0]
         except Exception:
             try:
-                odds = again = self._run(values[None], explained=True)[0]
+                odds = again = self._run(values[None], True, explained=True)[0]
             except Exception as error:
                 return f"at {self._at(self.root.row)}: {describe_exception(error)}"
         if np.isnan(odds).any():

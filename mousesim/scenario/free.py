@@ -1,6 +1,7 @@
 """What a parameter says to `mousesim fit`: `{value: ..., twin: ..., free: [low, high]}`."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,19 +51,26 @@ class Bounds(NamedTuple):
             value = self.low + (self.high - self.low) * share
         return round(value) if self.whole else min(max(float(f"{value:.5g}"), self.low), self.high)
 
-    def values(self, shares: np.ndarray) -> np.ndarray:
-        """As `value`, but not rounded."""
-        shares = np.maximum(shares, 1e-9 * self.open_at_zero)
-        if self.logarithmic:
-            return np.minimum(self.low * (self.high / self.low) ** shares, self.high)
-        return np.minimum(self.low + (self.high - self.low) * shares, self.high)
-
     def share(self, value: float) -> float:
         """The inverse of `value`, for the nearest value within the bounds."""
         value = min(max(value, self.low), self.high)
         if self.logarithmic:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
+
+
+class Spread:
+    """`Bounds.value` for several parameters, along the last axis, and not rounded."""
+
+    def __init__(self, bounds: Sequence[Bounds]) -> None:
+        self.low, self.high, _, is_open = np.reshape(np.array(bounds, float), (-1, 4)).T
+        self.least, logarithmic = 1e-9 * is_open, self.low > 0
+        self.factor = np.divide(self.high, self.low, np.ones(len(bounds)), where=logarithmic)
+        self.span = (self.high - self.low) * ~logarithmic
+
+    def __call__(self, shares: np.ndarray) -> np.ndarray:
+        shares = np.maximum(shares, self.least)
+        return np.minimum(self.low * self.factor**shares + self.span * shares, self.high)
 
 
 class Mark(NamedTuple):
