@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from mousesim.fitting.baselines.glm import Glm
 from mousesim.fitting.baselines.regressors import Design, rewarded
 from mousesim.fitting.subjects import Subject
 from mousesim.numerics.history import trace
@@ -14,7 +15,7 @@ from mousesim.numerics.history import trace
 _UNITS, _CODE = 32, 8  # the network's size, and that of each mouse's own input
 _LANES, _STRETCH = 64, 32  # a step learns from this many sessions, and trials of each
 _STEPS, _CHECK, _PATIENCE = 6000, 50, 10
-_RATE, _DECAY, _AVERAGE = 3e-3, 0.1, 0.98
+_RATE, _DECAY, _AVERAGE = 3e-3, 0.5, 0.99
 _OWN = 0.2  # how fast a mouse's own read-out moves, beside the shared one
 _WATCHED = 8  # one training session in this many is kept to stop by
 _FLOOR = 1e-4  # no choice is less likely
@@ -27,17 +28,25 @@ class _Session(NamedTuple):
     held_out: bool
 
 
+def _surprises(subject: Subject, design: Design) -> list[np.ndarray]:
+    """The mouse's history GLM's log odds, and fading means of how its bias and gain have erred."""
+    p = Glm.fit(design.fitted).predict(design.inputs)
+    odds, errors = special.logit(p) / 2, (design.choices != 0) * ((design.choices > 0) - p)
+    means = [(errors * x, life) for x in (1, odds) for life in (16, 128)]
+    return [odds, *(2 * np.sqrt(life) * trace(x, subject.columns, life) for x, life in means)]
+
+
 def _inputs(subject: Subject, design: Design) -> np.ndarray:
-    """The history GLM's regressors, and more of the session so far that has no side."""
+    """The history GLM's regressors and surprises, and what else is known of the session so far."""
     trials, won, answered = subject.columns, rewarded(subject), subject.choices != 0
     past = [won * 2.0 - 1, 1.0 - answered]
     if subject.task.columns_with("time"):
         times = np.where(answered & (subject.times > 0), subject.times, np.nan)
         past.append(np.nan_to_num(np.log(times.clip(0.05, 20) / 0.5)) / 2)
     rows = np.arange(len(won))
-    elapsed = rows - np.maximum.accumulate(rows * design.first)
+    clock = np.log1p((rows - np.maximum.accumulate(rows * design.first)) / 50) - 1.5
     means = [trace(values, trials, life) for values in past for life in (0, 8, 64)]
-    return np.column_stack([design.inputs[:, 1:], *means, np.log1p(elapsed / 50) - 1.5])
+    return np.column_stack([design.inputs[:, 1:], *means, *_surprises(subject, design), clock])
 
 
 def _sessions(mouse: int, subject: Subject) -> Iterator[_Session]:
