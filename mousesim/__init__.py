@@ -30,6 +30,14 @@ from mousesim.components.torch_policy import TorchPolicy
 from mousesim.components.transduction import Bias, Gain, Saturation
 from mousesim.importing.folder import import_mice
 from mousesim.importing.replay import Replay
+from mousesim.paradigms.bandit.foraging import (
+    ChoiceTrace,
+    DriftingBias,
+    DriftingGain,
+    DriftingStickiness,
+    RewardTrace,
+    WarmUp,
+)
 from mousesim.paradigms.bandit.models import (
     Bari2019,
     DeltaRule,
