@@ -35,6 +35,7 @@ from mousesim.paradigms.bandit.foraging import (
     DriftingBias,
     DriftingGain,
     DriftingStickiness,
+    LostThread,
     RewardTrace,
     WarmUp,
 )

@@ -80,6 +80,30 @@ class WarmUp(Mechanism):
         self.cold *= math.exp(-1 / self.trials)
 
 
+class LostThread(Mechanism):
+    """The choice that follows an ignored trial is less sure.
+
+    z ← z (1 - depth), if the session's last trial had no choice
+    """
+
+    depth: float = Field(0.5, le=1, description="Share of z that is lost")
+
+    paused: bool = State(False, "Whether the last trial was ignored")
+
+    def start_session(self, rng: Rng) -> None:
+        super().start_session(rng)
+        self.paused = False
+
+    def on_logits(self, logits: np.ndarray, rng: Rng) -> None:
+        super().on_logits(logits, rng)
+        if self.paused:
+            logits[-1] -= self.depth * (logits[-1] - logits[0])
+
+    def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        super().end_trial(outcome, rng)
+        self.paused = outcome.choice == 0
+
+
 class _Drift(Mechanism):
     """A weight on some cue, which each choice moves by as much as that choice was unexpected.
 

@@ -7,18 +7,19 @@ import mousesim as ms
 
 def by_the_equations(trials):
     """`forager`'s chance of going right on each trial, at the scenario's own values."""
-    found, drifts = [], np.zeros(3)  # of the gain, the stickiness and the bias
+    found, drifts = [], np.zeros(4)  # gain, stickiness, spells and side
     for _, session in trials.groupby("session"):
         values, last, choices, rewards = {-1: 0.0, 1: 0.0}, 0, 0.0, 0.0
-        drifts *= [0.5, 1, 0.25]
+        drifts *= [0.5, 1, 0, 0.25]
         for n, (c, r) in enumerate(zip(session.choice, session.rewarded, strict=True)):
             z = 2.5 * (values[1] - values[-1]) + 0.5 * last + 0.5 * choices + rewards
             z *= 1 - 0.3 * np.exp(-n / 30)
-            cues = np.array([z, last, 1])
+            z *= 0.7 if n and session.choice.iloc[n - 1] == 0 else 1
+            cues = np.array([z, last, last, 1])
             found.append(special.expit(z + drifts @ cues))
             if c:
-                steps = np.array([0.02, 0.04, 0.1]) * ((c > 0) - found[-1]) * cues
-                drifts += steps - drifts * [0.002, 0.001, 0.002]
+                steps = np.array([0.02, 0.04, 0.05, 0.1]) * ((c > 0) - found[-1]) * cues
+                drifts += steps - drifts * [0.002, 0.001, 0.05, 0.002]
                 values[c] += (0.5 if r else 0.3) * (r - values[c])
                 values[-c] /= 2
                 last, choices, rewards = c, 0.8 * choices + 0.2 * c, 0.9 * rewards + 0.1 * c * r
