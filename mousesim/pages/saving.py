@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from mousesim.support import files
 
+_DPI = 200
 _STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8.5,
@@ -31,9 +34,29 @@ def styled() -> Iterator[None]:
         yield
 
 
+def render(figure: Figure) -> dict[str, bytes]:
+    """The figure in each format. It is laid out once, which takes longer than drawing it."""
+    engine, dpi, drawn = figure.get_layout_engine(), figure.dpi, {}
+    if type(figure.canvas) is FigureCanvasBase:
+        FigureCanvasAgg(figure)  # so that the layout and the PNG share their measurements of text
+    try:
+        figure.dpi = _DPI
+        if engine is not None and figure.axes:
+            with contextlib.suppress(ValueError):  # as `Figure.draw` does
+                engine.execute(figure)
+            figure.set_layout_engine(None)  # with any engine at all, savefig draws twice
+        for suffix in ("png", "pdf"):
+            figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=_DPI)
+            drawn[suffix] = buffer.getvalue()
+    finally:
+        figure.dpi = dpi
+        figure.set_layout_engine(engine)
+    return drawn
+
+
 def save_figure(figure: Figure, folder: Path, name: str) -> bytes:
     """Write `name.pdf` and `name.png`, and return the PNG."""
+    drawn = render(figure)
     for suffix in ("pdf", "png"):
-        figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=200)
-        files.write(folder / f"{name}.{suffix}", buffer.getvalue())
-    return buffer.getvalue()
+        files.write(folder / f"{name}.{suffix}", drawn[suffix])
+    return drawn["png"]
