@@ -23,7 +23,7 @@ BROAD = Prior(0.5, 12.0)
 """Has the mean and the variance of a uniform distribution between the bounds."""
 
 _ROUNDS, _STEPS = 4, 300
-_USUAL_VARIANCE, _ITS_WEIGHT = 0.1**2, 0.5  # a weak prior, in mice, keeps the variance above 0
+_USUAL_VARIANCE, _ITS_WEIGHT = 0.05**2, 0.5  # a weak prior, in mice, keeps the variance above 0
 
 
 @dataclass
@@ -42,7 +42,9 @@ class Population:
         if len(kept) < MIN_MICE:
             raise InputError(f"a hierarchical fit needs {MIN_MICE} mice that can be fitted")
         information = np.array([one.information for one in kept])
-        pulls = np.array([one.gradient + one.information @ one.point for one in kept])[..., None]
+        # A pull past a bound is dropped, or it would move the parameters that go with that one.
+        slopes = [one.gradient * ((one.point > 0) & (one.point < 1)) for one in kept]
+        pulls = np.add(slopes, [one.information @ one.point for one in kept])[..., None]
         size = information.shape[-1]
         variances, vague = np.full(size, 1 / BROAD.precision), np.eye(size)
         for _ in range(_STEPS):

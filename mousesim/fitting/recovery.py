@@ -23,7 +23,6 @@ from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
-from mousesim.stats.groups import compare_paired
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 
@@ -58,16 +57,25 @@ class Recovery:
     def inseparable(self) -> pd.DataFrame:
         """For each true model that wins in under 90% of its mice: each `rival` that wins in any.
 
-        `difference` is the true model's mean lead over it, in held-out bits a trial.
+        `margin` is the rival's mean lead in the mice in which it wins, in held-out bits a trial.
         """
-        wide, rows = self.scores.pivot(index="mouse", columns="model", values="held_out_bits"), []
+        wide = self.scores.pivot(index="mouse", columns="model", values="held_out_bits")
+        wide, rows = wide.reindex(columns=self.confusion.index).dropna(), []
         for model, counts in self.confusion.iterrows():
-            own = wide.reindex(self.parameters.mouse[self.parameters.model == model].unique())
-            rivals = counts.drop([model, UNSCORED], errors="ignore")
-            for rival, wins in rivals[(rivals > 0) & (counts[model] < 0.9 * counts.sum())].items():
-                lead = compare_paired(own[model], own[rival])[["difference", "low", "high"]]
-                rows.append({"model": model, "rival": rival, "wins": wins, **lead})
-        return pd.DataFrame(rows, columns=["model", "rival", "wins", "difference", "low", "high"])
+            own = wide[wide.index.isin(self.parameters.mouse[self.parameters.model == model])]
+            for rival, won in own.groupby(own.idxmax(axis=1)):
+                if rival != model and counts[model] < 0.9 * counts.sum():
+                    rows.append((model, rival, len(won), (won[rival] - won[model]).mean()))
+        return pd.DataFrame(rows, columns=["model", "rival", "wins", "margin"])
+
+    def wins_by_bic(self) -> pd.Series:
+        """The share of each model's mice in which it has the lowest BIC, if all fits are exact."""
+        tables = [fit.likelihoods for fit in self.fits]
+        if any(table.empty for table in tables):
+            return pd.Series()
+        best = pd.concat(tables).pivot(index="mouse", columns="model", values="bic").idxmin(axis=1)
+        mice = self.parameters.drop_duplicates("mouse")
+        return (mice.mouse.map(best) == mice.model).groupby(mice.model).mean()
 
 
 def _simulate(

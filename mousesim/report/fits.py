@@ -210,22 +210,19 @@ def report_recovery(result: Recovery) -> Written:
     out, found, counts = result.path / layout.REPORT, result.correlations(), result.confusion
     opening, pictures = [], []
     if len(counts) > 1:
+        bic = {name: [f"{share:.0%}"] for name, share in result.wins_by_bic().items()}
         rows = [
-            [name, *map(str, row), f"{row[name] / row.sum():.0%}"]
+            [name, *map(str, row), f"{row[name] / row.sum():.0%}", *bic.get(name, ())]
             for name, row in counts.iterrows()
         ]
         note = "The number of each model's mice that each model predicts best."
-        opening.append(Table("Models", note, ["True model", *counts, "True one wins"], rows))
+        header = ["True model", *counts, "True one wins", *["By BIC"] * bool(bic)]
+        opening.append(Table("Models", note, header, rows))
         pictures.append(picture(fit_figures.confusion(counts), out, "confusion", "Confusion", note))
     if len(close := result.inseparable()):
-        rows = [
-            [x.model, x.rival, str(x.wins), estimate(x.rename({"difference": "mean"}), digits=4)]
-            for _, x in close.iterrows()
-        ]
-        note = (
-            "With this many trials, one mouse cannot tell these apart. The lead is in bits a trial."
-        )
-        header = ["True model", "Inseparable from", "Which wins in", "The true one's lead"]
+        rows = [[x.model, x.rival, str(x.wins), f"{x.margin:.4f}"] for x in close.itertuples()]
+        note = "A margin near 0 means that the rival can mimic the true model in those mice."
+        header = ["True model", "Inseparable from", "In mice", "Its margin there (bits)"]
         opening.append(Table("Inseparable pairs", note, header, rows))
     rows = [
         [row.model, short(row.parameter), correlation(row.r), f"{row.covered:.0%}", str(row.mice)]

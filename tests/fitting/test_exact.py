@@ -10,8 +10,12 @@ from helpers import cli, write
 from scipy import optimize
 
 import mousesim as ms
+from mousesim.engine.driver import Engine
 from mousesim.fitting.hierarchy import Population
+from mousesim.fitting.likelihood import Exact, Likelihood
 from mousesim.fitting.maximising import Optimum, Search
+from mousesim.fitting.model import Model
+from mousesim.fitting.subjects import Subject
 
 PLUGIN = """
 import math
@@ -23,18 +27,13 @@ class Delta(SoftmaxPolicy):
     beta: float = Field(3.0, ge=0)
     first: float = 0.0
     fault: int = 0
-    initial: float = State(0.0)
     left: float = State(0.0)
     right: float = State(0.0)
     rpe: float = State(0.0)
     count: int = State(0)
 
-    def setup(self, rng):
-        super().setup(rng)
-        self.initial = self.first
-
     def start_session(self, rng):
-        self.left = self.right = self.initial
+        self.left = self.right = self.first
         self.count = 0
 
     def forward(self, inputs, rng):
@@ -56,6 +55,16 @@ class Delta(SoftmaxPolicy):
         elif outcome.choice == -1:
             self.rpe = outcome.rewarded - self.left
             self.left += self.rate * self.rpe
+
+class Born(Delta):
+    initial: float = State(0.0)
+
+    def setup(self, rng):
+        super().setup(rng)
+        self.initial = self.first
+
+    def start_session(self, rng):
+        self.left = self.right = self.initial
 """
 SCENARIO = """
 extends: bandit
@@ -194,6 +203,15 @@ def test_a_fit_finds_the_maximum_and_scores_it_on_other_sessions():
     pd.testing.assert_frame_equal(*early)
 
 
+def test_state_that_setup_derives_follows_its_parameter():
+    table, points = mouse(sessions=2, trials=30), np.array([[0.3, 0.3, 0.1], [0.5, 0.2, 0.9]])
+    model = Model.of(ms.load_scenario("delta.yaml", {"policy.type": "Born"}))
+    subject = Subject.of(ms.import_mice(table, task="bandit").trials, model.task, None)
+    odds = Likelihood(Exact(model), subject, Engine("python")).odds(points)
+    expected = [by_hand(table, *values)[:, 0] for values in points * [1, 10, 1]]
+    np.testing.assert_allclose(1 / (1 + np.exp(-odds)), expected)
+
+
 def test_folds_predict_every_session():
     table = mouse(sessions=5, trials=100)
     fit = ms.fit("delta.yaml", table, "out", folds=3, **QUICK)
@@ -233,7 +251,7 @@ def test_by_condition_and_by_session(capsys):
     [
         (1, "logits are NaN, first at session 1, trial 401"),
         (2, "no chance at all"),
-        (3, "Delta.forward"),
+        (3, "trial 401: Delta"),
     ],
 )
 def test_a_mouse_that_cannot_be_fitted_leaves_the_others(fault, message):
@@ -287,7 +305,7 @@ def test_mice_borrow_and_groups_are_compared():
         for i in range(10)
     ]
     table = pd.concat([*mice, mouse("short", rate=0.2, sessions=1, trials=25).assign(group="a")])
-    fit = ms.fit("delta.yaml", table, "out", hierarchical=True, workers=2, **QUICK)
+    fit = ms.fit("delta.yaml", table, "out", hierarchical=True, effort=0.3, **QUICK)
     groups = fit.groups.set_index(["group", "parameter"])
     rates = groups.xs("mouse.policy.rate", level=1)
     assert (rates.low < [0.2, 0.6]).all() and (rates.high > [0.2, 0.6]).all()
@@ -308,6 +326,16 @@ def test_the_population_finds_no_difference_between_like_groups():
         found = Population.of(optima, np.arange(10) % 2)
         missed += abs(np.diff(found.means[:, 0])[0]) > 2.306 * np.sqrt(found.errors.sum())
     assert 1 <= missed <= 13
+
+
+def test_mice_at_a_bound_do_not_drag_the_other_parameters():
+    information = 1e4 * np.array([[1, 0.9], [0.9, 1]])
+    optima = [
+        Optimum(np.array([0, x]), 0, np.array([-500.0, 0]), information) for x in (0.4, 0.5, 0.6)
+    ]
+    np.testing.assert_allclose(
+        Population.of(optima, np.zeros(3, int)).means[0], [0, 0.5], atol=0.01
+    )
 
 
 class Threshold:

@@ -35,6 +35,8 @@ HOMES = {
         ("BanditTask ExactSensor NoBelief TwoPorts RandomReversals BlockReversals", "bandit"),
         ("DeltaRule RecentTrials WinStayLoseShift Hattori2019 Bari2019", "bandit"),
         ("RecursiveLogistic IdealObserver", "bandit"),
+        ("ChoiceTrace RewardTrace WarmUp LostThread", "forager"),
+        ("DriftingBias DriftingGain DriftingStickiness", "forager"),
         ("DetectingSensor Habit Rut Saturation Bias Gain Patience", ms.load_scenario("ibl", ON)),
     ]
     for name in names.split()
