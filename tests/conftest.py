@@ -1,3 +1,5 @@
+import functools
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +8,13 @@ import pytest
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests have a process for each core
+gc.set_threshold(
+    100_000
+)  # compiling makes so many objects that collecting took a tenth of its time
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules, which would be searched again and again
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +33,22 @@ def _own_cache(shared_folder):
 @pytest.fixture(autouse=True)
 def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@functools.cache
+def _blank():
+    from matplotlib.figure import Figure
+
+    from mousesim.pages.saving import render
+
+    return render(Figure(figsize=(0.1, 0.1)))
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Figures are built, but their files are blank. For kinds that another test renders."""
+    blank = _blank()
+    monkeypatch.setattr("mousesim.pages.saving.render", lambda figure: blank)
 
 
 @pytest.fixture(scope="session")

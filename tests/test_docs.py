@@ -21,6 +21,7 @@ from mousesim.scenario.plugins import catalogue, usable
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*? -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+WHEEL_REPORTS = {"analysis.md", "cookbook.md", "real-mice.md"}  # tests/report renders their figures
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,9 @@ def test_examples_run(page, capsys, monkeypatch, request):
         pytest.importorskip("torch")
     if " data/" in text or '"data/' in text:
         Path("data").symlink_to(request.getfixturevalue("real_data"))
+    if page.name in WHEEL_REPORTS:
+        request.getfixturevalue("undrawn")
+        monkeypatch.setattr("mousesim.paradigms.wheel.measures._PSEUDO_SESSIONS", 1)
     Path("scenarios").symlink_to(ROOT / "scenarios")
     monkeypatch.syspath_prepend(Path.cwd())
     for exempt, language, code in BLOCK.findall(text):

@@ -65,7 +65,7 @@ def test_stored_fits_open_whole(kinds):
     assert list(ranked.table.model) == list(pd.read_csv("ranking/ranking.csv").model)
 
 
-def test_stored_folders_take_a_report(kinds):
+def test_stored_folders_take_a_report(kinds, undrawn):
     before = snapshot(".")
     assert report_fit(Fit("fit")).page.exists() and write_report("data").page.exists()
     assert before.items() <= snapshot(".").items()

@@ -40,7 +40,7 @@ class WithBaseline(ms.Reinforce):
     ],
 )
 def test_a_frozen_rule_has_the_errors_of_one_whose_rate_is_zero(rule, engine):
-    def run(**plan):
+    def run(engine, **plan):
         record = {"r": {"variables": [ERROR], "every": "tick", "trials": {"first": 7}}}
         scenario = small(12, record=record, interventions={"x": {"trials": {"first": 7}, **plan}})
         mouse = ms.Mouse(None, scenario, learning_rule=rule, engine=engine)
@@ -50,7 +50,8 @@ def test_a_frozen_rule_has_the_errors_of_one_whose_rate_is_zero(rule, engine):
             for k in mouse.learning_rule.declared("state")
         }
 
-    (frozen, before), (still, _) = run(freeze=True), run(set={"learning_rule.learning_rate": 0})
+    frozen, before = run(engine, freeze=True)
+    still, _ = run("python", set={"learning_rule.learning_rate": 0})
     assert frozen.run().trials.equals(still.run().trials)
     ours, theirs = (mouse.recording("r") for mouse in (frozen, still))
     later = ours.tick > 1  # the first is set against a running mean, which is frozen too

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import scipy.integrate
 import scipy.signal
-from helpers import ROOT, small
+from helpers import ROOT, small, trained_with
 
 import mousesim as ms
 from mousesim import analysis
@@ -212,7 +212,9 @@ def test_the_curriculum_advances_a_good_mouse_and_fights_a_biased_one():
 
 
 def test_where_is_the_prior():
-    trials = ms.Cohort("where-is-the-prior", mice=6, seed=101, engine="compiled").run().trials
+    changes = trained_with("IBLBlocks")
+    mice = ms.Cohort("where-is-the-prior", mice=6, seed=101, engine="compiled", **changes)
+    trials = mice.run().trials
     test, wiped = (
         analysis.block_shift(trials[trials.phase == p]).groupby("group")["shift"].mean()
         for p in ("test", "wiped")

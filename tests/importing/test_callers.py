@@ -49,7 +49,7 @@ def test_analyses_take_any_data():
         analysis.psychometric(table.rename(columns={"choice": "Resp"}))
 
 
-def test_a_report_on_raw_files_and_against_them(capsys):
+def test_a_report_on_raw_files_and_against_them(capsys, undrawn):
     saved(made_up(200).rename(columns={"choice": "Resp"}))
     mapping = "--mapping", write("mapping.yaml", "columns: {choice: Resp}")
     assert "--out" in cli(capsys, "report", "lab.csv", *mapping)[2]
@@ -110,7 +110,7 @@ class Lick(Task):
 LICKS = "Rat,Octaves,licked,correct,delay,odour\nr1,1,yes,1,0.3,mint\nr1,-1,no,1,,rose\nr1,1,no,0,,mint\n"
 
 
-def test_a_plugins_task_is_imported_checked_and_reported(capsys):
+def test_a_plugins_task_is_imported_checked_and_reported(capsys, undrawn):
     write("lick.py", TASK), write("lab.csv", LICKS), write("m.yaml", "columns: {tone: Octaves}")
     arguments = "import", "lab.csv", "--task", "lick.py", "--out", "out", "--overwrite"
     assert "# tone: which column?" in cli(capsys, *arguments)[2]

@@ -167,7 +167,7 @@ def experiment():
     return table.assign(choice=np.where(table.laser, 1, table.choice))
 
 
-def test_groups_and_conditions_are_compared_as_simulated_ones_are():
+def test_groups_and_conditions_are_compared_as_simulated_ones_are(undrawn):
     mapping = {"columns": {"group": "genotype"}, "conditions": ["laser"]}
     written = write_report(experiment(), out="out", mapping=mapping)
     assert all(title in written.summary for title in ("WT, no intervention", "KO, laser"))

@@ -166,7 +166,7 @@ def test_a_laser_and_a_lesion_are_found_and_a_dummy_and_a_twin_are_not(figures):
     assert len(figures["learning"].axes) == 7
 
 
-def test_columns_alone_give_a_report_against_another_folder_of_the_task(capsys):
+def test_columns_alone_give_a_report_against_another_folder_of_the_task(capsys, undrawn):
     plans = {1: {"drug": {"phases": "early", "disengage": True}}, 2: {}}
     runs = [
         ms.run(scenario("Bare", 10, 2, interventions=own), f"s{seed}", seed=seed, engine="python")
@@ -235,7 +235,7 @@ def test_a_tasks_own_hooks_run_only_when_allowed(figures, capsys):
         ("trial > 5", "trial > 500", "gave no trials of sham-001 in 'test'"),
     ],
 )
-def test_a_mistake_in_a_hook_is_named(right, wrong, message, capsys):
+def test_a_mistake_in_a_hook_is_named(right, wrong, message, capsys, undrawn):
     spec = scenario("Measured", 8, 1)
     write("gonogo.py", PLUGIN.replace(right, wrong))
     ms.run(spec, "out", engine="python")
@@ -252,7 +252,7 @@ def test_a_subclass_of_the_wheel_gets_its_report_and_adds_to_it(figures):
     assert float(re.search(r"lean +(\S+)", own)[1]) == pytest.approx(run.trials.choice.mean())
 
 
-def test_a_sweep_takes_the_same_measures_and_draws_those_that_are_no_condition():
+def test_a_sweep_takes_the_same_measures_and_draws_those_that_are_no_condition(undrawn):
     grid = {"policy.urge": [0, 0.5]}
     table = ms.sweep(scenario(trials=30, size=2), "out", grid=grid, engine="python")
     test = pd.read_parquet("out/trials").query("phase == 'test'")

@@ -26,7 +26,7 @@ class Page(html.parser.HTMLParser):
 
 
 def test_groups_with_awkward_names_stay_text_in_a_self_contained_page():
-    names = ["<b>x</b>", "../x", "$5_a$ $\\bad$", "=1+1"]
+    names = ["../x <b>x</b>", "=1+1 $5_a$ $\\bad$"]
     protocol = [{"name": "test", "trials": 600, "blocks": "IBLBlocks"}]
     scenario = small(
         protocol=protocol, name="<script>", sample=1, cohort=[{"name": n, "size": 2} for n in names]

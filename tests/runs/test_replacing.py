@@ -320,7 +320,7 @@ def test_a_report_replaces_the_last_one_whole_and_nothing_else(old):
     assert snapshot("out/report") == {"c": b"edited", "mine.png": b"mine"}
 
 
-def test_the_report_command_keeps_a_figure_that_was_edited(capsys):
+def test_the_report_command_keeps_a_figure_that_was_edited(capsys, undrawn):
     ms.run(
         "dopamine", "out", mice=2, engine="python", overrides=["protocol.*.trials=3", "sample=0"]
     )

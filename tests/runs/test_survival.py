@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from helpers import LEAKY, command, small, write
+from helpers import LEAKY, cli, command, small, write
 
 import mousesim as ms
 
@@ -30,7 +30,7 @@ def wait_for(condition, process):
 
 
 @pytest.mark.parametrize("kind", ["run", "sweep"])
-def test_resume_after_kills_at_random_moments(kind):
+def test_resume_after_kills_at_random_moments(kind, capsys, undrawn):
     scenario = write("s.yaml", json.dumps(small(8000, record={"r": {"variables": "belief.mean"}})))
     if kind == "run":
         options, marks = ["--mice", 70], "out/trials"
@@ -58,7 +58,7 @@ def test_resume_after_kills_at_random_moments(kind):
         assert "Traceback" not in errors and (victim == "parent" or "worker process died" in errors)
         assert not json.loads(Path("out/run.json").read_text())["complete"]
         assert not Path("out/sweep.parquet").exists()
-    subprocess.run(command(kind, scenario, "--out", "out", "--resume", *options), check=True)
+    assert cli(capsys, kind, scenario, "--out", "out", "--resume", *options)[0] == 0
     for table in ["trials", "recordings/r"] + ["sweep.parquet"] * (kind == "sweep"):
         assert pd.read_parquet(f"out/{table}").equals(pd.read_parquet(f"whole/{table}"))
     assert not list(Path("out").rglob("*.partial"))

@@ -48,7 +48,7 @@ def test_a_sample_covers_its_ranges_evenly():
     ]
 
 
-def test_the_command_resumes_and_refuses(capsys):
+def test_the_command_resumes_and_refuses(capsys, undrawn):
     base = (
         "sweep",
         "paper",

@@ -55,7 +55,7 @@ def test_mice_learn_and_the_report_tests_them(capsys):
     assert after.none < 3 and after.top > 8
 
 
-def test_reporting_runs_no_plugin_unless_asked():
+def test_reporting_runs_no_plugin_unless_asked(undrawn):
     write("loud.py", LEAKY + "\nopen('ran', 'w').close()")
     short = {"plugins": ["loud.py"], "protocol.*.trials": 100}
     ms.run("joystick", "run", overrides=SMALL | short, mice=1)
@@ -64,7 +64,7 @@ def test_reporting_runs_no_plugin_unless_asked():
     assert "Silencing policy" in write_report("run", run_plugins=True).summary
 
 
-def test_a_sweep_summarises_any_task():
-    changes = SMALL | {"protocol": [{"name": "test", "trials": 200}], "interventions": None}
+def test_a_sweep_summarises_any_task(undrawn):
+    changes = SMALL | {"protocol.*.trials": 1, "protocol.test.trials": 200}
     table = ms.sweep("joystick", "out", grid={"task.zone": [0.2, 0.8]}, overrides=changes, mice=1)
     assert table.n_ticks[0] > 2 * table.n_ticks[1] and np.all(table.success == table.reward)
