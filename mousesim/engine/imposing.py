@@ -28,10 +28,10 @@ class Imposed(Declared):
     levels: np.ndarray  # of each trial
     first: np.ndarray  # whether a trial begins a session
     edges: np.ndarray  # of the runs of trials that have one session and one level
-    conditions: np.ndarray = Scratch(None, "Trials × the task's replayed columns", fixed=True)
+    real: np.ndarray = Scratch(None, "Trials × the replayed columns, and then all", fixed=True)
+    split: int = Scratch(0, "The number of the first", fixed=True)
     replayed: Targets  # those columns, unless the task sets them itself
     pasted: int = Scratch(0, "Their number", fixed=True)
-    real: np.ndarray = Scratch(None, "Trials × all its columns", fixed=True)
     actions: np.ndarray  # the real ones, or -1 for none
     odds: np.ndarray = Scratch()  # passes × trials: the log odds of going right
     normalised: int = Scratch(0, "1 if any component reads the probabilities", fixed=True)
@@ -77,8 +77,8 @@ class Imposed(Declared):
         """Nothing here has seen the trial's choice or outcome."""
         rig, policy = self.rig, self.rig.policy
         for i in range(self.pasted):
-            paste_taps(self.replayed, i, self.conditions[row], i)
-        rig.task.replay_trial(self.conditions[row])
+            paste_taps(self.replayed, i, self.real[row][: self.split], i)
+        rig.task.replay_trial(self.real[row][: self.split])
         rig.start_trial()
         rig.perceive()
         policy.forward(rig.inputs, rig.streams.policy)  # type: ignore[attr-defined]
@@ -92,7 +92,7 @@ class Imposed(Declared):
         rig, action = self.rig, int(self.actions[row])
         rig.engaged, rig.action = action >= 0, max(action, 0)
         rig.plant.move(rig.action, rig.engaged, rig.streams.plant)
-        rig.reward = rig.task.impose(self.real[row])
+        rig.reward = rig.task.impose(self.real[row][self.split :])
         rig.task.done = True
         rig.absorb()
         rig.policy._after_tick()

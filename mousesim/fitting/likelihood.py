@@ -23,7 +23,7 @@ from mousesim.fitting.subjects import Subject
 from mousesim.scenario.free import Spread
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
-from mousesim.support.errors import InputError, MousesimError
+from mousesim.support.errors import InputError
 
 OWN_TRIAL = ".own_trial"
 """Ends the name of a latent that is read after its trial's outcome."""
@@ -181,10 +181,10 @@ class Likelihood:
             levels=(levels := np.array(subject.columns["level"], np.int64)),
             first=np.isin(np.arange(rows), self.sessions),
             edges=np.union1d(self.sessions, np.flatnonzero(np.diff(levels, prepend=-1, append=-1))),
-            conditions=numbers(task.replayed_columns()),
+            split=len(task.replayed_columns()),
             replayed=Targets((mouse.task, name, 1) for name in own),
             pasted=len(own),
-            real=numbers(task.columns),
+            real=np.hstack([numbers(task.replayed_columns()), numbers(task.columns)]),
             actions=np.array([0, -1, mouse.policy.n_actions - 1])[subject.choices.astype(int) + 1],
             odds=np.zeros((passes, rows)),
             normalised=int(_reads_probabilities(mouse)),
@@ -210,17 +210,17 @@ class Likelihood:
         return self.exact.values(points.reshape(len(points), self.levels, -1))
 
     def odds(self, points: np.ndarray) -> np.ndarray:
-        """Points × trials: the log odds of going right, or NaN where a component raised."""
-        values, room = self.values(points), len(self.root.odds)
-        found = np.empty((len(points), len(self.signs)))
-        for first in range(0, len(points), room):
-            try:
-                found[first : first + room] = self._run(values[first : first + room])
-            except Exception as error:
-                if isinstance(error, MousesimError) and not isinstance(error, InputError):
-                    raise
-                found[first : first + room] = np.nan
-        return found
+        """Points × trials: the log odds of going right, or NaN where a component raised.
+
+        The next call may overwrite them.
+        """
+        if len(points) > (room := len(self.root.odds)):
+            parts = (self.odds(points[i : i + room]).copy() for i in range(0, len(points), room))
+            return np.concatenate(list(parts))
+        try:
+            return np.asarray(self._run(self.values(points)))
+        except Exception:  # `fault` tells the user, if the search cannot step around it
+            return np.full((len(points), len(self.signs)), np.nan)
 
     def _at(self, row: int) -> str:
         session, trial = (self.subject.columns[name][row] for name in ("session", "trial"))

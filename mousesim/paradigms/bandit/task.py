@@ -116,9 +116,9 @@ class BanditTask(Task):
         return 1.0 if self.rewarded else 0.0
 
     def impose(self, values: np.ndarray) -> float:
-        self.choice, self.rewarded = int(values[0]), values[1] != 0
+        self.choice, self.rewarded = int(values[0]), values[1] > 0
         self.done = True
-        return 1.0 if self.rewarded else 0.0
+        return float(self.rewarded)
 
     def conclude(self, outcome: Outcome) -> None:
         outcome.choice, outcome.rewarded = self.choice, self.rewarded
@@ -163,7 +163,7 @@ class BanditTask(Task):
 
     def replay_trial(self, conditions: np.ndarray) -> None:
         self.p_reward_left, self.p_reward_right = conditions[0], conditions[1]
-        self.baiting, self.ignoring = conditions[2] != 0, conditions[3] != 0
+        self.baiting, self.ignoring = conditions[2] > 0, conditions[3] > 0
         super().replay_trial(conditions)
 
     @classmethod
