@@ -1,7 +1,7 @@
 """Reads the folder that a fit wrote."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,11 @@ def is_fit(path: Path) -> bool:
     return files.has_record(path) and files.read_record(path).get("kind") == "fit"
 
 
+def _summary(path: Path, wanted: Callable[[str], bool]) -> dict[str, Any]:
+    with pq.ParquetFile(path) as file:
+        return dict(file.read([*filter(wanted, file.schema_arrow.names)]).to_pylist()[0])
+
+
 class Fit:
     """A fit's results. Opening them runs no code."""
 
@@ -31,9 +36,8 @@ class Fit:
         found = files.numbered(self.path / layout.SUMMARIES, self.settings["mice"])
         if not (partial or (self.run.info["complete"] and len(found) == self.settings["mice"])):
             raise InputError(f"{path} is unfinished. Run the same command with --resume")
-        self.results: list[dict[str, Any]] = [
-            pq.ParquetFile(f).read().to_pylist()[0] for f in found
-        ]
+        self._files = found
+        self.results = [_summary(file, lambda name: name != "profiles") for file in found]
         self.fitted = [result for result in self.results if "parameters" in result]
 
     def _table(self, key: str, columns: list[str]) -> pd.DataFrame:
@@ -70,7 +74,14 @@ class Fit:
     @property
     def profiles(self) -> pd.DataFrame:
         """The task's `measure_curves` in each mouse, and their means in its twins."""
-        return self._table("profiles", ["x_label", "y_label", "x", "real", "twin"])
+        columns = ["x_label", "y_label", "x", "real", "twin"]
+        mice = (_summary(file, ["mouse", "profiles"].__contains__) for file in self._files)
+        tables = [
+            pd.DataFrame(m.get("profiles"), columns=columns).assign(mouse=m["mouse"]) for m in mice
+        ]
+        return pd.concat([own for own in tables if len(own)] or tables, ignore_index=True)[
+            ["mouse", *columns]
+        ]
 
     @property
     def examples(self) -> pd.DataFrame:
