@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test bench
 
 demo: .venv/installed
@@ -25,6 +27,7 @@ $(BIN)/python:
 	$(INSTALL) .
 	touch $@
 
+# Compiling every installed module takes longer than compiling those that are used.
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[$*]'
+	$(INSTALL) '.[$*]' --no-compile
 	touch $@

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim.components.task import Task
 from mousesim.engine.driver import Engine, EngineName
 from mousesim.fitting import hierarchy
 from mousesim.fitting.baselines import DEFAULT, baseline_inputs, predict_gru
@@ -20,6 +19,7 @@ from mousesim.fitting.model import Model
 from mousesim.fitting.prediction import Follower
 from mousesim.fitting.subjects import Subject
 from mousesim.fitting.twins import TWINS_SHOWN, Twin
+from mousesim.importing.choosing import TaskName
 from mousesim.importing.folder import as_run, copied_files, is_temporary
 from mousesim.importing.mapping import Given
 from mousesim.importing.replay import Replay
@@ -79,7 +79,7 @@ class Settings(running.Options):
         )
 
 
-def open_data(data: Data, task: type[Task] | None, mapping: Given) -> Run:
+def open_data(data: Data, task: TaskName, mapping: Given) -> Run:
     run = as_run(data, task, mapping)
     if run.size > MAX_MICE:
         raise InputError(f"the data have {run.size:,} mice, and a fit takes at most {MAX_MICE:,}")

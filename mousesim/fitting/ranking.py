@@ -124,7 +124,8 @@ def rank(
     names = [model.name if isinstance(model, Model) else model.model for model in models]
     require_distinct(names)
     tasks = [model.task for model in models if isinstance(model, Model)]
-    run = open_data(data, tasks[0] if tasks else None, mapping)
+    recorded = (m.run.info.get("task", {}).get("built_in") for m in models if isinstance(m, Fit))
+    run = open_data(data, tasks[0] if tasks else next(recorded), mapping)
     used = chosen.trials_used(run)
     for fit in (model for model in models if isinstance(model, Fit)):
         if any(fit.settings.get(key) != value for key, value in used.items()):

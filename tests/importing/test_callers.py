@@ -58,26 +58,18 @@ def test_a_report_on_raw_files_and_against_them(capsys, undrawn):
     assert "theirs" in write_report("real", against=made_up(200, group="theirs")).summary
 
 
-def test_a_fit_to_a_table_keeps_the_trials_that_its_twins_replay(capsys):
-    table = pd.concat(made_up(300, day, mouse="m", session=day) for day in (1, 2))
-    scenario = small(name="noisy") | {
-        "mouse": {"sensor": {"noise": {"value": 1, "free": [0.1, 3]}}, "plant": {"bound": 3}}
-    }
-    write("noisy.yaml", ms.load_scenario(scenario).to_yaml([]))
-    fit = ms.fit("noisy.yaml", data=table, out="fit", effort=0.05)
-    assert (
-        cli(
-            capsys, "fit", "noisy.yaml", "--data", saved(table), "--out", "again", "--effort", 0.05
-        )[0]
-        == 0
+def test_a_fit_to_a_table_keeps_the_trials_that_its_twins_replay(capsys, undrawn):
+    table = (
+        ms.Mouse(scenario=ms.load_scenario("hattori", {"protocol.test.sessions": 2})).run().trials
     )
+    fit = ms.fit("hattori", data=table, out="fit")
+    assert cli(capsys, "fit", "hattori", "--data", saved(table), "--out", "again")[0] == 0
     pd.testing.assert_frame_equal(ms.Fit("again").scores, fit.scores)
-    assert "noisy" in set(ms.rank(["fit"], table, "ranking").table.model)
+    assert "hattori" in set(ms.rank(["fit"], table, "ranking").table.model)
     Path("lab.csv").unlink()
     shutil.move("again", "moved")
-    assert list(ms.run("moved/fitted.yaml", "twins", mice=1).trials.contrast) == list(
-        table.contrast
-    )
+    twin = ms.run("moved/fitted.yaml", "twins", mice=1, engine="python").trials
+    assert list(twin.p_reward_left) == list(table.p_reward_left)
 
 
 TASK = """

@@ -410,7 +410,7 @@ def test_a_study_is_replaced_whole_with_its_fits():
         ms.rank(*arguments, effort=0.1, overwrite=True, progress=stop_after(1))
     assert snapshot("recovery") == before
     (fit,) = ms.rank(*arguments, effort=0.1, resume=True).fits
-    assert fit.path == Path("recovery/models/1") and len(fit.predictions) == 2 * 250 * 5
+    assert fit.path == Path("recovery/models/1") and len(fit.predictions) == 2 * 250 * 8
     assert ms.validate(fit.path / "fitted.yaml").size > 0  # its path to the data holds
     with pytest.raises(ms.InputError, match="would delete"):
         ms.rank([fit.path], "data", "recovery", overwrite=True)
