@@ -117,6 +117,6 @@ def likelihoods(fits: Sequence[Fit]) -> list[Table]:
                 *(f"{sums[n]:,.3f}" for n in ("log_likelihood", "aic", "bic")),
             ]
         )
-    note = f"Exact, on all sessions, and summed over the mice (n = {len(shared)}). A lower AIC or BIC is better."
+    note = f"Exact, on all sessions, summed over mice (n = {len(shared)}). Lower AIC is better."
     header = ["Model", "Trials", "Parameters", "Log-likelihood", "AIC", "BIC"]
     return [Table("Likelihood", note, header, rows)] if rows else []
