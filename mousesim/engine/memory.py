@@ -130,7 +130,8 @@ class Image:
             words += more
             if name in fixed and (kind.ndim or kind is _DECLARED[int]):
                 kind = kind._replace(fixed=words[-1])
-            if (id(owner), name) in self._targeted and kind.form in ("number", "optional"):
+            targeted = self._targeted and (id(owner), name) in self._targeted
+            if targeted and kind.form in ("number", "optional"):
                 kind = kind._replace(targeted=True)
             kinds.append((name, kind))
             codes += kind.codes

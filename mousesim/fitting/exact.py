@@ -121,7 +121,7 @@ class ExactFitter:
                 parts.append((unit, *self._estimate(unit, found)))
             except Unfitted as reason:
                 if subject.by != SESSION:
-                    return Results.begun(subject).refused(str(reason))
+                    return results.refused(str(reason))
                 notes.append(f"session {unit.levels[0]} is not fitted: {reason}")
         if not parts:
             return results.refused("none of its sessions could be")
@@ -158,7 +158,7 @@ class ExactFitter:
     ) -> None:
         summary, keys = results.summary, subject.trials[["session", "trial"]]
         trials, size = int(subject.answered.sum()), values.size
-        total = float(log_likelihood(odds, subject.choices * subject.answered))
+        total = float(log_likelihood(odds, subject.signs))
         summary["likelihood"] = [
             {"log_likelihood": total, "parameters": size, "trials": trials}
             | {"aic": 2 * (size - total), "bic": size * np.log(max(trials, 1)) - 2 * total}

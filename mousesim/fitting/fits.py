@@ -1,7 +1,7 @@
 """Fits a scenario to each mouse of a run folder, into a folder of its own."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -144,9 +144,9 @@ def _method(model: Model, subject: Subject, settings: Settings, engine: Engine) 
     return reason
 
 
-def _gru(subjects: Callable[[], Iterator[Subject]], seed: int) -> list[list[np.ndarray]]:
+def _gru(subjects: Iterable[Subject], seed: int) -> list[list[np.ndarray]]:
     """For each mouse and each of its splits. One network is trained for each fold."""
-    splits = [subject.splits for subject in subjects()]
+    splits = [subject.splits for subject in subjects]
     found: list[list[np.ndarray]] = [[] for _ in splits]
     for fold in range(max(map(len, splits))):
         having = [i for i, own in enumerate(splits) if fold < len(own)]
@@ -157,11 +157,11 @@ def _gru(subjects: Callable[[], Iterator[Subject]], seed: int) -> list[list[np.n
     return found
 
 
-def _finish(model: Model, data: Run, work: running.Work, by: str | None) -> None:
-    fit, inbox = Fit(work.draft.path, partial=True), work.draft.inbox
+def _finish(model: Model, data: Run, work: running.Work, fit: Fit) -> None:
+    inbox = work.draft.inbox
     if ancestor := model.ancestor(work.job.engine):
         ancestor.write(inbox / layout.TRAINED, overwrite=True)
-    if fit.fitted and not by:  # a scenario has one value for each parameter
+    if fit.fitted and not fit.settings["by"]:  # a scenario has one value for each parameter
         files.write(inbox / layout.FITTED, _fitted_scenario(model, fit, data, bool(ancestor)))
         for name, original in _copies(data).items():
             files.write(inbox / name, original.read_bytes())
@@ -185,19 +185,19 @@ def fit_model(
     """
     claims.holds_result(out, settings.overwrite, settings.resume)
     paths = data.files()
-    named = [files.read_parquet(path, columns=["group"]).group.iloc[0] for path in paths]
-    codes, groups = pd.factorize(pd.Series(named))
 
     def subject(position: int) -> Subject:
         return settings.subject(files.read_parquet(paths[position]), model)
 
-    def subjects() -> Iterator[Subject]:
-        return map(subject, range(len(paths)))
-
     first, engine = subject(0), Engine(settings.engine)
     if model.name in (*baseline_inputs(first), *DEFAULT, "gru"):
         raise InputError(f"{model.name!r} is a baseline's name; give the scenario another")
-    obstacles = [f"{one.name}: {why}" for one in subjects() if (why := one.obstacle())]
+    named, obstacles = [], []
+    for trials in data.by_mouse():
+        named.append(trials.group.iloc[0])
+        if why := (one := settings.subject(trials, model)).obstacle():
+            obstacles.append(f"{one.name}: {why}")
+    codes, groups = pd.factorize(pd.Series(named))
     if len(obstacles) == len(paths) and not model.given and Exact.obstacle(model):
         raise InputError("\n  ".join(["no mouse can be fitted:", *obstacles[:20]]))
     method = _method(model, first, settings, engine)
@@ -220,7 +220,11 @@ def fit_model(
     needs = [*fit_needs(model, out, data.size), *_copies(data)]
     options = replace(settings, workers=min(settings.workers, data.size))
     with running.working(job, entries, needs, options, [data.path]) as work:
-        gru = _gru(subjects, model.spec.seed) if settings.gru and not model.given else None
+        gru = (
+            _gru(map(subject, range(len(paths))), model.spec.seed)
+            if settings.gru and not model.given
+            else None
+        )
         populations: Any = []
         if exact and settings.hierarchical:
             populations = hierarchy.learn(
@@ -240,10 +244,11 @@ def fit_model(
             )
 
         work.do([(i,) for i in range(data.size)], layout.SUMMARIES, settings.progress, load)
-        if others is None and not (fit := Fit(work.draft.path, partial=True)).fitted:
+        fit = Fit(work.draft.path, partial=True)
+        if others is None and not fit.fitted:
             verb = "scored" if model.given else "fitted"
             raise InputError("\n  ".join([f"no mouse could be {verb}:", *fit.notes[:20]]))
-        _finish(model, data, work, settings.by)
+        _finish(model, data, work, fit)
     return Fit(out)
 
 

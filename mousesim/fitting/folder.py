@@ -44,6 +44,11 @@ class Fit:
         rows = [{"mouse": r["mouse"], **row} for r in self.results for row in r.get(key, ())]
         return pd.DataFrame(rows, columns=["mouse", *columns])
 
+    def _by_trial(self, holder: str, why_not: str) -> pd.DataFrame:
+        if not files.numbered(self.path / holder, self.settings["mice"]):
+            raise InputError(f"{self.path} has no {holder}, {why_not}")
+        return files.read_parquet(self.path / holder)
+
     @property
     def scores(self) -> pd.DataFrame:
         """Bits a trial above a coin, for the model and each baseline."""
@@ -67,9 +72,7 @@ class Fit:
     @property
     def latents(self) -> pd.DataFrame:
         """Each state on each real trial, given the mouse's earlier ones."""
-        if not files.numbered(self.path / layout.LATENTS, self.settings["mice"]):
-            raise InputError(f"{self.path} has no latents, which take an exact likelihood")
-        return files.read_parquet(self.path / layout.LATENTS)
+        return self._by_trial(layout.LATENTS, "which take an exact likelihood")
 
     @property
     def profiles(self) -> pd.DataFrame:
@@ -113,9 +116,7 @@ class Fit:
     @property
     def predictions(self) -> pd.DataFrame:
         """Each model's `p_right` on each held-out trial."""
-        if not files.numbered(self.path / layout.PREDICTIONS, self.settings["mice"]):
-            raise InputError(f"{self.path} has no predictions, as no session was held out")
-        return files.read_parquet(self.path / layout.PREDICTIONS)
+        return self._by_trial(layout.PREDICTIONS, "as no session was held out")
 
     @property
     def notes(self) -> list[str]:

@@ -20,6 +20,7 @@ from mousesim.engine.rewinding import Snapshot
 from mousesim.engine.transfer import Taps, Targets, copy_taps
 from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
+from mousesim.importing.replay import assigned
 from mousesim.scenario.free import Spread
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
@@ -69,7 +70,8 @@ class Exact:
                 "an exact fit does not follow a scenario's interventions. Remove them, and pass "
                 "--by intervention for parameters under each"
             )
-        self.start, self._spread = model.start(), Spread(self.bounds)
+        self.start = model.start()
+        self.values = Spread(self.bounds)  # from shares of the bounds
         usual, self.derived = self._numbers_at(self.start), list[Variable]()
         for i, name in enumerate(model.names):
             moved = (
@@ -97,10 +99,6 @@ class Exact:
             return "it learns by chance in earlier phases; fit.shared_training gives all one past"
         one_tick = assembly.max_ticks(Mouse(None, model.scenario([model.group])).task) == 1
         return None if one_tick else "its trials have several ticks"
-
-    def values(self, points: np.ndarray) -> np.ndarray:
-        """The parameters at these shares of their bounds, along the last axis."""
-        return self._spread(points)
 
     def born(self, values: Any, engine: Engine) -> Mouse:
         model = self.model
@@ -145,7 +143,7 @@ class Likelihood:
         self.exact, self.subject, self.engine = exact, subject, engine
         self.levels = len(subject.levels)
         self.size = self.levels * len(exact.free)
-        self.signs = np.where(subject.answered, subject.choices, 0).astype(float)
+        self.signs = subject.signs
         self.sessions = np.flatnonzero(np.diff(subject.columns["session"], prepend=np.nan))
         mouse, task, rows = (
             exact.born(exact.values(exact.start), engine),
@@ -161,7 +159,7 @@ class Likelihood:
         self.variables = {
             n: self.variables[n] for n in sorted(self.variables, key=late.__contains__)
         }
-        own = task.replayed_columns() if task.replay_trial is Task.replay_trial else []
+        replayed = assigned(mouse.task)
         targets, passes = exact.targets(mouse), int(np.clip(_ROOM // rows, 1, self.size + 1))
         starts = np.array([0, *itertools.accumulate(count for _, _, count in targets)])
 
@@ -182,8 +180,8 @@ class Likelihood:
             first=np.isin(np.arange(rows), self.sessions),
             edges=np.union1d(self.sessions, np.flatnonzero(np.diff(levels, prepend=-1, append=-1))),
             split=len(task.replayed_columns()),
-            replayed=Targets((mouse.task, name, 1) for name in own),
-            pasted=len(own),
+            replayed=replayed,
+            pasted=len(replayed),
             real=np.hstack([numbers(task.replayed_columns()), numbers(task.columns)]),
             actions=np.array([0, -1, mouse.policy.n_actions - 1])[subject.choices.astype(int) + 1],
             odds=np.zeros((passes, rows)),

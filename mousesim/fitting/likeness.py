@@ -24,10 +24,8 @@ class _Levelled(Twin):
 
     def batch(self, phase: str, sessions: np.ndarray, *place: Any) -> tuple[Batch, list[str]]:
         batch, names = super().batch(phase, sessions, *place)
-        done = sum(p.trials for p in self.plan[: self.sessions_done]) + self.trials_done
-        own = [
-            one._replace(active=one.active[done : done + len(sessions)]) for one in self.settings
-        ]
+        rows = slice(self.replayed, self.replayed + len(sessions))
+        own = [one._replace(active=one.active[rows]) for one in self.settings]
         batch.changes = Changes.create(own, len(sessions))
         return batch, names
 

@@ -91,8 +91,7 @@ class Follower(Twin):
         batch, names = super().batch(phase, *place)
         if batch.blocks is not self.replay:
             return batch, names
-        done = sum(p.trials for p in self.plan[: self.sessions_done] if p.phase == phase)
-        rows = slice(done + self.trials_done, None)
+        rows = slice(self.replayed, None)
         return Following(
             **vars(batch),
             task=self.task,

@@ -142,6 +142,11 @@ class Subject:
         return np.asarray(self.columns["counted"] & (self.choices != 0))
 
     @property
+    def signs(self) -> np.ndarray:
+        """The choices as floats, with 0 where one does not count."""
+        return np.where(self.answered, self.choices, 0).astype(float)
+
+    @property
     def scored(self) -> np.ndarray:
         return np.asarray(self.answered & self.held_out)
 

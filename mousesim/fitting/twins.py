@@ -41,6 +41,13 @@ class Twin(Mouse):
     def replay(self) -> Any:
         return self.schedules[self.plan[-1].phase]
 
+    @property
+    def replayed(self) -> int:
+        """How many of the real mouse's trials it has met."""
+        last = self.plan[-1].phase
+        ended = (p.trials for p in self.plan[: self.sessions_done] if p.phase == last)
+        return sum(ended) + self.trials_done
+
     def interventions_on(
         self, phase: str, sessions: np.ndarray, trials: np.ndarray, earlier: int
     ) -> dict[str, np.ndarray]:

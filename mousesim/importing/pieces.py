@@ -47,9 +47,8 @@ def _with_fields(sheet: Sheet, fields: dict[str, str]) -> Sheet:
 
 
 def _stored(values: Any, need: Need | None) -> Any:
-    array = pa.array(values, from_pandas=True)
     kind = {"whole": pa.int64(), "flag": pa.bool_()}.get(need.kind if need else "")
-    return array.cast(kind) if kind else pa.array(values)
+    return pa.array(values, from_pandas=True).cast(kind) if kind else pa.array(values)
 
 
 class Pieces:

@@ -34,6 +34,12 @@ def numbers(trials: pd.DataFrame, columns: list[str], who: object, task: type) -
     return table
 
 
+def assigned(task: Task) -> Targets:
+    """The replayed columns, unless the task sets them itself."""
+    columns = task.replayed_columns() if type(task).replay_trial is Task.replay_trial else []
+    return Targets((task, name, 1) for name in columns)
+
+
 @functools.lru_cache(maxsize=4)
 def _trials(task: type[Task], path: Path, mouse: str | None, version: object) -> pd.DataFrame:
     stored = (path / layout.RECORD).exists()
@@ -91,10 +97,8 @@ class Replay(BlockSchedule):
 
     def reserve(self, max_ticks: int) -> None:
         super().reserve(max_ticks)
-        task = self.task
-        columns = task.replayed_columns() if type(task).replay_trial is Task.replay_trial else []
-        self.targets = Targets((task, name, 1) for name in columns)
-        self.left_as = np.zeros(len(columns))
+        self.targets = assigned(self.task)
+        self.left_as = np.zeros(len(self.targets))
 
     def session_lengths(self, sessions: int | None, trials: int | None) -> list[int]:
         lengths = np.diff(self.starts)

@@ -74,7 +74,7 @@ class Design:
         return cls(
             np.column_stack([np.ones(len(sessions)), *seen, *history(subject), *products(subject)]),
             len(seen),
-            np.where(subject.answered, subject.choices, 0).astype(float),
+            subject.signs,
             np.diff(sessions, prepend=sessions[:1] - 1) != 0,
             subject.held_out,
         )
