@@ -5,6 +5,8 @@ import numpy as np
 from pydantic import Field
 
 from mousesim import SoftmaxPolicy, State
+from mousesim.fitting.likelihood import Odds
+from mousesim.fitting.points import differences
 
 BOUNDS = {
     "gain": (0, 1),
@@ -65,14 +67,14 @@ def _odds(values, first, choices, rewards):
     return odds
 
 
-class ByHand:
+class ByHand(Odds):
     """What mousesim's optimiser takes."""
 
-    size, step = len(BOUNDS), 1e-6
+    size, step, slopes_of = len(BOUNDS), 1e-6, staticmethod(differences)
 
     def __init__(self, trials):
         first = np.diff(trials.session, prepend=-1) != 0
-        self.signs, self.sessions = trials.choice.to_numpy(float), np.flatnonzero(first)
+        self.signs, self.starts = trials.choice.to_numpy(float), np.flatnonzero(first)
         self.columns = first, trials.choice.to_numpy(), trials.rewarded.to_numpy(float)
         self.low, self.high = np.array(list(BOUNDS.values()), float).T
 

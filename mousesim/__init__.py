@@ -27,7 +27,7 @@ from mousesim.components.sensor import DetectingSensor, GaussianSensor, LapsingS
 from mousesim.components.task import Task
 from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
 from mousesim.components.torch_policy import TorchPolicy
-from mousesim.components.transduction import Bias, Gain, Saturation
+from mousesim.components.transduction import Bias, Discouragement, Gain, Saturation
 from mousesim.importing.folder import import_mice
 from mousesim.importing.replay import Replay
 from mousesim.paradigms.bandit.foraging import (

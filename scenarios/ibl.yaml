@@ -2,7 +2,7 @@ description: Mice that behave like IBL's, with the prior held in synapses alone
 seed: 1
 
 # The values were fitted to the behaviour of 27 real mice; see docs/ibl.md.
-# `twin`, `free` and `fit` matter only to `mousesim fit`; see docs/fitting.md.
+# `free` and `fit` matter only to `mousesim fit`; see docs/fitting.md.
 
 task:
   tick: 0.01
@@ -23,45 +23,52 @@ protocol:
 mouse:
   sensor:
     type: DetectingSensor
-    noise: {value: {lognormal: [0.55, 0.35]}, twin: 0.35}
-    miss: {value: {lognormal: [0.1, 0.7]}, free: [0, 0.25]}
-    visibility: {twin: 0.04, free: [0, 0.15]}
+    noise: 0.55
+    miss: {value: {lognormal: [0.06, 0.8]}, free: [0, 0.25]}
   attention:
     type: DrowsyAttention
-    alert_trials: {lognormal: [48, 1.1]}
+    alert_trials: {value: {lognormal: [70, 1.5]}, free: [8, 600]}
     drowsy_trials: 10
-    alert_doze: {lognormal: [0.025, 1.1]}
-    drowsy_doze: {value: 0.55, free: [0, 1]}
-    doze_time: {value: 5, twin: 3}
+    alert_doze: 0.015
+    drowsy_doze: 0.6
+    doze_time: 4
   belief: {type: KalmanBelief}
   policy: {type: MLPPolicy, units: 64, activation: tanh}
   plant:
     type: Wheel
-    bound: {value: 10, free: [3, 20]}
-    non_decision_time: {value: {lognormal: [0.15, 0.3]}, free: [0, 0.3]}
+    bound: {value: 10, free: [4, 18]}
+    non_decision_time: {value: {lognormal: [0.13, 0.35]}, free: [0, 0.25]}
   learning_rule:
     type: FastSlowReinforce
     learning_rate: 0.001
     settling_trials: 2500
     entropy_bonus: 0.1
     weight_decay: 0.0002
-    fast_rate: {value: 0.013, twin: 0.004}
+    fast_rate: 0.007
     fast_lifetime: 8
   mechanisms:  # a scenario that replaces the class they are part of loses them with it
     habit:
       type: Habit
       part_of: FastSlowReinforce
-      rate: {value: {lognormal: [0.1, 0.3]}, free: [0.02, 0.4]}
-      lifetime: {value: 1.9, twin: 3.3}
-      error_share: {twin: 0.3}
-    # These are off, except in a twin.
-    rut: {type: Rut, part_of: FastSlowReinforce, rate: {value: 0, twin: 0.02, free: [0, 0.08]}}
-    saturation: {type: Saturation, part_of: DetectingSensor, strength: {value: 0, twin: 4.5}}
-    bias: {type: Bias, part_of: DetectingSensor, offset: {free: [-0.06, 0.06]}}
-    gain: {type: Gain, part_of: DetectingSensor, factor: {twin: 2, free: [0.3, 6]}}
-    patience: {type: Patience, part_of: DrowsyAttention, time: {value: null, twin: 1.2}}
+      rate: {value: {lognormal: [0.092, 0.22]}, free: [0.03, 0.3]}
+      lifetime: 3.5
+      error_share: {value: 0.65, free: [-0.5, 1.5]}
+    rut:
+      type: Rut
+      part_of: FastSlowReinforce
+      rate: {value: 0.009, free: [0, 0.045]}
+      lifetime: 60
+      overnight: 0
+    saturation: {type: Saturation, part_of: DetectingSensor, strength: 3}
+    discouragement: {type: Discouragement, part_of: DetectingSensor}
+    bias: {type: Bias, part_of: DetectingSensor, offset: {value: 0, free: [-0.06, 0.06]}}
+    gain:
+      type: Gain
+      part_of: DetectingSensor
+      factor: {value: {lognormal: [1.2, 0.25]}, free: [0.5, 3]}
+    patience: {type: Patience, part_of: DrowsyAttention, time: 1.1}
 
-fit: {shared_training: 10}
+fit: {shared_training: 10, time_weight: 0.1}
 
 cohort:
   - {name: ibl, size: 40}

@@ -45,6 +45,11 @@ class Rut(_Push):
 
     rate: float = Field(0.02, description="Push from one error (logits)")
     lifetime: float = Field(30.0, ge=1, description="Time constant (trials)")
+    overnight: float = Field(1.0, ge=0, le=1, description="Share that lasts to the next session")
+
+    def start_session(self, rng: Rng) -> None:
+        super().start_session(rng)
+        self.push *= self.overnight
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         super().end_trial(outcome, rng)

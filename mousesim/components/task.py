@@ -10,14 +10,11 @@ from pydantic import Field
 
 from mousesim.components.base import Component, Outcome, Rng, State
 from mousesim.components.needs import Format, Need, usual_need
-from mousesim.numerics.history import choice_traces
 
 ROLES = "condition", "choice", "outcome", "time"
 
 Trials = Mapping[str, np.ndarray]
 """One mouse's columns, in order. In a fit, `counted` marks the trials that are not just history."""
-
-_MAX_LEVELS = 8
 
 
 class Task(Component):
@@ -181,24 +178,6 @@ class Task(Component):
         """The inputs of each logistic model that a fit is scored beside. They are about ±1."""
         centred = [trials[name] - trials[name].mean() for name in cls.columns_with("condition")]
         return {"conditions": [x / (np.abs(x).max() or 1) for x in centred]}
-
-    @classmethod
-    def fit_regressors(cls, trials: Trials) -> list[np.ndarray]:
-        """What a twin's choices must depend on as the real mouse's do."""
-        choices, rewarded = (trials[name] for name in cls.columns_with("choice", "outcome"))
-        conditions = next(iter(cls.fit_baselines(trials).values()))
-        past = choice_traces(choices, rewarded.astype(bool), trials)
-        return [np.ones(len(choices)), *conditions, *past]
-
-    @classmethod
-    def fit_levels(cls, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
-        """Each trial's level, from 0, and the choice to count on it (0 for neither).
-
-        At each level, a twin must match the share of that choice, and the median time.
-        """
-        first = next((trials[name] for name in cls.columns_with("condition")), 0 * trials["trial"])
-        values, ranks = np.unique(first, return_inverse=True)
-        return ranks * min(len(values), _MAX_LEVELS) // len(values), np.ones(len(ranks), int)
 
     @classmethod
     def fit_summary(cls, trials: Trials) -> dict[str, float]:

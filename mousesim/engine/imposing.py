@@ -16,10 +16,35 @@ from mousesim.engine.transfer import Taps, Targets, copy_taps, paste_taps
 from mousesim.support.errors import CompileError
 
 
-class Imposed(Declared):
-    """Passes over the same trials, each from the same state and with its own parameters."""
+class Replaying(Declared):
+    """A mouse, and a table of trials for it to go through."""
 
     rig: Rig
+    real: np.ndarray = Scratch(None, "Trials × the replayed columns, and then others", fixed=True)
+    split: int = Scratch(0, "The number of the first", fixed=True)
+    replayed: Targets  # those columns, unless the task sets them itself
+    pasted: int = Scratch(0, "Their number", fixed=True)
+    actions: np.ndarray = Scratch()  # the real ones, or -1 for none
+
+    def present(self, row: int) -> None:
+        for i in range(self.pasted):
+            paste_taps(self.replayed, i, self.real[row][: self.split], i)
+        self.rig.task.replay_trial(self.real[row][: self.split])
+
+    def undergo(self, row: int) -> None:
+        """The one tick of a task that has `impose`, from the real action on."""
+        rig, action = self.rig, int(self.actions[row])
+        rig.engaged, rig.action = action >= 0, max(action, 0)
+        rig.plant.move(rig.action, rig.engaged, rig.streams.plant)
+        rig.reward = rig.task.impose(self.real[row][self.split :])
+        rig.task.done = True
+        rig.absorb()
+        rig.policy._after_tick()
+
+
+class Imposed(Replaying):
+    """Passes over the same trials, each from the same state and with its own parameters."""
+
     snapshot: Snapshot
     targets: Targets  # the free parameters, and then the state that follows from them at birth
     starts: np.ndarray  # of each target's values
@@ -28,11 +53,6 @@ class Imposed(Declared):
     levels: np.ndarray  # of each trial
     first: np.ndarray  # whether a trial begins a session
     edges: np.ndarray  # of the runs of trials that have one session and one level
-    real: np.ndarray = Scratch(None, "Trials × the replayed columns, and then all", fixed=True)
-    split: int = Scratch(0, "The number of the first", fixed=True)
-    replayed: Targets  # those columns, unless the task sets them itself
-    pasted: int = Scratch(0, "Their number", fixed=True)
-    actions: np.ndarray  # the real ones, or -1 for none
     odds: np.ndarray = Scratch()  # passes × trials: the log odds of going right
     normalised: int = Scratch(0, "1 if any component reads the probabilities", fixed=True)
     before: Taps  # the state to read as each choice is made
@@ -63,6 +83,7 @@ class Imposed(Declared):
             for row in range(first, last):  # nearly all of a fit's time is spent here
                 odds[row] = self.decide(row, False)
                 self.undergo(row)
+                self.rig.learn()
 
     def read(self, first: int, last: int) -> None:
         at = first * (len(self.latents) // len(self.actions))
@@ -71,14 +92,13 @@ class Imposed(Declared):
             self.odds[0, row] = self.decide(row, True)
             at = copy_taps(self.before, 0, len(self.before), self.latents, at)
             self.undergo(row)
+            self.rig.learn()
             at = copy_taps(self.after, 0, len(self.after), self.latents, at)
 
     def decide(self, row: int, reading: bool) -> float:
         """Nothing here has seen the trial's choice or outcome."""
         rig, policy = self.rig, self.rig.policy
-        for i in range(self.pasted):
-            paste_taps(self.replayed, i, self.real[row][: self.split], i)
-        rig.task.replay_trial(self.real[row][: self.split])
+        self.present(row)
         rig.start_trial()
         rig.perceive()
         policy.forward(rig.inputs, rig.streams.policy)  # type: ignore[attr-defined]
@@ -88,26 +108,19 @@ class Imposed(Declared):
             numerics.softmax(logits, policy.probabilities)  # type: ignore[attr-defined]
         return float(logits[-1]) - float(logits[0])
 
-    def undergo(self, row: int) -> None:
-        rig, action = self.rig, int(self.actions[row])
-        rig.engaged, rig.action = action >= 0, max(action, 0)
-        rig.plant.move(rig.action, rig.engaged, rig.streams.plant)
-        rig.reward = rig.task.impose(self.real[row][self.split :])
-        rig.task.done = True
-        rig.absorb()
-        rig.policy._after_tick()
-        rig.learn()
-
 
 class Passes:
-    """Runs `Imposed` again and again. It is laid out for compiled code once, not for each call."""
+    """Runs one root again and again. It is laid out for compiled code once, not for each call.
 
-    def __init__(self, root: Imposed, engine: Engine) -> None:
-        self.root, self.engine = root, engine
+    The root has an array `control`, for a call's arguments, and the `snapshot` is in the root.
+    """
+
+    def __init__(self, root: Any, snapshot: Snapshot, engine: Engine) -> None:
+        self.root, self.snapshot, self.engine = root, snapshot, engine
         self._lay_out()
 
     def _lay_out(self) -> None:
-        self.root.snapshot.reserve()
+        self.snapshot.reserve()
         self.image, self.program = Image(self.root), None
         self.put_back = self.image.keep()
         try:
@@ -115,19 +128,19 @@ class Passes:
         except CompileError as error:
             self.engine.fall_back(error)
 
-    def run(self, passes: int, reading: bool, seed: int, explained: bool = False) -> None:
+    def run(self, *control: int, explained: bool = False) -> None:
         """If a component raises, the mouse is as it was. Only Python's errors are `explained`."""
-        root: Any = self.root
-        root.control[:] = passes, reading, seed
+        root = self.root
+        root.control[:] = control
         try:
             if self.program and not explained:
                 self.program.entry(self.image.address)
             else:
-                with seeded([*map(type, root.rig.parts.values())], seed), np.errstate(all="ignore"):
+                classes = [*map(type, root.rig.parts.values())]
+                with seeded(classes, *map(int, control)), np.errstate(all="ignore"):
                     root.run()
         except Exception:
-            row = root.row
+            self.row = getattr(root, "row", 0)  # at which it was raised
             self.put_back()
             self._lay_out()
-            root.row = row
             raise

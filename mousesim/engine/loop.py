@@ -54,6 +54,7 @@ class Rig(Declared):
     watched_values: np.ndarray
 
     frozen: bool = Scratch(False)
+    untried: bool = Scratch(False)  # an ending was imposed, so the rule has no ticks to learn from
     distracted_time: float = Scratch(0.0)
     session: int = Scratch(0)
     trial: int = Scratch(0)
@@ -145,7 +146,7 @@ class Rig(Declared):
         self.policy.end_trial(outcome, rng.policy)
         if self.frozen:
             self.frozen_rule.end_trial(outcome, rng.learning_rule)
-        else:
+        elif not self.untried:
             self.learning_rule.end_trial(outcome, rng.learning_rule)
         self.on_outcome.end_trial(outcome, self.frozen)
 
@@ -161,13 +162,16 @@ class Rig(Declared):
         """A trial, up to its last tick."""
         self.start_trial()
         while not self.task.done:
-            if self.outcome.n_ticks == self.max_ticks:
-                raise BadValue("task", "step let the trial run past max_ticks")
-            self.perceive()
-            self.perform(self.policy.act(self.inputs, self.streams.policy))
-            if recorded:
-                self.recorder.take(True)
-            self.policy._after_tick()
+            self.run_tick(recorded)
+
+    def run_tick(self, recorded: bool) -> None:
+        if self.outcome.n_ticks == self.max_ticks:
+            raise BadValue("task", "step let the trial run past max_ticks")
+        self.perceive()
+        self.perform(self.policy.act(self.inputs, self.streams.policy))
+        if recorded:
+            self.recorder.take(True)
+        self.policy._after_tick()
 
 
 class Batch(Declared):

@@ -3,7 +3,7 @@
 import collections
 import copy
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -77,8 +77,8 @@ def _needed(variables: Variables) -> int:
     return 0
 
 
-def _compiled_save(variables: Any, buffer: Any) -> Any:
-    def save(variables: Any, buffer: Any) -> None:
+def _compiled_save(variables: Any, buffer: Any, slot: Any) -> Any:
+    def save(variables: Any, buffer: Any, slot: int) -> None:
         at = 0
         for row in range(len(variables)):
             words, itemsize = _words(variables, row), variables[row, 2]
@@ -94,16 +94,16 @@ def _compiled_save(variables: Any, buffer: Any) -> Any:
 
 
 @compiled_as(_compiled_save)
-def _save(variables: Variables, buffer: np.ndarray) -> None:
+def _save(variables: Variables, buffer: np.ndarray, slot: int) -> None:
     values = [getattr(owner, name) for owner, name in variables]
-    variables.saved = [
+    variables.saved[slot] = [
         (_duplicate(value), value.copy() if isinstance(value, np.ndarray) else None)
         for value in values
     ]
 
 
-def _compiled_restore(variables: Any, buffer: Any, again: Any) -> Any:
-    def restore(variables: Any, buffer: Any, again: bool) -> None:
+def _compiled_restore(variables: Any, buffer: Any, slot: Any, again: Any) -> Any:
+    def restore(variables: Any, buffer: Any, slot: int, again: bool) -> None:
         at = 0
         for row in range(len(variables)):
             words, itemsize = _words(variables, row), variables[row, 2]
@@ -122,11 +122,27 @@ def _compiled_restore(variables: Any, buffer: Any, again: Any) -> Any:
 
 
 @compiled_as(_compiled_restore)
-def _restore(variables: Variables, buffer: np.ndarray, again: bool) -> None:
-    for (owner, name), (value, contents) in zip(variables, variables.saved, strict=True):
+def _restore(variables: Variables, buffer: np.ndarray, slot: int, again: bool) -> None:
+    for (owner, name), (value, contents) in zip(variables, variables.saved[slot], strict=True):
         if contents is not None and value.flags.writeable:
             value[...] = contents  # in place, since others may share the array
         setattr(owner, name, _duplicate(value))
+
+
+def _compiled_release(variables: Any, buffer: Any) -> Any:
+    def release(variables: Any, buffer: Any) -> None:
+        at = 0
+        for row in range(len(variables)):
+            if variables[row, 2]:
+                _count(buffer[at + 2], False)
+            at += variables[row, 1] + _room(buffer[at:], variables[row, 2])
+
+    return release
+
+
+@compiled_as(_compiled_release)
+def _release(variables: Variables, buffer: np.ndarray) -> None:
+    """Let go of the arrays that were saved."""
 
 
 class Snapshot(Declared):
@@ -136,11 +152,11 @@ class Snapshot(Declared):
     buffer: np.ndarray = Scratch()
 
     @classmethod
-    def of(cls, parts: Iterable[Declared], whole: Iterable[Declared] = ()) -> "Snapshot":
+    def of(cls, parts: Iterable[Declared], whole: Iterable[Declared] = (), **more: Any) -> Self:
         """Of those that are `whole`, the scratch variables too."""
         variables = Variables(found for part in parts for found in _variables(part))
         variables += (found for part in whole for found in _variables(part, "scratch"))
-        return cls(variables=variables, buffer=np.zeros(0, np.int64))
+        return cls(variables=variables, buffer=np.zeros(0, np.int64), **more)
 
     def reserve(self) -> None:
         """Make room now, in Python, so that compiled code need not."""
@@ -151,8 +167,34 @@ class Snapshot(Declared):
         needed = _needed(self.variables)
         if needed > self.buffer.size:
             self.buffer = np.zeros(needed, np.int64)
-        _save(self.variables, self.buffer)
+        _save(self.variables, self.buffer, 0)
 
     def restore(self, again: bool) -> None:
         """Go back to the moment of `save`. After the last time, `again` is false, it is spent."""
-        _restore(self.variables, self.buffer, again)
+        _restore(self.variables, self.buffer, 0, again)
+
+
+class Bank(Snapshot):
+    """The same at several moments, each in a row of `buffer`."""
+
+    held: np.ndarray  # whether each slot is in use
+
+    def reserve(self) -> None:
+        super().reserve()
+        self.buffer, self.held[:] = np.zeros((len(self.held), self.buffer.size), np.int64), False
+
+    def put(self, slot: int) -> None:
+        needed, room = _needed(self.variables), self.buffer.shape[1]
+        if needed > room:
+            larger = np.zeros((len(self.held), 2 * needed), np.int64)
+            for row in range(len(self.held)):
+                for word in range(room):
+                    larger[row, word] = self.buffer[row, word]
+            self.buffer = larger
+        if self.held[slot]:
+            _release(self.variables, self.buffer[slot])
+        _save(self.variables, self.buffer[slot], slot)
+        self.held[slot] = True
+
+    def get(self, slot: int) -> None:
+        _restore(self.variables, self.buffer[slot], slot, True)

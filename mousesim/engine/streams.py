@@ -118,7 +118,8 @@ class Streams(Declared):
             {name: np.random.Generator(np.random.SFC64(0)) for name in names}
             for names in (NAMES, mechanisms)
         )
-        streams = cls(**own, named=named, marked=np.zeros((len(named), 5), np.uint64))
+        keys = np.zeros((len(own) + len(named), 3), np.uint64)
+        streams = cls(**own, named=named, keys=keys, marked=np.zeros((len(named), 5), np.uint64))
         streams.aim()
         return streams
 
@@ -127,7 +128,7 @@ class Streams(Declared):
         rngs = *(getattr(self, name) for name in NAMES), *self.named.values()
         self.addresses = np.array([g.bit_generator.ctypes.state_address for g in rngs], np.uintp)
         named = (_key((*phase, "mechanisms", name), 3) for name in self.named)
-        self.keys = np.concatenate([_key(phase, 3 * len(NAMES)), *named]).reshape(-1, 3)
+        self.keys[:] = np.concatenate([_key(phase, 3 * len(NAMES)), *named]).reshape(-1, 3)
 
     def mark(self) -> None:
         """Note where the mechanisms' streams are, for `rewind`."""

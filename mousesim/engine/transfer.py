@@ -144,4 +144,7 @@ class Variables(list[tuple[Declared, str]]):
     variable's words, their number, and for an array the bytes in an item.
     """
 
-    saved: list[Any]  # by the Python engine
+    @functools.cached_property
+    def saved(self) -> dict[int, list[Any]]:
+        """By the Python engine, in each slot."""
+        return {}

@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim.engine.driver import Engine, EngineName
-from mousesim.fitting import hierarchy
+from mousesim.engine.driver import Engine, EngineName, logger
+from mousesim.fitting import hierarchy, pool
 from mousesim.fitting.baselines import DEFAULT, baseline_inputs, predict_gru
+from mousesim.fitting.fitter import MIN_BORROWING
 from mousesim.fitting.folder import Fit
 from mousesim.fitting.jobs import Item, Job, Round
 from mousesim.fitting.likelihood import NOISY, Exact, Likelihood
 from mousesim.fitting.model import Model
-from mousesim.fitting.prediction import Follower
-from mousesim.fitting.subjects import Subject
-from mousesim.fitting.twins import TWINS_SHOWN, Twin
+from mousesim.fitting.subjects import MIN_TRIALS, SESSION, Subject
+from mousesim.fitting.survey import survey
+from mousesim.fitting.twins import TWINS_SHOWN
 from mousesim.importing.choosing import TaskName
 from mousesim.importing.folder import as_run, copied_files, is_temporary
 from mousesim.importing.mapping import Given
@@ -29,7 +30,7 @@ from mousesim.runs.folder import Run
 from mousesim.runs.running import Progress
 from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Overrides, Source, load_scenario
-from mousesim.scenario.model import Fitting, Phase
+from mousesim.scenario.model import Phase
 from mousesim.scenario.recipe import Recipe
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
@@ -37,7 +38,6 @@ from mousesim.support.errors import InputError
 MAX_MICE = 10_000
 MAX_EFFORT = 100
 MAX_FOLDS = 100
-_REHEARSED = 20  # trials
 
 
 @dataclass
@@ -74,9 +74,10 @@ class Settings(running.Options):
         }
 
     def subject(self, trials: pd.DataFrame, model: Model) -> Subject:
-        return Subject.of(
-            trials, model.task, self.sessions, 0 if model.given else self.folds, self.by
-        )
+        if model.drifting and (self.by or self.hierarchical):
+            raise InputError("a parameter that drifts cannot be fitted with --by or --hierarchical")
+        folds = 0 if model.given else self.folds
+        return Subject.of(trials, model.task, self.sessions, folds, self.by, model.drifting)
 
 
 def open_data(data: Data, task: TaskName, mapping: Given) -> Run:
@@ -96,17 +97,26 @@ def _fitted_scenario(model: Model, fit: Fit, data: Run, ancestor: bool) -> str:
     source = fit.path / layout.DATA if is_temporary(data) else data.path
     ends = (claims.destination(path.resolve()) for path in (source, fit.path))
     file, groups = Path(os.path.relpath(*ends)), []
-    for result in fit.fitted:
+    for position, result in enumerate(fit.results):
+        if "parameters" not in result:
+            continue
         replay = {"file": file, "mouse": result["mouse"], "phase": result["phase"]}
         last = Phase.model_construct(
             name=model.phase, sessions=result["sessions"], blocks=Recipe(Replay, replay, {})
         )
-        values = {row["parameter"]: row["value"] for row in result["parameters"]}
-        group = model.fixed(result["mouse"], [values[name] for name in model.names], last)
+        found = [
+            [row["value"] for row in result["parameters"] if row["parameter"] == name]
+            for name in model.names
+        ]
+        values = [tuple(x) if np.ptp(x) > 0 else x[0] for x in found]
         start = Path(layout.TRAINED) if ancestor else None
-        groups.append(group.model_copy(update={"size": TWINS_SHOWN, "start_from": start}))
+        if model.through and model.earlier:
+            start = Path(layout.SAVED, layout.file_name(position, ".npz"))
+        changes = {"size": result.get("twins", TWINS_SHOWN), "start_from": start}
+        groups.append(model.fixed(result["mouse"], values, last).model_copy(update=changes))
     shared = model.fixed("", [], None)
-    changes: dict[str, Any] = {"name": f"{model.spec.name[:190]}-fitted", "fit": Fitting()}
+    settings = model.spec.fit.model_copy(update={"shared_training": None})
+    changes = {"name": f"{model.spec.name[:190]}-fitted", "fit": settings}
     changes |= {"description": "A group of twins for each fitted mouse", "sample": 0}
     changes |= {"mouse": shared.mouse, "task": shared.task, "protocol": None}
     spec = model.scenario(groups).model_copy(update=changes)
@@ -117,31 +127,33 @@ def fit_needs(model: Model, out: Path, mice: int) -> list[str]:
     """The files of a fit in `out`, for `claims.claim`."""
     names = [layout.RECORD, layout.SCENARIO, *provenance.plugin_copies(model.spec.plugins)[1]]
     names += [layout.FITTED, layout.SCORES, layout.PARAMETERS, layout.TWINS]
-    names += [layout.LIKELIHOODS, layout.GROUPS]
-    names += [layout.TRAINED] if model.shared or model.group.start_from else []
+    names += [layout.LIKELIHOODS, layout.GROUPS, layout.CHECKS]
+    names += [layout.TRAINED] if model.earlier or model.group.start_from else []
+    names += claims.numbered(out, layout.SAVED, mice, ".npz") if model.earlier else []
     holders = layout.SUMMARIES, layout.PREDICTIONS, layout.LATENTS
     return names + [name for holder in holders for name in claims.numbered(out, holder, mice)]
 
 
-def _method(model: Model, subject: Subject, settings: Settings, engine: Engine) -> Exact | str:
-    """The model's exact likelihood, or why it has none. Either way, what it needs is compiled."""
-    if not (reason := Exact.obstacle(model)):
-        exact = Exact(model)
-        likelihood = Likelihood(exact, subject, engine)
-        points = np.tile([exact.start, (exact.start + 0.4) % 1], len(subject.levels))
-        if NOISY not in map(likelihood.fault, likelihood.values(points)):
-            return exact
-        reason = NOISY
-    for name in ("folds", "by", "hierarchical"):
-        if getattr(settings, name):
-            raise InputError(
-                f"--{name} needs an exact likelihood, and {model.name} has none: {reason}"
-            )
-    model.check(trials := subject.trials[:_REHEARSED])
-    spec = model.of_twins("twin", model.start(), trials)  # to compile, and to meet any fault now
-    model.born(Twin, spec, engine).simulate()
-    model.born(Follower, spec, engine).count(trials.held_out)
-    return reason
+def _exact(model: Model, subject: Subject, engine: Engine) -> Exact | str:
+    """The model's exact likelihood, compiled, or why it has none."""
+    if reason := Exact.obstacle(model):
+        return reason
+    likelihood = Likelihood(exact := Exact(model), subject, engine)
+    points = np.array([likelihood.layout.start, (likelihood.layout.start + 0.4) % 1])
+    if NOISY in map(likelihood.fault, likelihood.layout.values(points)):
+        return NOISY
+    if model.shared and model.free and survey(model, pool.drawn(model), engine).through:
+        return f"{model.names[model.through[0]]} acts through training, which is a matter of chance"
+    model.whole[:] = False
+    return exact
+
+
+def _stand_in(model: Model, subjects: Iterable[Subject], engine: Engine, settings: Settings) -> Any:
+    from mousesim.fitting.learning import learn  # it brings in torch
+
+    model.check()
+    conditions = pool.conditions(model, (subject.trials for subject in subjects))
+    return learn(model, conditions, engine, settings.effort, settings.workers)
 
 
 def _gru(subjects: Iterable[Subject], seed: int) -> list[list[np.ndarray]]:
@@ -159,14 +171,17 @@ def _gru(subjects: Iterable[Subject], seed: int) -> list[list[np.ndarray]]:
 
 def _finish(model: Model, data: Run, work: running.Work, fit: Fit) -> None:
     inbox = work.draft.inbox
-    if ancestor := model.ancestor(work.job.engine):
+    if ancestor := not (model.through and model.earlier) and model.ancestor(work.job.engine):
         ancestor.write(inbox / layout.TRAINED, overwrite=True)
-    if fit.fitted and not fit.settings["by"]:  # a scenario has one value for each parameter
+    if fit.fitted and (
+        model.drifting or not fit.settings["by"]
+    ):  # a scenario has one value for each parameter
         files.write(inbox / layout.FITTED, _fitted_scenario(model, fit, data, bool(ancestor)))
         for name, original in _copies(data).items():
             files.write(inbox / name, original.read_bytes())
     tables = {layout.SCORES: fit.scores, layout.PARAMETERS: fit.parameters, layout.TWINS: fit.twins}
-    tables |= {layout.LIKELIHOODS: fit.likelihoods} if work.job.exact else {}
+    exact = isinstance(work.job.method, Exact)
+    tables |= {layout.LIKELIHOODS: fit.likelihoods} if exact else {layout.CHECKS: fit.checks}
     for name, table in tables.items():
         files.write_csv(inbox / name, table)
 
@@ -195,18 +210,27 @@ def fit_model(
     named, obstacles = [], []
     for trials in data.by_mouse():
         named.append(trials.group.iloc[0])
-        if why := (one := settings.subject(trials, model)).obstacle():
+        if why := (one := settings.subject(trials, model)).obstacle(
+            MIN_BORROWING if settings.hierarchical else MIN_TRIALS
+        ):
             obstacles.append(f"{one.name}: {why}")
     codes, groups = pd.factorize(pd.Series(named))
     if len(obstacles) == len(paths) and not model.given and Exact.obstacle(model):
         raise InputError("\n  ".join(["no mouse can be fitted:", *obstacles[:20]]))
-    method = _method(model, first, settings, engine)
-    exact = method if isinstance(method, Exact) else None
+    if model.retired:
+        logger.warning(
+            "A fit now has the mouse that a run has, so the `twin` of %s is not used. Write it as "
+            "`value` to fit that mouse.",
+            ", ".join(model.retired),
+        )
+    method = exact = _exact(model, first, engine)
+    if isinstance(exact, str):
+        method = _stand_in(model, map(subject, range(min(len(paths), pool.MICE))), engine, settings)
     known = next(
         (fit.path.absolute() / layout.PREDICTIONS for fit in others or () if fit.fitted), None
     )
     strong = DEFAULT if settings.baselines else ()
-    job = Job(model.spec, engine, out, model, exact, settings.effort, strong, known)
+    job = Job(model.spec, engine, out, model, method, settings.effort, strong, known)
     record = settings.trials_used(data) | {"effort": settings.effort, "model": model.name}
     record |= {
         "mice": data.size,
@@ -214,7 +238,9 @@ def fit_model(
         "given": model.given,
     }
     record |= {name: getattr(settings, name) for name in ("by", "hierarchical", "baselines", "gru")}
-    record["not_exact"] = None if exact else method
+    record["not_exact"] = exact if isinstance(exact, str) else None
+    record["through"] = [model.names[j] for j in model.through]
+    record |= {"by": SESSION} if model.drifting else {}
     entries = {"kind": "fit", "fit": record, "task": describe_task(model.task)}
     entries["curves"] = list(model.task.fit_curves(first.columns))
     needs = [*fit_needs(model, out, data.size), *_copies(data)]
@@ -226,7 +252,7 @@ def fit_model(
             else None
         )
         populations: Any = []
-        if exact and settings.hierarchical:
+        if settings.hierarchical:
             populations = hierarchy.learn(
                 codes,
                 settings.folds or 1,
@@ -234,7 +260,7 @@ def fit_model(
                     Round(**vars(job)), ((*i, subject(i[0])) for i in items)
                 ),
             )
-            files.write_csv(work.draft.inbox / layout.GROUPS, populations[-1].table(exact, groups))
+            files.write_csv(work.draft.inbox / layout.GROUPS, populations[-1].table(model, groups))
 
         def load(item: tuple[int]) -> Item:
             (i,), group = item, codes[item[0]]

@@ -1,166 +1,195 @@
-"""Fits one mouse, scores the fit, and sets the mouse beside its twins."""
+"""Fits one mouse or scores it at given values, whatever the likelihood."""
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mousesim.engine.driver import Engine
-from mousesim.engine.streams import stream
-from mousesim.fitting import likeness, prediction
-from mousesim.fitting.held_out import Results
-from mousesim.fitting.model import Kind, Model
-from mousesim.fitting.moments import Moments
-from mousesim.fitting.no_effect import NO_TIMES, Probe
-from mousesim.fitting.objective import Objective
-from mousesim.fitting.search import Estimate, search
-from mousesim.fitting.subjects import Subject
-from mousesim.fitting.twins import TWINS_SHOWN, Twin
-from mousesim.scenario.free import Bounds, Spread
+from mousesim.fitting import likeness, twins, variables
+from mousesim.fitting.held_out import PREDICTED, Forecast, Results
+from mousesim.fitting.maximising import Optimum, Prior, Search
+from mousesim.fitting.model import Model
+from mousesim.fitting.points import Layout
+from mousesim.fitting.subjects import SESSION, Subject
+from mousesim.support.errors import InputError, SimulationError
 
-_SIMULATIONS = 30  # for each free parameter and two more
-_FIRST_STEP, _SECOND_STEP = 0.15, 0.04
+MIN_EACH, MIN_BORROWING = 5, 10
+"""The answered trials that a fit needs: for each parameter, and with a population's prior."""
+
 _LOOSE = 0.6  # of the range: a 95% interval wider than this says little
 _AT_BOUND = 0.01
-_NO_ESTIMATE = dict.fromkeys(["value", "low", "high"], np.nan) | {
-    "at_bound": False,
-    "unconstrained": True,
-}
+_TWIN_TRIALS, _FEWEST_TWINS = 40_000, 3
+_EXAMPLE = 600  # trials
 
 
-def parameter_row(
-    name: str, bounds: Bounds, share: float, low: float, high: float, no_effect: str = ""
-) -> dict[str, Any]:
-    """From shares of the bounds."""
-    shares = np.array([share, low, high])
-    values = map(bounds.value, shares) if bounds.whole else Spread([bounds])(shares)
-    row = {
-        "parameter": name,
-        **dict(zip(("value", "low", "high"), map(float, values), strict=True)),
-    }
-    row |= {
-        "at_bound": bool(min(share, 1 - share) < _AT_BOUND),
-        "unconstrained": bool(high - low > _LOOSE),
-    }
-    return row | (_NO_ESTIMATE if no_effect else {}) | {"no_effect": no_effect}
+class Unfitted(Exception):
+    """With the reason."""
+
+
+class Estimate(NamedTuple):
+    subject: Subject
+    layout: Layout
+    search: Search
+    best: Optimum
+
+
+class Reading(NamedTuple):
+    """A mouse's latents, and its chances of going right if they came with them."""
+
+    latents: pd.DataFrame
+    rightward: np.ndarray | None
 
 
 @dataclass
-class Fitter:
-    """`effort` scales the numbers of simulations and of roll-outs."""
+class Fitter(ABC):
+    """`priors` has one for each of the subject's splits and one for all its trials, or is empty."""
+
+    least: ClassVar[int]  # answered trials
 
     model: Model
     subject: Subject
     engine: Engine
     effort: float
-    on_progress: Callable[[float], None] | None = None
-    steps: int = 0
+    priors: Sequence[Prior]
 
-    @property
-    def simulations(self) -> int:
-        size = len(self.model.free) + 2
-        return max(round(self.effort * _SIMULATIONS * size), 6 * size)
+    def __post_init__(self) -> None:
+        self.results = Results.begun(self.subject)
 
-    def _step(self) -> None:
-        self.steps += 1
-        if self.on_progress:
-            self.on_progress(min(self.steps / (1.7 * self.simulations), 0.99))
+    @abstractmethod
+    def search(
+        self, subject: Subject, prior: Prior | None, given: list[np.ndarray], thorough: bool
+    ) -> Estimate: ...
 
-    def _twins(self, cls: type[Kind], point: np.ndarray, count: int) -> Iterator[Kind]:
-        spec = self.model.of_twins(self.subject.name, point, self.subject.trials)
-        for number in range(count):
-            yield self.model.born(cls, spec, self.engine, number + 1)
-            self._step()
+    @abstractmethod
+    def forecast(self, split: Subject, prior: Prior | None) -> tuple[Estimate, Forecast]:
+        """Of the sessions that a split holds out, from a fit to the others."""
 
-    def estimate(self, subject: Subject, earlier: Estimate | None = None) -> Estimate | None:
-        """Fit to its trials, from the scenario's values or more briefly from an earlier fit."""
-        rng = stream(self.model.spec.seed, subject.name, "fit", earlier is None)
-        start = self.model.start() if earlier is None else earlier.point
-        objective = Objective.near(start, self.model, subject, self.engine, Moments(subject, rng))
+    @abstractmethod
+    def given(self) -> tuple[Forecast, Reading]:
+        """Of every session, at the scenario's own values."""
 
-        def residuals(point: np.ndarray, number: int) -> np.ndarray | None:
-            self._step()
-            twin = objective.at(point, number)
-            return objective.moments.residuals(twin) if twin else None
+    @abstractmethod
+    def read(self, estimate: Estimate, unit: Subject, point: np.ndarray) -> Reading: ...
 
-        if earlier is None:
-            return search(residuals, start, _FIRST_STEP, self.simulations, rng)
-        return search(residuals, start, _SECOND_STEP, self.simulations * 2 // 3, rng)
+    @abstractmethod
+    def idle(self, estimate: Estimate, ends: np.ndarray) -> list[str]:
+        """For each share, why it has no effect; "" if it has one."""
 
-    def predictions(self, point: np.ndarray, among: np.ndarray) -> np.ndarray:
-        """The probability of a rightward choice on those of these trials that count; or NaN."""
-        twins = self._twins(
-            prediction.Follower, point, max(round(self.effort * prediction.TWINS), 1)
-        )
-        return prediction.predict(twins, among & self.subject.columns["counted"])
+    def final(self, unit: Subject, prior: Prior | None, earlier: list[Estimate]) -> Estimate:
+        """The estimate to report."""
+        return self.estimate(unit, prior, [own.best.point for own in earlier])
 
-    def _no_effect(self, point: np.ndarray, unconstrained: list[bool]) -> list[str]:
-        subject = self.subject.fitted
-        moments = Moments(subject, stream(self.model.spec.seed, subject.name, "no effect"))
-        objective = Objective.near(point, self.model, subject, self.engine, moments)
-        return Probe(objective, point).reasons(unconstrained)
+    @abstractmethod
+    def finish(self, whole: Subject, values: np.ndarray) -> None:
+        """Add to the results what only this kind of fit has."""
 
-    def parameters(self, estimate: Estimate) -> list[dict[str, Any]]:
-        """Each value, its 95% interval and its flags. A poor fit widens the intervals."""
-        model, rows = self.model, []
-        errors = np.sqrt(np.diag(estimate.covariance) * max(estimate.misfit, 1))
-        for name, bounds, share, half in zip(
-            model.names, model.free.values(), estimate.point, 1.96 * errors, strict=True
-        ):
-            low, high = max(share - half, 0), min(share + half, 1)
-            if half > 0.5:  # no more is known than the bounds said
-                low, high = 0, 1
-            rows.append(parameter_row(name, bounds, share, low, high))
-        reasons = self._no_effect(estimate.point, [bool(row["unconstrained"]) for row in rows])
-        return [
-            row | (_NO_ESTIMATE if reason else {}) | {"no_effect": reason}
-            for row, reason in zip(rows, reasons, strict=True)
-        ]
+    def estimate(
+        self, subject: Subject, prior: Prior | None, given: list[np.ndarray], thorough: bool = True
+    ) -> Estimate:
+        size = len(self.model.free) * (len(subject.levels) if subject.by else 1)
+        if why := subject.obstacle(MIN_BORROWING if prior else max(self.least, MIN_EACH * size)):
+            raise Unfitted(why)
+        return self.search(subject, prior, given, thorough)
 
-    def beside(self, point: np.ndarray) -> dict[str, Any]:
-        lives = (twin.simulate() for twin in self._twins(Twin, point, TWINS_SHOWN))
-        return likeness.beside(self.subject, lives)
+    def _held_out(self) -> tuple[list[Estimate], Forecast | None]:
+        found = []
+        for i, split in enumerate(self.subject.splits):
+            try:
+                found.append(self.forecast(split, self.priors[i] if self.priors else None))
+            except Unfitted as reason:
+                self.results.note(f"no score, since in the sessions that are not held out {reason}")
+                return [], None
+        if not found:
+            self.results.note("no score, since no session is left to hold out")
+            return [], None
+        return [estimate for estimate, _ in found], Forecast.joined([own for _, own in found])
 
+    def _parameters(self, estimate: Estimate) -> tuple[list[dict[str, Any]], np.ndarray]:
+        """Its rows, and its point with the starting value for any that has no effect."""
+        subject, layout, search, best = estimate
+        ends, model, rows = search.intervals(best), self.model, []
+        reasons = self.idle(estimate, ends)
+        point = np.where([bool(own) for own in reasons], layout.start, best.point)
+        if len({j for j, own in zip(layout.parameters, reasons, strict=True) if own}) > 1:
+            point = best.point  # two that are idle may each hide the other
+        values = model.rounded(layout.values(np.vstack([point, ends.T])))
+        lows, highs = model.spread(np.array([[0.0], [1.0]]))
+        values[1] = np.minimum(values[1], values[0] - model.whole).clip(lows)  # what lies between
+        values[2] = np.maximum(values[2], values[0] + model.whole).clip(None, highs)
+        for (level, j), i in np.ndenumerate(layout.index):
+            own = np.full(3, np.nan) if reasons[i] else values[:, level, j]
+            row: Any = dict(zip(("value", "low", "high"), own.tolist(), strict=True))
+            flags: Any = {
+                "at_bound": not reasons[i] and bool(min(point[i], 1 - point[i]) < _AT_BOUND),
+                "unconstrained": bool(reasons[i] or ends[i, 1] - ends[i, 0] > _LOOSE),
+            }
+            place: Any = {"level": subject.levels[level]} if subject.by or model.drifting else {}
+            rows.append(
+                {"parameter": model.names[j], **row, **flags, "no_effect": reasons[i], **place}
+            )
+        return rows, point
 
-def score_mouse(fitter: Fitter) -> Results:
-    """At the scenario's own values, on every session."""
-    subject, point = fitter.subject, np.zeros(0)
-    results = Results.begun(subject)
-    predicted = fitter.predictions(point, np.ones(len(subject.trials), bool))
-    results.score(subject, fitter.model.name, predicted, None, error=np.nan)
-    results.summary |= {"parameters": []} | fitter.beside(point)
-    return results
+    def fit(self, baselines: Callable[[], pd.DataFrame], example: bool) -> Results:
+        subject, results, parts = self.subject, self.results, []
+        try:
+            earlier, forecast = self._held_out()
+            for unit in subject.units():
+                try:
+                    estimate = self.final(unit, self.priors[-1] if self.priors else None, earlier)
+                except Unfitted as reason:
+                    if subject.by != SESSION:
+                        return results.refused(str(reason))
+                    results.note(f"session {unit.levels[0]} is not fitted: {reason}")
+                    continue
+                rows, point = self._parameters(estimate)
+                parts.append(
+                    (unit, rows, estimate.layout.values(point), self.read(estimate, unit, point))
+                )
+        except SimulationError as fault:
+            return results.refused(str(fault))
+        if not parts:
+            return results.refused("none of its sessions could be")
+        if forecast:
+            results.score(subject, self.model.name, forecast, baselines())
+        units, rows, values, readings = zip(*parts, strict=True)
+        results.summary["parameters"] = [row for own in rows for row in own]
+        self._describe(Subject.joined(units), np.concatenate(values), readings, example)
+        return results
 
+    def score(self, example: bool) -> Results:
+        """At the scenario's own values."""
+        try:
+            forecast, reading = self.given()
+        except SimulationError as fault:
+            return self.results.refused(str(fault), "scored")
+        self.results.score(self.subject, self.model.name, forecast, None)
+        self.results.summary["parameters"] = []
+        self._describe(self.subject, np.zeros((1, 0)), [reading], example)
+        return self.results
 
-def fit_mouse(fitter: Fitter, refit: bool, baselines: Callable[[], pd.DataFrame]) -> Results:
-    """With `refit`, the parameters are fitted again to all sessions once the scores are settled."""
-    subject = fitter.subject
-    results, obstacle = Results.begun(subject), subject.obstacle()
-    notes = results.summary["notes"]
-    if obstacle or (estimate := fitter.estimate(subject.fitted)) is None:
-        return results.refused(
-            obstacle or "nearly all its simulations failed or hardly ever answered"
-        )
-    if subject.scored.any():
-        predicted = fitter.predictions(estimate.point, subject.held_out)
-        results.score(subject, fitter.model.name, predicted, baselines(), error=np.nan)
-        if refit and (again := fitter.estimate(subject, estimate)):
-            estimate = again
-        elif refit:
-            notes.append("the fit to all sessions failed, so this is the odd ones'")
-    else:
-        notes.append("no score, since no session is left to hold out")
-    if subject.task.columns_with("time") and not subject.fitted.has_times:
-        notes.append("fitted to choices alone, for lack of response times")
-    rows = fitter.parameters(estimate)
-    notes += [
-        f"{row['parameter']} has no effect, and so no estimate: {row['no_effect']}"
-        for row in rows
-        if row["no_effect"] not in ("", NO_TIMES)  # that has its note
-    ]
-    results.summary |= {"parameters": rows, "misfit": estimate.misfit}
-    idle = [bool(row["no_effect"]) for row in rows]
-    results.summary |= fitter.beside(np.where(idle, fitter.model.start(), estimate.point))
-    return results
+    def _describe(
+        self, subject: Subject, values: np.ndarray, readings: Sequence[Reading], example: bool
+    ) -> None:
+        results, keys = self.results, subject.trials[["session", "trial"]]
+        latents = pd.concat([own.latents for own in readings], ignore_index=True)
+        late = [name for name in latents if variables.OWN_TRIAL in name]
+        latents.loc[subject.choices == 0, late] = np.nan
+        results.latents = pd.concat([keys.reset_index(drop=True), latents], axis=1)
+        results.latents.insert(0, "mouse", subject.name)
+        chances = [own.rightward for own in readings if own.rightward is not None]
+        if example and chances:
+            table = subject.trials.filter([*keys, *subject.task.columns])
+            table = table.assign(**{PREDICTED: np.concatenate(chances)})
+            middle = table.session == table.session.iloc[len(table) // 2]
+            results.summary["example"] = table[middle][:_EXAMPLE].to_dict("records")
+        self.finish(subject, values)
+        count = int(np.clip(_TWIN_TRIALS // len(keys), _FEWEST_TWINS, twins.TWINS_SHOWN))
+        try:
+            lives = likeness.lives(self.model, subject, values, self.engine, count)
+            results.summary |= likeness.beside(subject, lives, profiles=True) | {"twins": count}
+        except (InputError, SimulationError) as error:
+            results.note(f"it has no twins: {error}")

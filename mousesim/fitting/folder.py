@@ -51,9 +51,18 @@ class Fit:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """Bits a trial above a coin, for the model and each baseline."""
-        known = any("error" in row for result in self.results for row in result.get("scores", ()))
-        return self._table("scores", ["model", "held_out_bits", "trials", *["error"] * known])
+        """Bits a trial above a coin, for the model and each baseline; and the model's for times."""
+        rows = [row for result in self.results for row in result.get("scores", ())]
+        more = ["error"] * any("error" in row for row in rows)
+        more += ["time_bits", "time_error"] * any(pd.notna(row.get("time_bits")) for row in rows)
+        more += ["sound"] * any("sound" in row for row in rows)
+        return self._table("scores", ["model", "held_out_bits", "trials", *more])
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """How the stand-in agreed with the filter, and which trials told less. Empty if exact."""
+        columns = ["sound", "refined", "choice_gap", "time_gap", "untimed", "unexplained"]
+        return self._table("check", columns)
 
     @property
     def likelihoods(self) -> pd.DataFrame:
@@ -72,7 +81,7 @@ class Fit:
     @property
     def latents(self) -> pd.DataFrame:
         """Each state on each real trial, given the mouse's earlier ones."""
-        return self._by_trial(layout.LATENTS, "which take an exact likelihood")
+        return self._by_trial(layout.LATENTS, "since an earlier release wrote it")
 
     @property
     def profiles(self) -> pd.DataFrame:

@@ -3,18 +3,41 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from mousesim.fitting import prediction
 from mousesim.fitting.baselines import predict_baselines
 from mousesim.fitting.subjects import Subject
+from mousesim.simulation.checkpoint import Saved
 from mousesim.stats import conditions
 from mousesim.support.files import read_parquet
 
 PREDICTED = "p_right"  # the column of predictions, whatever the task
+
+
+def bits(rightward: Any, choices: Any) -> float:
+    """How much better than a coin these chances predicted the choices, in bits a trial."""
+    return float(1 + np.log2(np.where(choices == 1, rightward, 1 - rightward)).mean())
+
+
+class Forecast(NamedTuple):
+    """By trial, with NaN where there is none: the chance of going right, and the time's bits.
+
+    `variances` are those that simulation gives to the sums of the choices' and the times' bits.
+    """
+
+    rightward: np.ndarray
+    time_bits: np.ndarray | None = None
+    variances: np.ndarray = np.zeros(2)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Forecast"]) -> "Forecast":
+        """Of several sets of trials."""
+        rightward, times, variances = zip(*parts, strict=True)
+        joined = None if times[0] is None else np.fmax.reduce(times)
+        return cls(np.fmax.reduce(rightward), joined, np.sum(variances, 0))
 
 
 def _rows(subject: Subject, predicted: pd.DataFrame) -> pd.DataFrame:
@@ -46,6 +69,7 @@ class Results:
     summary: dict[str, Any]
     predictions: pd.DataFrame | None = None
     latents: pd.DataFrame | None = None
+    trained: Saved | None = None  # its own, if a parameter is fitted through training
 
     @classmethod
     def begun(cls, subject: Subject) -> Self:
@@ -60,23 +84,30 @@ class Results:
             )
         return cls(summary)
 
+    def note(self, text: str) -> None:
+        self.summary["notes"] += [text] * (text not in self.summary["notes"])
+
     def refused(self, reason: str, verb: str = "fitted") -> Self:
         self.summary["notes"] = [f"not {verb}: {reason}"]
         return self
 
     def score(
-        self,
-        subject: Subject,
-        model: str,
-        rightward: np.ndarray,
-        baselines: pd.DataFrame | None,
-        error: float,
+        self, subject: Subject, model: str, forecast: Forecast, baselines: pd.DataFrame | None
     ) -> None:
-        """`rightward` is NaN on the trials that are not predicted. The model's rows go last."""
-        self.predictions = pd.concat([baselines, _rows(subject, pd.DataFrame({model: rightward}))])
+        """The model's rows go last."""
+        own = _rows(subject, pd.DataFrame({model: forecast.rightward}))
+        self.predictions = pd.concat([baselines, own])
         answered = self.predictions[self.predictions.choice != 0].groupby("model", sort=False)
-        self.summary["scores"] = [
-            {"model": name, "held_out_bits": prediction.bits(own[PREDICTED], own.choice)}
-            | {"trials": len(own), "error": error if name == model else 0.0}
+        self.summary["scores"] = scores = [
+            {"model": name, "held_out_bits": bits(own[PREDICTED], own.choice), "trials": len(own)}
+            | {"error": 0.0, "time_bits": np.nan, "time_error": np.nan}
             for name, own in answered
         ]
+        errors = np.sqrt(forecast.variances)
+        for row in scores[-1:]:
+            row["error"] = errors[0] / row["trials"]
+            if forecast.time_bits is not None and (count := np.isfinite(forecast.time_bits).sum()):
+                row |= {
+                    "time_bits": np.nanmean(forecast.time_bits),
+                    "time_error": errors[1] / count,
+                }

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mousesim.fitting.likelihood import Exact
 from mousesim.fitting.maximising import Optimum, Prior
+from mousesim.fitting.model import Model
 from mousesim.stats.groups import LEVEL, adjust, least_p
 from mousesim.support.errors import InputError
 
@@ -69,7 +69,7 @@ class Population:
         """That of a mouse of this group."""
         return Prior(self.means[group], 1 / (self.variances + self.errors[group]))
 
-    def table(self, exact: Exact, names: Sequence[str]) -> pd.DataFrame:
+    def table(self, model: Model, names: Sequence[str]) -> pd.DataFrame:
         """Each group's typical values with 95% intervals, and t tests against the first group's."""
         df = max(self.counts.sum() - np.count_nonzero(self.counts), 1)
         half, rows = special.stdtrit(df, 1 - LEVEL / 2) * np.sqrt(self.errors), []
@@ -78,12 +78,12 @@ class Population:
             mean, spread = self.means[group], np.sqrt(self.variances)
             shares = mean, mean - half[group], mean + half[group], mean - spread, mean + spread
             columns = "value", "low", "high", "sd_below", "sd_above"
-            table = pd.DataFrame(exact.values(np.clip(shares, 0, 1)).T, columns=columns)
+            table = pd.DataFrame(model.spread(np.clip(shares, 0, 1)).T, columns=columns)
             t = np.abs(mean - self.means[base]) / np.sqrt(self.errors[group] + self.errors[base])
             p = 2 * special.stdtr(df, -t) if group != base else np.nan * t
             least = least_p(int(self.counts[group]), int(self.counts[base]))
             table = table.assign(mice=int(self.counts[group]), p=np.maximum(p, least), p_student=p)
-            keys = pd.DataFrame({"group": names[group], "parameter": exact.model.names})
+            keys = pd.DataFrame({"group": names[group], "parameter": model.names})
             rows.append(keys.join(table))
         return adjust(pd.concat(rows, ignore_index=True))
 

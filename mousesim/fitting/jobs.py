@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from mousesim.engine.driver import Engine
-from mousesim.fitting.exact import ExactFitter, Unfitted
-from mousesim.fitting.fitter import Fitter, fit_mouse, score_mouse
+from mousesim.fitting.exact import ExactFitter
+from mousesim.fitting.fitter import Fitter, Unfitted
 from mousesim.fitting.held_out import baseline_rows
 from mousesim.fitting.likelihood import Exact
 from mousesim.fitting.maximising import Optimum, Prior
@@ -22,6 +22,7 @@ from mousesim.fitting.subjects import Subject
 from mousesim.runs.running import Finished
 from mousesim.scenario import Scenario
 from mousesim.support import files, layout
+from mousesim.support.errors import SimulationError
 
 EXAMPLES = 3
 """The first so many mice keep a session, for the report."""
@@ -45,25 +46,33 @@ class Job:
     engine: Engine
     out: Path
     model: Model
-    exact: Exact | None
+    method: Any  # an `Exact`, or a `StandIn`
     effort: float
     strong: Sequence[str]
     known: Path | None
     on_progress: Callable[[float], None] | None = None
 
-    @threadpool_limits.wrap(1)  # the matrices are small, and threads only slow them
-    def __call__(self, item: Item) -> Finished:
+    def fitter(self, subject: Subject, priors: Sequence[Prior], refit: bool) -> Fitter:
+        shared = self.model, subject, self.engine, self.effort, priors
+        if isinstance(self.method, Exact):
+            return ExactFitter(*shared, self.method)
+        from mousesim.fitting.filtered import FilteredFitter  # it brings in torch
+
+        return FilteredFitter(*shared, self.method, refit)
+
+    def __call__(self, item: Any) -> Any:
+        with threadpool_limits(1):  # the matrices are small, and threads only slow them
+            return self.do(item)
+
+    def do(self, item: Item) -> Finished:
         subject, name = item.subject, layout.file_name(item.position)
         known, example = self.known and self.known / name, item.position < EXAMPLES
         baselines = functools.partial(baseline_rows, subject, self.strong, item.gru, known)
-        if self.exact:
-            exact = ExactFitter(self.exact, subject, self.engine, self.effort, item.priors)
-            results = exact.fit(baselines, example) if self.model.free else exact.score(example)
-        else:
-            fitter = Fitter(self.model, subject, self.engine, self.effort, self.on_progress)
-            results = (
-                fit_mouse(fitter, item.refit, baselines) if self.model.free else score_mouse(fitter)
-            )
+        fitter = self.fitter(subject, item.priors, item.refit)
+        results = fitter.fit(baselines, example) if self.model.free else fitter.score(example)
+        if results.trained:
+            saved = self.out / layout.SAVED / layout.file_name(item.position, ".npz")
+            results.trained.write(saved, overwrite=True)
         tables = {layout.PREDICTIONS: results.predictions, layout.LATENTS: results.latents}
         for holder, table in tables.items():
             if table is not None:
@@ -77,11 +86,9 @@ class Job:
 class Round(Job):
     """One of `hierarchy.learn`'s, which writes nothing."""
 
-    @threadpool_limits.wrap(1)
-    def __call__(self, item: Any) -> Any:
+    def do(self, item: Any) -> Any:
         position, priors, earlier, subject = item
-        assert self.exact
-        fitter = ExactFitter(self.exact, subject, self.engine, self.effort)
+        fitter = self.fitter(subject, (), True)
         found: list[Optimum | None] = [None] * len(priors)
         for i, own in [*enumerate(split.fitted for split in subject.splits), (-1, subject)]:
             try:
@@ -90,7 +97,7 @@ class Round(Job):
                     if earlier[i]
                     else []
                 )
-                found[i] = fitter.optimum(own, priors[i], given, thorough=not given)[1]
-            except Unfitted:
+                found[i] = fitter.estimate(own, priors[i], given, thorough=not given).best
+            except (Unfitted, SimulationError):
                 continue
         return position, found

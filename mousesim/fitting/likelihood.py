@@ -1,66 +1,47 @@
 """The exact likelihood of a model that makes one decision a trial, and has no hidden noise."""
 
-import functools
 import itertools
-import re
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mousesim.components import inspection
-from mousesim.components.base import Declared, private
 from mousesim.components.faults import describe_exception
 from mousesim.components.policy import NetworkPolicy, SoftmaxPolicy
-from mousesim.components.task import Task
 from mousesim.engine.driver import Engine
 from mousesim.engine.imposing import Imposed, Passes
 from mousesim.engine.rewinding import Snapshot
 from mousesim.engine.transfer import Taps, Targets, copy_taps
+from mousesim.fitting import variables
 from mousesim.fitting.model import Model
+from mousesim.fitting.points import Layout
 from mousesim.fitting.subjects import Subject
-from mousesim.importing.replay import assigned
-from mousesim.scenario.free import Spread
+from mousesim.fitting.twins import replayed
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
 from mousesim.support.errors import InputError
 
-OWN_TRIAL = ".own_trial"
-"""Ends the name of a latent that is read after its trial's outcome."""
-
-MAX_LATENT = 32
-"""An array of more values than this, such as a network's weights, is left out of the latents."""
-
 NOISY = "its choices depend on random numbers that its components draw"
 
-_IS_ERROR = re.compile(r"(.*_)?(prediction_error|td_error|rpe|delta)")
 _ROOM = 2_000_000  # log odds that are held at once
-
-Variable = tuple[str, ...]  # a part's name, and the attributes that lead from it
-
-
-def _locate(mouse: Mouse, variable: Variable) -> tuple[Any, str]:
-    part, *between, name = variable
-    return functools.reduce(getattr, between, mouse.parts()[part]), name
+_SURE = 700.0  # log odds past this are cut, so that one sure miss leaves a slope elsewhere
 
 
-def _numbers(owner: Declared, above: Variable) -> Iterator[tuple[Variable, np.ndarray]]:
-    for name in (*owner.declared("parameter", "state", "scratch"), *private(owner)):
-        value = getattr(owner, name)
-        if isinstance(value, Declared) and name in owner.declared("parameter", "state"):
-            yield from _numbers(value, (*above, name))
-        elif isinstance(value, int | float | np.number | np.ndarray):
-            yield (*above, name), np.asarray(value)
+def log_likelihood(odds: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """Along the last axis. `signs` are the choices, or 0. NaN counts as impossible."""
+    toward = odds.clip(-_SURE, _SURE) * signs
+    total = (np.minimum(toward, 0) - np.log1p(np.exp(-np.abs(toward)))) @ np.abs(signs)
+    return np.asarray(np.where(np.isnan(total), -np.inf, total))
 
 
 class Exact:
     """What a model's likelihood needs that is the same for every mouse."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.bounds = model, list(model.free.values())
-        self.free: list[Variable] = [(str(keys[-1]), *map(str, at)) for keys, at in model.free]
-        for name, bounds in zip(model.names, self.bounds, strict=True):
+        self.model, self.free = model, model.variables
+        for name, bounds in zip(model.names, model.free.values(), strict=True):
             if bounds.whole:
                 raise InputError(
                     f"{name} is a whole number; rank a scenario for each of its values"
@@ -71,8 +52,7 @@ class Exact:
                 "--by intervention for parameters under each"
             )
         self.start = model.start()
-        self.values = Spread(self.bounds)  # from shares of the bounds
-        usual, self.derived = self._numbers_at(self.start), list[Variable]()
+        usual, self.derived = self._numbers_at(self.start), list[variables.Variable]()
         for i, name in enumerate(model.names):
             moved = (
                 self.start + (np.arange(len(self.start)) == i) * (self.start[i] < 0.5 or -1) / 100
@@ -91,39 +71,26 @@ class Exact:
     def obstacle(model: Model) -> str | None:
         """Why its likelihood cannot be exact, as far as its classes show."""
         policy: Any = model.group.mouse.policy.cls
-        if model.task.impose is Task.impose:
+        if not model.decides:
             return f"{model.task.__name__} has no impose, for a trial of one decision"
         if not issubclass(policy, SoftmaxPolicy) or policy.act is not SoftmaxPolicy.act:
             return f"{policy.__name__} does not leave its choice to SoftmaxPolicy.act"
         if model.earlier and not model.shared:
             return "it learns by chance in earlier phases; fit.shared_training gives all one past"
+        if any(m.by_session for _, own in model.group.recipes() for m in own.marks.values()):
+            return "its values change by session"
         one_tick = assembly.max_ticks(Mouse(None, model.scenario([model.group])).task) == 1
         return None if one_tick else "its trials have several ticks"
 
     def born(self, values: Any, engine: Engine) -> Mouse:
-        model = self.model
-        last = model.judged.model_copy(update={"blocks": model.judged.blocks.as_twin({})})
-        group = model.fixed("twin", [float(value) for value in values], last)
-        return model.born(Mouse, model.scenario([group]), engine)
+        return self.model.born(Mouse, self.model.scenario([self.model.at_values(values)]), engine)
 
-    def _numbers_at(self, point: np.ndarray) -> dict[Variable, np.ndarray]:
-        parts = self.born(self.values(point), Engine()).parts()
-        return dict(found for name, part in parts.items() for found in _numbers(part, (name,)))
+    def _numbers_at(self, point: np.ndarray) -> dict[variables.Variable, np.ndarray]:
+        return variables.numbers(self.born(self.model.spread(point), Engine()))
 
     def targets(self, mouse: Mouse) -> Targets:
-        places = [_locate(mouse, variable) for variable in (*self.free, *self.derived)]
+        places = [mouse.locate(variable) for variable in (*self.free, *self.derived)]
         return Targets((*place, np.size(getattr(*place))) for place in places)
-
-
-def _latents(mouse: Mouse) -> dict[str, tuple[Declared, str, int]]:
-    found: dict[str, tuple[Declared, str, int]] = {}
-    for slot, part in mouse.parts().items():
-        for name in part.declared("state") if slot != "task" else ():
-            value = np.asarray(getattr(part, name))
-            sizes = name in ("n_inputs", "n_actions") and slot == "policy"
-            if value.dtype.kind in "bif" and 0 < value.size <= MAX_LATENT and not sizes:
-                found[f"{slot}.{name}"] = part, name, value.size
-    return found
 
 
 def _reads_probabilities(mouse: Mouse) -> bool:
@@ -136,62 +103,83 @@ def _reads_probabilities(mouse: Mouse) -> bool:
     return any("probabilities" in inspection.names(f) for f in (*methods, *helpers))
 
 
-class Likelihood:
-    """Of one mouse's trials. A point has a share for each parameter, level after level."""
+class Odds(ABC):
+    """A `Surface`, from the log odds of each choice. `starts` are the sessions' first rows."""
+
+    tolerance, secants, _last = 1e-5, 0, (b"", np.zeros(0))
+    size: int
+    step: float
+    signs: np.ndarray
+    starts: np.ndarray
+    slopes_of: Any  # as `points.differences`
+
+    @abstractmethod
+    def odds(self, points: np.ndarray) -> np.ndarray:
+        """Points × trials."""
+
+    def _odds_at(self, point: np.ndarray) -> np.ndarray:
+        if self._last[0] != point.tobytes():
+            self._last = point.tobytes(), self.odds(point[None])[0].clip(-_SURE, _SURE)
+        return self._last[1]
+
+    def value(self, point: np.ndarray) -> float:
+        return float(log_likelihood(self._odds_at(point), self.signs))
+
+    def _slopes(self, point: np.ndarray) -> tuple[np.ndarray, Any, Any]:
+        """Those of the log odds; and each trial's residual and its variance."""
+        odds = self._odds_at(point)
+        slopes = self.slopes_of(
+            lambda points: self.odds(points).clip(-_SURE, _SURE) - odds, point, self.step
+        )
+        other = 1 / (1 + np.exp(odds * self.signs))
+        return slopes, other * self.signs, other * (1 - other) * np.abs(self.signs)
+
+    def slopes(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        slopes, residuals, variances = self._slopes(point)
+        return slopes @ residuals, (slopes * variances) @ slopes.T
+
+    def scatter(self, point: np.ndarray) -> tuple[None, np.ndarray]:
+        slopes, residuals, _ = self._slopes(point)
+        return None, np.add.reduceat(slopes * residuals, self.starts, axis=1)
+
+
+class Likelihood(Odds):
+    """Of one mouse's trials."""
 
     def __init__(self, exact: Exact, subject: Subject, engine: Engine) -> None:
         self.exact, self.subject, self.engine = exact, subject, engine
-        self.levels = len(subject.levels)
-        self.size = self.levels * len(exact.free)
-        self.signs = subject.signs
-        self.sessions = np.flatnonzero(np.diff(subject.columns["session"], prepend=np.nan))
-        mouse, task, rows = (
-            exact.born(exact.values(exact.start), engine),
-            subject.task,
-            len(self.signs),
-        )
+        self.layout = Layout(exact.model, subject)
+        self.size, self.slopes_of = self.layout.size, self.layout.slopes
+        self.signs, self.starts = subject.signs, subject.starts
+        mouse, rows = exact.born(exact.model.spread(exact.start), engine), len(self.signs)
         self.step = 1e-3 if isinstance(mouse.policy, NetworkPolicy) else 1e-6  # it has float32
         one = np.ones(1, int)
         mouse.streams.aim(exact.model.spec.seed, "likelihood")
         rig = mouse.batch(exact.model.phase, one, one, 0, {})[0].rig
-        self.variables = _latents(mouse)
-        late = [name for name in self.variables if _IS_ERROR.fullmatch(name.rpartition(".")[2])]
-        self.variables = {
-            n: self.variables[n] for n in sorted(self.variables, key=late.__contains__)
-        }
-        replayed = assigned(mouse.task)
+        self.variables = variables.state(mouse)
         targets, passes = exact.targets(mouse), int(np.clip(_ROOM // rows, 1, self.size + 1))
         starts = np.array([0, *itertools.accumulate(count for _, _, count in targets)])
-
-        def numbers(names: Any) -> np.ndarray:
-            table = subject.trials.reindex(columns=list(names)).apply(
-                pd.to_numeric, errors="coerce"
-            )
-            return np.array(table, float, order="C")
-
         self.root = Imposed(
+            **replayed(mouse, subject.trials, subject.task.columns),
             rig=rig,
             snapshot=Snapshot.of([], whole=[*mouse.parts().values(), rig.outcome]),
             targets=targets,
             starts=starts,
             free=len(exact.free),
-            values=np.zeros((passes, self.levels, starts[-1])),
+            values=np.zeros((passes, len(subject.levels), starts[-1])),
             levels=(levels := np.array(subject.columns["level"], np.int64)),
-            first=np.isin(np.arange(rows), self.sessions),
-            edges=np.union1d(self.sessions, np.flatnonzero(np.diff(levels, prepend=-1, append=-1))),
-            split=len(task.replayed_columns()),
-            replayed=replayed,
-            pasted=len(replayed),
-            real=np.hstack([numbers(task.replayed_columns()), numbers(task.columns)]),
-            actions=np.array([0, -1, mouse.policy.n_actions - 1])[subject.choices.astype(int) + 1],
+            first=np.isin(np.arange(rows), subject.starts),
+            edges=np.union1d(
+                subject.starts, np.flatnonzero(np.diff(levels, prepend=-1, append=-1))
+            ),
             odds=np.zeros((passes, rows)),
             normalised=int(_reads_probabilities(mouse)),
-            before=Taps(tap for name, tap in self.variables.items() if name not in late),
-            after=Taps(self.variables[name] for name in late),
+            before=Taps(tap for name, tap in self.variables.items() if not variables.is_late(name)),
+            after=Taps(tap for name, tap in self.variables.items() if variables.is_late(name)),
             latents=np.zeros(rows * sum(count for _, _, count in self.variables.values())),
             control=np.zeros(3, np.int64),
         )
-        self.passes = Passes(self.root, engine)
+        self.passes = Passes(self.root, self.root.snapshot, engine)
 
     def _run(self, values: np.ndarray, reading: bool = False, seed: int = 0, **how: bool) -> Any:
         """`values` are passes × levels × parameters."""
@@ -204,9 +192,6 @@ class Likelihood:
         self.passes.run(len(values), reading, seed, **how)
         return self.root.odds[: len(values)]
 
-    def values(self, points: np.ndarray) -> np.ndarray:
-        return self.exact.values(points.reshape(len(points), self.levels, -1))
-
     def odds(self, points: np.ndarray) -> np.ndarray:
         """Points × trials: the log odds of going right, or NaN where a component raised.
 
@@ -216,7 +201,7 @@ class Likelihood:
             parts = (self.odds(points[i : i + room]).copy() for i in range(0, len(points), room))
             return np.concatenate(list(parts))
         try:
-            return np.asarray(self._run(self.values(points)))
+            return np.asarray(self._run(self.layout.values(points)))
         except Exception:  # `fault` tells the user, if the search cannot step around it
             return np.full((len(points), len(self.signs)), np.nan)
 
@@ -233,7 +218,7 @@ class Likelihood:
             try:
                 odds = again = self._run(values[None], True, explained=True)[0]
             except Exception as error:
-                return f"at {self._at(self.root.row)}: {describe_exception(error)}"
+                return f"at {self._at(self.passes.row)}: {describe_exception(error)}"
         if np.isnan(odds).any():
             return f"its logits are NaN, first at {self._at(int(np.argmax(np.isnan(odds))))}"
         if (never := (self.signs != 0) & (odds == np.copysign(np.inf, -self.signs))).any():
@@ -245,11 +230,10 @@ class Likelihood:
 
     def read(self, values: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:
         """The log odds and the latents on each trial, at values of levels × parameters."""
-        odds, names = self._run(values[None], reading=True)[0].copy(), []
-        for name, (owner, attribute, count) in self.variables.items():
-            suffix = OWN_TRIAL * bool(_IS_ERROR.fullmatch(attribute))
-            is_array = isinstance(getattr(owner, attribute), np.ndarray)
-            names += [f"{name}{f'[{i}]' * is_array}{suffix}" for i in range(count)]
-        table = pd.DataFrame(self.root.latents.reshape(len(odds), -1), columns=names, copy=True)
-        table.loc[self.subject.choices == 0, [n for n in names if n.endswith(OWN_TRIAL)]] = np.nan
-        return odds, table
+        odds, names = (
+            self._run(values[None], reading=True)[0].copy(),
+            variables.columns(self.variables),
+        )
+        return odds, pd.DataFrame(
+            self.root.latents.reshape(len(odds), -1), columns=names, copy=True
+        )

@@ -7,46 +7,28 @@ import numpy as np
 import pandas as pd
 
 from mousesim.components.task import Task, Trials
-from mousesim.engine.changes import Changes, Setting
 from mousesim.engine.driver import Engine
-from mousesim.engine.loop import Batch
-from mousesim.fitting.likelihood import Exact
+from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
-from mousesim.fitting.twins import Twin, replaying
+from mousesim.fitting.twins import Twin
 from mousesim.runs.tasks import ask
 from mousesim.support.errors import InputError
 
 
-class _Levelled(Twin):
-    """Has other values on the trials of each level."""
-
-    settings: list[Setting]
-
-    def batch(self, phase: str, sessions: np.ndarray, *place: Any) -> tuple[Batch, list[str]]:
-        batch, names = super().batch(phase, sessions, *place)
-        rows = slice(self.replayed, self.replayed + len(sessions))
-        own = [one._replace(active=one.active[rows]) for one in self.settings]
-        batch.changes = Changes.create(own, len(sessions))
-        return batch, names
-
-
 def lives(
-    exact: Exact, subject: Subject, values: np.ndarray, engine: Engine, count: int
+    model: Model, subject: Subject, values: np.ndarray, engine: Engine, count: int
 ) -> Iterator[Trials]:
     """Those of twins that meet its conditions, with values of levels × parameters."""
-    model, level = exact.model, subject.columns["level"]
     given = subject.trials.reindex(columns=subject.task.replayed_columns())
     if lacking := list(given.columns[given.isna().any()]):
         raise InputError(f"their schedule takes {' and '.join(lacking)} on every trial")
-    group = model.fixed(subject.name, values[0].tolist(), replaying(model.phase, subject.trials))
-    spec = model.scenario([group])
+    rows = model.rounded(values).tolist()
+    spec = model.of_twins(subject.name, rows[0], subject.trials)
     for number in range(1, count + 1):
-        twin = model.born(_Levelled, spec, engine, number)
-        twin.settings = [
-            Setting(owner, name, value, False, level == i)
-            for i in range(1, len(values))
-            for (owner, name, _), value in zip(exact.targets(twin), values[i], strict=False)
-        ]
+        twin = model.born(Twin, spec, engine, number, rows[0])
+        if len(rows) > 1:
+            own = zip(model.variables, zip(*rows, strict=True), strict=True)
+            twin.varying, twin.levelled = {k: x for k, x in own if len(set(x)) > 1}, True
         yield twin.simulate()
 
 

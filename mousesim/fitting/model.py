@@ -1,6 +1,5 @@
 """A scenario's group as a model with free parameters, which can stand in for a real mouse."""
 
-import copy
 import dataclasses
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -10,22 +9,25 @@ import pandas as pd
 
 from mousesim.components.task import Task
 from mousesim.engine.driver import Engine
-from mousesim.engine.streams import stream
-from mousesim.fitting.twins import Twin, replaying
+from mousesim.fitting.twins import replaying
 from mousesim.scenario import Group, Phase, Scenario
-from mousesim.scenario.document import leaves
+from mousesim.scenario.document import Keys, leaves
+from mousesim.scenario.free import Spread
 from mousesim.scenario.selection import Span
-from mousesim.simulation import assembly, checkpoint
-from mousesim.simulation.interventions import same_state
+from mousesim.simulation import checkpoint
 from mousesim.simulation.mouse import Mouse
 from mousesim.stats import conditions
 from mousesim.support.errors import InputError
 
 Kind = TypeVar("Kind", bound=Mouse)
-Values = Sequence[float]
+Values = Sequence[Any] | np.ndarray
 
 MAX_FREE = 30
-_PROBES = 200  # trials, to see what a schedule changes
+_KEPT = 4  # trained mice
+
+
+def _name(key: tuple[Keys, Keys]) -> str:
+    return ".".join(map(str, key[0] + key[1]))
 
 
 @dataclasses.dataclass
@@ -47,15 +49,25 @@ class Model:
         self.phase = conditions.judged_phase(phases)
         *self.earlier, self.judged = self.group.protocol[: phases.index(self.phase) + 1]
         self.shared = bool(self.spec.fit.shared_training and self.earlier)
-        self.trained: checkpoint.Saved | None = None
-        self.free = {
-            (keys, at): mark.bounds
+        self.through: list[int] = []  # the parameters that a twin is born and trained with
+        self._trained: dict[tuple[float, ...], checkpoint.Saved | None] = {}
+        self.decides = self.task.impose is not Task.impose
+        self.overrules = self.task.overrule is not Task.overrule
+        self.timed = bool(self.task.columns_with("time")) and not self.decides
+        marks = {
+            (keys, at): mark
             for keys, recipe in self.group.recipes()
-            if keys[0] != "protocol" or keys[1] in phases[: 0 if self.shared else len(self.earlier)]
+            if keys[0] != "protocol" or keys[1] in phases[: len(self.earlier)]
             for at, mark in recipe.marks.items()
-            if mark.bounds and not self.given
         }
-        self.names = [".".join(map(str, keys + at)) for keys, at in self.free]
+        self.retired = [_name(key) for key, mark in marks.items() if mark.retired is not None]
+        self.free = {key: m.bounds for key, m in marks.items() if m.bounds and not self.given}
+        self.names = [*map(_name, self.free)]
+        self.variables = [(str(keys[-1]), *map(str, at)) for keys, at in self.free]
+        self.drifts = np.array([marks[key].drift or 0.0 for key in self.free])
+        self.whole = np.array([bounds.whole for bounds in self.free.values()], bool)
+        self.drifting = bool(self.drifts.any())
+        self.spread = Spread(list(self.free.values()))  # from shares to values
         if not (self.given or 1 <= len(self.free) <= MAX_FREE):
             raise InputError(
                 f"{self.spec.name} has {len(self.free)} free parameters, and a fit takes 1 to "
@@ -75,7 +87,7 @@ class Model:
 
     def start(self) -> np.ndarray:
         """The point of the scenario's own values."""
-        typical = {keys: dict(leaves(r.as_twin({}).values)) for keys, r in self.group.recipes()}
+        typical = {keys: dict(leaves(r.typical({}).values)) for keys, r in self.group.recipes()}
         values = [typical[keys].get(at) for keys, at in self.free]
         pairs = zip(self.free.values(), values, strict=True)
         return np.array([0.5 if value is None else b.share(value) for b, value in pairs])
@@ -83,23 +95,53 @@ class Model:
     def values(self, point: Sequence[float] | np.ndarray) -> list[float]:
         return [b.value(share) for b, share in zip(self.free.values(), point, strict=True)]
 
-    def fixed(self, name: str, values: Values, last: Phase | None) -> Group:
-        """The group with these values, with the phase `last` in place of the judged one.
+    def rounded(self, values: Any) -> np.ndarray:
+        """With whole numbers where they must be, along the last axis."""
+        return np.where(self.whole, np.round(values), values)
 
-        A parameter whose value is NaN has its starting value.
+    def snapped(self, shares: np.ndarray) -> np.ndarray:
+        """The shares of those rounded values, along the last axis."""
+        found, values = shares.copy(), self.rounded(self.spread(shares))
+        for j, bounds in enumerate(self.free.values()):
+            if self.whole[j]:
+                found[..., j] = np.vectorize(bounds.share)(values[..., j])
+        return found
+
+    def at_birth(self, values: Any) -> list[float]:
+        """These values for the parameters that act through training; for the rest, the start."""
+        own = self.values(self.start())
+        return [
+            x if values is None or j not in self.through else values[j] for j, x in enumerate(own)
+        ]
+
+    def fixed(self, name: str, values: Values, last: Phase | None) -> Group:
+        """The group with these values: in the phase `last`, or else in its earlier phases.
+
+        A parameter whose value is NaN has its starting value, and a tuple has one for each session.
         """
-        chosen = dict(zip(self.free, values, strict=False))
-        if np.isnan(values).any():
-            starts = dict(zip(self.free, self.values(self.start()), strict=True))
-            chosen = {key: starts[key] if np.isnan(x) else x for key, x in chosen.items()}
+        chosen: dict[Any, Any] = {}
+        for (key, bounds), value in zip(self.free.items(), values, strict=False):
+            if value != value:
+                value = self.values(self.start())[len(chosen)]
+            kind = round if bounds.whole else float
+            chosen[key] = tuple(map(kind, value)) if isinstance(value, tuple) else kind(value)
         recipes = {
-            keys: recipe.as_twin({at: value for (own, at), value in chosen.items() if own == keys})
+            keys: recipe.typical({at: value for (own, at), value in chosen.items() if own == keys})
             for keys, recipe in self.group.recipes()
         }
         group = self.group.with_recipes(recipes)
-        earlier = group.protocol[: 0 if self.shared and last else len(self.earlier)]
-        changes = {"protocol": [*earlier, last], "start_from": None} if last else {}
+        changes = {"protocol": [last], "start_from": None} if last else {}
+        earlier = group.protocol[: len(self.earlier)]
         return group.model_copy(update={"name": name, "protocol": earlier} | changes)
+
+    def at_values(self, values: Values, name: str = "twin", **length: int) -> Group:
+        """The group with these values, in the judged phase as the scenario has it."""
+        blocks = self.judged.blocks.typical({})
+        return self.fixed(name, values, self.judged.model_copy(update={"blocks": blocks} | length))
+
+    def settled(self, spec: Scenario) -> Scenario:
+        """With the seed that is part of the model, which `--seed` leaves as it is."""
+        return spec.model_copy(update={"seed": self.spec.fit.seed})
 
     def scenario(self, groups: list[Group]) -> Scenario:
         """The scenario with these groups, all under the interventions of the model's group."""
@@ -112,73 +154,38 @@ class Model:
         changes = {"cohort": groups, "interventions": plans, "record": {}, "compare": {}}
         return self.spec.model_copy(update=changes)
 
-    def of_twins(self, name: str, point: np.ndarray, trials: pd.DataFrame) -> Scenario:
-        """The scenario of twins, at this point, of the mouse with this name and these trials."""
-        return self.scenario([self.fixed(name, self.values(point), replaying(self.phase, trials))])
+    def of_twins(self, name: str, values: Values, trials: pd.DataFrame) -> Scenario:
+        """The scenario of twins, at these values, of the mouse with this name and these trials."""
+        return self.scenario([self.fixed(name, values, replaying(self.phase, trials))])
 
-    def born(self, cls: type[Kind], spec: Scenario, engine: Engine, number: int = 1) -> Kind:
+    def born(
+        self, cls: type[Kind], spec: Scenario, engine: Engine, number: int = 1, values: Any = None
+    ) -> Kind:
         """A mouse of one of its scenarios, which starts from the ancestor, if there is one."""
         mouse = cls(None, spec, number=number, engine=engine)
-        if saved := self.ancestor(engine):
+        if saved := self.ancestor(engine, values):
             saved.pass_on(mouse.parts())
         return mouse
 
-    def unshared(self) -> "Model":
-        """The same model, with twins that each go through their own training."""
-        own = copy.copy(self)
-        own.shared, own.trained = False, None
-        own.group = self.group.model_copy(update={"start_from": None})
-        return own
-
-    def _unreplayed(self) -> list[str]:
-        """The task's variables that the judged phase's schedule changes, and a replay would not."""
-        mouse = Mouse(None, self.scenario([self.group]))
-        task, schedule, rng = mouse.task, mouse.schedules[self.phase], stream(0, "probe")
-        others = [name for name in task.declared("state") if name not in task.replayed_columns()]
-        assembly.call(schedule.reserve, 1)
-        assembly.call(schedule.start_session, rng)
-        seen: set[tuple[str, str]] = set()
-        for _ in range(min(_PROBES, *(session.trials for session in mouse.plan))):
-            seen |= {(name, repr(getattr(task, name))) for name in others}
-            assembly.call(schedule.next_trial, task, rng)
-        return [name for name in others if sum(own == name for own, _ in seen) > 1]
-
-    def check(self, trials: pd.DataFrame) -> None:
+    def check(self) -> None:
         """Refuse what a twin would silently go without."""
         for name, plan in self.scenario([self.group]).interventions.items():
             if plan.sessions != Span() or plan.mice != Span():
                 problem = "a fit cannot follow a choice of sessions or mice; choose by phase"
                 raise self.spec.error([(("interventions", name), problem)])
-        if self.task.replay_trial is Task.replay_trial and (lost := self._unreplayed()):
-            raise InputError(
-                f"{self.task.__name__}.{lost[0]} is set before each trial, so a replay needs it. "
-                "Make it a column with the role 'condition', or set it in replay_trial"
-            )
-        if not (self.shared or self.group.start_from):
-            return
 
-        def parts(point: np.ndarray) -> list[Any]:
-            return list(Twin(None, self.of_twins("twin", point, trials)).parts().values())
-
-        start = self.start()
-        for i, name in enumerate(self.names):
-            moved = np.where(np.arange(len(start)) == i, (start + 0.5) % 1, start)
-            if not all(map(same_state, parts(start), parts(moved))):
-                raise InputError(
-                    f"{name} shapes the mouse at birth, so twins cannot start from one trained "
-                    "mouse; use --set fit.shared_training=null, and no start_from"
-                )
-
-    def ancestor(self, engine: Engine) -> checkpoint.Saved | None:
-        """The trained mouse that all twins start from, if there is one."""
-        if self.trained is None and not self.shared:
-            self.trained = checkpoint.starting_mouse(self.group, 1)
-        elif self.trained is None:
-            group, times = self.fixed("trained", [], None), self.spec.fit.shared_training or 1
+    def ancestor(self, engine: Engine, values: Any = None) -> checkpoint.Saved | None:
+        """The trained mouse that twins with these values start from, if there is one."""
+        key = tuple(self.at_birth(values))
+        if not self.earlier:
+            return checkpoint.starting_mouse(self.group, 1)
+        if (found := self._trained.get(key)) is None:
+            group, times = self.fixed("trained", key, None), self.spec.fit.shared_training or 1
             longer = [
-                p.model_copy(update={"sessions": p.sessions and p.sessions * times})
+                p.model_copy(update={"sessions": (p.sessions or 1) * times}) if p.trials else p
                 for p in group.protocol
             ]
-            spec = self.scenario([group.model_copy(update={"protocol": longer})])
-            self.trained = Mouse(None, spec, engine=engine).run().captured()
-        return self.trained
+            spec = self.settled(self.scenario([group.model_copy(update={"protocol": longer})]))
+            found = Mouse(None, spec, engine=engine).run().captured()
+            self._trained = dict([*self._trained.items(), (key, found)][-_KEPT:])
+        return found

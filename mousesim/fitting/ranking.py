@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from mousesim.fitting.comparison import by_mouse, ranking, selection
+from mousesim.fitting.comparison import by_mouse, selection, with_times
 from mousesim.fitting.fits import Settings, fit_model, fit_needs, open_data
 from mousesim.fitting.folder import Fit, is_fit
 from mousesim.fitting.model import Model
@@ -149,5 +149,5 @@ def rank(
             draft.inbox / layout.LIKELIHOODS, pd.concat(fit.likelihoods for fit in fits)
         )
         files.write_csv(draft.inbox / layout.SCORES, scores)
-        files.write_csv(draft.inbox / layout.RANKING, table := ranking(scores))
+        files.write_csv(draft.inbox / layout.RANKING, table := with_times(scores))
     return Ranking(path, in_place(fits), scores, table, commonest)

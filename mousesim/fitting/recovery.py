@@ -11,11 +11,13 @@ from scipy.stats import qmc
 
 from mousesim.engine.driver import Engine
 from mousesim.engine.streams import stream
+from mousesim.fitting import pool
 from mousesim.fitting.fits import MAX_MICE, Settings
 from mousesim.fitting.folder import Fit
 from mousesim.fitting.model import Model
 from mousesim.fitting.ranking import fit_each, in_place, pooled_scores, require_distinct, study
 from mousesim.fitting.subjects import MAX_TRIALS, MIN_TRIALS
+from mousesim.fitting.survey import survey
 from mousesim.numerics.cache import digest
 from mousesim.runs import claims, writing
 from mousesim.runs.folder import Run
@@ -50,7 +52,7 @@ class Recovery:
             own = own.dropna(subset="value")
             pair = np.log(own[["true", "value"]]) if own.log_scale.any() else own[["true", "value"]]
             covered = own["true"].between(own.low, own.high).mean()
-            found = {"r": pair.corr().iloc[0, 1], "covered": covered, "mice": len(own)}
+            found = {"r": pair.corr().iloc[0, 1], "covered": covered, "mice": own.mouse.nunique()}
             rows.append({"model": model, "parameter": name, **found})
         return pd.DataFrame(rows)
 
@@ -87,22 +89,30 @@ def _simulate(
     truths = []
     for model in models:
         length = {"sessions": sessions, "trials": -(-trials // sessions)}
-        last = model.judged.model_copy(update=length | {"blocks": model.judged.blocks.as_twin({})})
         rng = stream(model.spec.seed, model.name, "recovery")
         shares = qmc.LatinHypercube(len(model.free), seed=rng).random(mice)
         for number, point in enumerate(MARGIN + (1 - 2 * MARGIN) * shares, 1):
-            values, name = model.values(point), assembly.mouse_name(model.name, number)
-            spec = model.scenario([model.fixed(model.name, values, last)])
-            table = model.born(Mouse, spec, engine, number).run().trials
+            steps = rng.normal(0, model.drifts, (sessions - 1, len(point)))
+            walk = np.cumsum([point, *steps[: sessions * model.drifting]], 0)
+            values, name = [*map(model.values, walk)], assembly.mouse_name(model.name, number)
+            own = [x if len(set(x)) > 1 else x[0] for x in zip(*values, strict=True)]
+            spec = model.scenario([model.at_values(own, model.name, **length)])
+            table = model.born(Mouse, spec, engine, number, values[0]).run().trials
             file = draft.inbox / layout.TRIALS / layout.file_name(len(who))
             files.write(file, table.to_parquet())
             who.append({"mouse": name, "group": model.name})
-            for parameter, value, own in zip(model.names, values, model.free.values(), strict=True):
-                truths.append((model.name, name, parameter, value, own.logarithmic))
+            for (session, j), value in np.ndenumerate(values):
+                level, scale = (
+                    str(session + 1) * model.drifting,
+                    [*model.free.values()][j].logarithmic,
+                )
+                truths.append((model.name, name, level, model.names[j], value, scale))
     files.write(draft.inbox / layout.MICE, pd.DataFrame(who).to_parquet())
     record = {"complete": True, "kind": "simulated", "name": "synthetic", "mice": len(who)}
     writing.write_record(draft, record | {"task": describe_task(models[0].task)})
-    return pd.DataFrame(truths, columns=["model", "mouse", "parameter", "true", "log_scale"])
+    return pd.DataFrame(
+        truths, columns=["model", "mouse", "level", "parameter", "true", "log_scale"]
+    )
 
 
 def _confusion(scores: pd.DataFrame, mice: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -136,6 +146,8 @@ def recover(
         raise InputError(f"--mice must be from 3 to {MAX_MICE // len(models):,}, not {mice}")
     if not 2 * MIN_TRIALS <= trials <= MAX_TRIALS // 2:
         raise InputError(f"--trials must be from {2 * MIN_TRIALS} to {MAX_TRIALS // 2:,}")
+    for model in (model for model in models if model.earlier):  # which act through training?
+        survey(model, pool.drawn(model), Engine(chosen.engine))
     size = mice * len(models)
     record = {"kind": "recovery", "mice": size, "models": names, "trials": trials}
     record["scenarios"] = [digest(model.spec.to_yaml()) for model in models]
@@ -148,7 +160,9 @@ def recover(
         data = Run(folder)
         fits = fit_each(models, data, draft.path, chosen, refit_own=True)
         found = pd.concat([fit.parameters.assign(model=fit.model) for fit in fits])
-        parameters = truths.merge(found, how="left", on=["model", "mouse", "parameter"])
+        found["level"] = found.level.fillna("") if "level" in found else ""
+        parameters = truths.merge(found, how="left", on=["model", "mouse", "level", "parameter"])
+        parameters = parameters.drop(columns=["level"] * (not parameters.level.any()))
         scores = pooled_scores(fits)
         confusion = _confusion(scores, data.mice, names)
         files.write_csv(draft.inbox / layout.RECOVERY, parameters)

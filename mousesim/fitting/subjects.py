@@ -38,7 +38,8 @@ class Subject:
 
     The trials that count are the controls. Those under a further intervention are only history.
     Each trial's `level` is its place among the `levels` of the column `by`, which have parameters
-    of their own. `folds` is None for odd against even sessions, and 0 if all are predicted.
+    of their own; under drift they are the sessions.
+    `folds` is None for odd against even sessions, and 0 if all are predicted.
     """
 
     name: str
@@ -57,6 +58,7 @@ class Subject:
         sessions: int | None,
         folds: int | None = None,
         by: str | None = None,
+        drifting: bool = False,
     ) -> "Subject":
         """From a run folder's rows for one mouse. `sessions` keeps that many, from the first."""
         name = str(trials.mouse.iloc[0])
@@ -80,6 +82,8 @@ class Subject:
         controls = np.zeros(len(trials), bool)
         for own in (level == i for i in range(len(levels))):
             controls[own] = next(iter(conditions.masks(trials[own]).values()))
+        if drifting:
+            level, levels = _levels(trials, SESSION, task)
         even = trials.session % 2 == 0
         if even[controls].nunique() == 1:
             even = trials.session.isin(np.unique(trials.session[controls])[1::2])
@@ -129,6 +133,11 @@ class Subject:
         return dataclasses.replace(self, trials=self.trials[~self.held_out])
 
     @property
+    def starts(self) -> np.ndarray:
+        """The first row of each session."""
+        return np.flatnonzero(np.diff(self.columns["session"], prepend=np.nan))
+
+    @property
     def held_out(self) -> np.ndarray:
         return self.columns["held_out"]
 
@@ -161,15 +170,12 @@ class Subject:
         """Whether there are enough response times to fit."""
         return bool((self.answered & (self.times > 0)).sum() >= MIN_TIMED)
 
-    def obstacle(self) -> str | None:
+    def obstacle(self, needed: int) -> str | None:
         """Why it cannot be fitted, if it cannot."""
-        choices = self.choices[self.answered & ~self.held_out]
-        if len(choices) < MIN_TRIALS:
-            return f"it has {len(choices)} answered trials to fit, and a fit needs {MIN_TRIALS}"
-        if min((choices == -1).sum(), (choices == 1).sum()) < MIN_TRIALS / 10:
-            side, share = "right" if choices.mean() > 0 else "left", 0.5 + abs(choices.mean()) / 2
-            return (
-                f"it goes {side} on {share:.0%} of the answered trials to fit, which leaves too "
-                "few other choices to tell any parameter by"
-            )
+        choices = self.choices[self.answered]
+        if len(choices) < needed:
+            return f"it has {len(choices)} answered trials, and this fit needs {needed}"
+        if (choices == choices[0]).all():
+            side = "right" if choices[0] == 1 else "left"
+            return f"it never switches, and always going {side} tells no parameter"
         return None

@@ -1,12 +1,13 @@
 """A twin is a simulated mouse that stands in for one real mouse, and meets its conditions."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mousesim.importing.replay import Replay
+from mousesim.importing.replay import Replay, assigned
 from mousesim.scenario import Phase
 from mousesim.scenario.recipe import Recipe
 from mousesim.simulation import log
@@ -32,11 +33,23 @@ def replaying(name: str, trials: pd.DataFrame) -> Phase:
     return Phase.model_construct(name=name, blocks=replay)
 
 
-class TooSlow(Exception):
-    """A simulation passed its limit of ticks."""
+def replayed(twin: Mouse, trials: pd.DataFrame, columns: Sequence[str]) -> dict[str, Any]:
+    """The fields of a `Replaying` for these trials. What is not a number in them is NaN."""
+    names = twin.task.replayed_columns()
+    table = trials.reindex(columns=[*{*names, *columns}]).apply(pd.to_numeric, errors="coerce")
+    choices = table[twin.task.columns_with("choice")[0]].fillna(0).to_numpy(int)
+    return {
+        "real": np.array(table[[*names, *columns]], float, order="C"),
+        "split": len(names),
+        "replayed": (targets := assigned(twin.task)),
+        "pasted": len(targets),
+        "actions": np.array([0, -1, twin.policy.n_actions - 1])[choices + 1],
+    }
 
 
 class Twin(Mouse):
+    levelled = False
+
     @property
     def replay(self) -> Any:
         return self.schedules[self.plan[-1].phase]
@@ -62,21 +75,16 @@ class Twin(Mouse):
                     active[name] = np.logical_or.reduce(named)
         return active
 
-    @property
-    def ticks(self) -> int:
-        """Those of its whole life so far."""
-        return int(sum(rows.columns["n_ticks"].sum() for rows in self.log.rows[log.TRIALS]))
+    def levels(self, phase: str, sessions: np.ndarray, earlier: int) -> np.ndarray:
+        """Those of the real trials, if it has been given values for them."""
+        if not self.levelled:
+            return super().levels(phase, sessions, earlier)
+        return np.asarray(self.replay.table().level)[self.replayed :][: len(sessions)]
 
-    def simulate(self, most_ticks: float = np.inf) -> dict[str, np.ndarray]:
+    def simulate(self) -> dict[str, np.ndarray]:
         """Run to the end, and return the columns of the replayed phase."""
-
-        def watch(share: float) -> None:
-            if self.ticks > most_ticks:
-                raise TooSlow
-
         try:
-            self.run(watch)
-            watch(1)
+            self.run()
         finally:
             self.remove()
         parts = [r.columns for r in self.log.rows[log.TRIALS] if r.phase == self.plan[-1].phase]

@@ -7,7 +7,6 @@ import numpy as np
 
 from mousesim.numerics.cache import kernel
 
-_TRACES = (0, 3, 20)  # time constants in trials; 0 is the last trial alone
 _LONGEST_GAP = 200
 
 
@@ -27,11 +26,14 @@ def trace(values: np.ndarray, trials: Mapping[str, np.ndarray], constant: float)
     return np.concatenate(found)
 
 
-def choice_traces(
-    choices: np.ndarray, won: np.ndarray, trials: Mapping[str, np.ndarray]
-) -> list[np.ndarray]:
-    """Short and long traces of the choices that won, and of those that did not."""
-    return [trace(choices * kind, trials, constant) for kind in (won, ~won) for constant in _TRACES]
+@kernel
+def fade(values: np.ndarray, keep: np.ndarray, first: np.ndarray, means: np.ndarray) -> None:
+    """Write the `means` of each column's earlier values, which begin again at each `first` row."""
+    for t in range(len(values)):
+        for j in range(len(keep)):
+            means[t, j] = (
+                0 if first[t] else values[t - 1, j] + keep[j] * (means[t - 1, j] - values[t - 1, j])
+            )
 
 
 @kernel

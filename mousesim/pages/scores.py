@@ -6,7 +6,15 @@ from pathlib import Path
 import pandas as pd
 
 from mousesim.fitting import Fit
-from mousesim.fitting.comparison import CANNOT_TELL, by_mouse, pairs, ranking
+from mousesim.fitting.comparison import (
+    CANNOT_TELL,
+    RESOLUTION,
+    by_mouse,
+    errors,
+    has_times,
+    pairs,
+    ranking,
+)
 from mousesim.pages import fit_figures
 from mousesim.pages.comparisons import EXACT
 from mousesim.pages.panels import Picture, picture
@@ -25,13 +33,66 @@ def _p_values(row: pd.Series) -> list[str]:
     return [p_value(row.p), p_value(row.p_adjusted)]
 
 
+def _with_error(bits: float, error: float) -> str:
+    return f"{bits:.3f}" + f" ± {error:.4f}" * bool(error)
+
+
+def _simulated(column: str) -> str:
+    return (
+        " ± is the Monte Carlo error of a mean. With such a model, a verdict takes three of those "
+        f"and {RESOLUTION[column]} bits, and must hold without any mice whose fits are not sound."
+    )
+
+
+def times(scores: pd.DataFrame) -> list[Table]:
+    if not has_times(scores):
+        return []
+    ranked, rows = ranking(scores, "time_bits"), []
+    for place, row in ranked.iterrows():
+        against = [difference(row), *_p_values(row)] if place else [""] * 3
+        rows.append([row.model, _with_error(row.time_bits, row.time_error), *against, row.verdict])
+    note = (
+        "Whether each trial is answered and, given the choice, its bin of time. In bits a trial "
+        "above the mouse's own histogram of its earlier trials, which knows no stimulus."
+    )
+    header = ["Model", "Bits", "Less the best", "p", "Adjusted p", "Verdict"]
+    if len(rows) == 1:
+        return [Table("Prediction of times", note, ["Model", "Bits of time"], [rows[0][:2]])]
+    return [
+        Table(
+            "Prediction of times",
+            note + _simulated("time_bits"),
+            ["Model", "Bits of time", *header[2:]],
+            rows,
+        )
+    ]
+
+
+def checks(fits: Sequence[Fit]) -> list[Table]:
+    rows = [
+        [fit.model, f"{own.sound.sum()} of {len(own)}", str(own.refined.sum())]
+        + [f"{gap:.3f}" if gap == gap else "" for gap in own[["choice_gap", "time_gap"]].max()]
+        + [f"{own[name].sum():,}" for name in ("untimed", "unexplained")]
+        for fit in fits
+        if len(own := fit.checks)
+    ]
+    note = (
+        "A gap is what the stand-in loses against the filter, in bits a trial, in the worst mouse. "
+        "Where it was too large, the stand-in was refined; if it still was, the fit is not sound. "
+        "An untimed trial counts by its choice. An unexplained one ended as no particle's did, and "
+        "was told to them all."
+    )
+    header = ["Model", "Sound", "Refined", "Choice gap", "Time gap", "Untimed", "Unexplained"]
+    return [Table("The stand-in against the filter", note, header, rows)] if rows else []
+
+
 def held_out(scores: pd.DataFrame, fit: Fit, out: Path) -> tuple[list[Table], list[Picture]]:
     """`fit` tells how the sessions were held out."""
     if scores.empty:
         return [], []
     wide = by_mouse(scores)
     if fit.settings.get("given"):
-        rows = [[model, f"{bits:.3f}"] for model, bits in wide.mean().items()]
+        rows = [[name, _with_error(x, errors(scores)[name])] for name, x in wide.mean().items()]
         note = "On every answered trial, in bits a trial above a coin. The mean across mice."
         return [Table("Prediction of choices", note, ["Model", "Bits"], rows)], []
     ranked, rows = ranking(scores), []
@@ -39,7 +100,7 @@ def held_out(scores: pd.DataFrame, fit: Fit, out: Path) -> tuple[list[Table], li
     for place, row in ranked.iterrows():
         gain = "" if row.model == base else difference(compare_paired(wide[row.model], wide[base]))
         against = [difference(row), *_p_values(row), f"{row.ahead} of {row.mice}"]
-        own = [row.model, f"{row.held_out_bits:.3f}", gain]
+        own = [row.model, _with_error(row.held_out_bits, row.error), gain]
         rows.append(own + (against if place else [""] * len(against)) + [row.verdict])
     folds = fit.settings.get("folds")
     split = f"each of {folds} folds of sessions in turn" if folds else "the even sessions"
@@ -48,6 +109,7 @@ def held_out(scores: pd.DataFrame, fit: Fit, out: Path) -> tuple[list[Table], li
         "above a coin. Means across mice, with paired 95% intervals that go with p; adjusted p "
         f"allows for all pairs. {EXACT}"
     )
+    note += _simulated("held_out_bits") * bool(ranked.error.any())
     header = ["Model", "Bits", f"Less {base}", "Less the best", "p", "Adjusted p"]
     caption = "A dot for each mouse, and the mean, with its 95% interval if there are six mice."
     figure = fit_figures.scores(scores, list(ranked.model))
@@ -72,7 +134,7 @@ def head_to_head(scores: pd.DataFrame, models: list[str]) -> list[Table]:
             difference(row),
             *_p_values(row),
             f"{row.ahead:g} of {row.mice:g}",
-            "worse" if row.p_adjusted < LEVEL else CANNOT_TELL,
+            "worse" if row.real else CANNOT_TELL,
         ]
         for _, row in found[found.model.isin(models) & found.against.isin(models)].iterrows()
     ]

@@ -40,7 +40,7 @@ def _differences(statistics: dict[str, pd.DataFrame]) -> Table:
 class TwinReport:
     """`twins` and `curves` are the fit's. Only the mice in `shown` get panels of their own.
 
-    A fit by exact likelihood has `profiles` too, which are the task's `measure_curves`: `mouse`,
+    Its `profiles` are the task's `measure_curves`: `mouse`,
     the axes' `x_label` and `y_label`, `x`, `real` and `twin`. Its `examples` are a session each of
     a few mice: `mouse`, `session`, `trial`, the task's columns and the model's `p_right`.
     """

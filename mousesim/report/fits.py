@@ -104,8 +104,12 @@ def _by_mouse(fit: Fit) -> list[Table]:
     results, misfit = fit.fitted[:MAX_SHOWN], "misfit" in fit.fitted[0]
     if fit.settings.get("by") or not results[0]["parameters"]:
         return []
+    doubtful = set(fit.checks.mouse[fit.checks.sound.eq(False)])
     rows = [
-        [result["mouse"], *([f"{result['misfit']:.1f}"] if misfit else [])]
+        [
+            result["mouse"] + "!" * (result["mouse"] in doubtful),
+            *([f"{result['misfit']:.1f}"] if misfit else []),
+        ]
         + [
             "no effect"
             if p.get("no_effect")
@@ -115,7 +119,8 @@ def _by_mouse(fit: Fit) -> list[Table]:
         for result in results
     ]
     names = [re.sub("[._]", " ", short(p["parameter"])) for p in results[0]["parameters"]]
-    note = "† at a bound; ? unconstrained." + misfit * (
+    note = "† at a bound; ? unconstrained." + " ! not sound." * bool(doubtful)
+    note += misfit * (
         " Misfit is the mean squared gap between the mouse's statistics and its twins', in units "
         "of their errors: about 1 or less for a true model."
     )
@@ -127,7 +132,7 @@ def _methods(fits: Sequence[Fit]) -> list[Table]:
     rows = [
         [
             fit.model,
-            f"Simulated, with no exact likelihood: {reason}"
+            f"A learned likelihood and a particle filter, since {reason}"
             if fit.fitted
             else "Left out: it fitted no mouse",
         ]
@@ -179,8 +184,12 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
     lead += [f"The first {MAX_SHOWN} are shown one by one."] * (len(fit.fitted) > MAX_SHOWN)
     if (fit.path / layout.TRAINED).exists():
         lead.append("All twins start from one trained mouse, so the values apply after training.")
+    if through := fit.settings.get("through"):
+        lead.append(f"Each twin is born and trained with its own {', '.join(map(short, through))}.")
     opening += [
+        *scores.times(fit.scores),
         *_methods([fit]),
+        *scores.checks([fit]),
         *scores.likelihoods([fit]),
         *twins.tables,
         *_overall(parameters, by),
@@ -197,8 +206,9 @@ def report_ranking(result: Ranking) -> Written:
     out = result.path / layout.REPORT
     opening, pictures = scores.held_out(result.scores, result.fits[0], out)
     opening += scores.head_to_head(result.scores, [fit.model for fit in result.fits])
+    opening += scores.times(result.scores)
     opening += [*scores.commonest(result.selection), *scores.likelihoods(result.fits)]
-    opening += [*_methods(result.fits), *_no_effect(result.fits)]
+    opening += [*_methods(result.fits), *scores.checks(result.fits), *_no_effect(result.fits)]
     lead = [f"Over the {result.table.mice.iloc[0]} mice that every model scored."]
     return write_report_page(out, "Ranking", lead, opening, pictures, [], _sources(result.fits))
 
@@ -230,7 +240,8 @@ def report_recovery(result: Recovery) -> Written:
     ]
     note = "Pearson's r of fitted with true values; of their logarithms, if sought on that scale."
     header = ["Model", "Parameter", "r", "95% interval held", "Mice fitted"]
-    opening += [Table("Parameters", note, header, rows), *_no_effect(result.fits)]
+    opening += [Table("Parameters", note, header, rows), *scores.checks(result.fits)]
+    opening += _no_effect(result.fits)
     for number, (model, own) in enumerate(result.parameters.groupby("model", sort=False), 1):
         if own.value.notna().any():
             figure = fit_figures.recovered(

@@ -1,4 +1,4 @@
-"""What a parameter says to `mousesim fit`: `{value: ..., twin: ..., free: [low, high]}`."""
+"""What a parameter says to `mousesim fit`: `{value: ..., free: [low, high], drift: ...}`."""
 
 import math
 from collections.abc import Sequence
@@ -9,11 +9,13 @@ from pydantic.fields import FieldInfo
 
 from mousesim.scenario.distributions import Distribution
 
-MARKS = ("free", "twin")
+MARKS = ("free", "by_session")
+RETIRED = "twin"
+"""Format 1's value for fits alone. It is read and dropped, as a fit and a run have one mouse."""
 
 
 def is_marked(value: Any) -> bool:
-    return isinstance(value, dict) and any(mark in value for mark in MARKS)
+    return isinstance(value, dict) and any(mark in value for mark in (*MARKS, RETIRED))
 
 
 class Bounds(NamedTuple):
@@ -74,21 +76,32 @@ class Spread:
 
 
 class Mark(NamedTuple):
-    """`twin` replaces the parameter's value in a fit; with `bounds`, it is only the start."""
+    """`drift` is the SD of a fitted value's step between sessions, as a share of the bounds."""
 
-    bounds: Bounds | None
-    twin: Any
+    bounds: Bounds | None = None
+    drift: float | None = None
+    by_session: tuple[float, ...] = ()
+    retired: Any = None
 
     @classmethod
     def parse(cls, written: dict[str, Any], field: FieldInfo) -> "Mark":
         """Raises `ValueError`."""
-        if other := set(written) - {*MARKS, "value"}:
-            raise ValueError(f"free and twin go with value, not with {min(other)}")
-        if isinstance(written.get("twin"), dict):
-            raise ValueError("twin takes one value, not a mapping")
+        if other := set(written) - {*MARKS, RETIRED, "value", "drift"}:
+            raise ValueError(f"free and drift go with value, not with {min(other)}")
         bounds = Bounds.parse(written["free"], field) if "free" in written else None
-        return cls(bounds, written.get("twin"))
+        if (drift := written.get("drift")) is not None:
+            if type(drift) not in (int, float) or not 0 < drift <= 1:
+                raise ValueError(
+                    "drift is a share of the bounds, above 0 and at most 1, as in 0.05"
+                )
+            if not bounds:
+                raise ValueError("drift goes with free: [low, high]")
+        values = written.get("by_session") or []
+        if not isinstance(values, list) or any(type(x) not in (int, float) for x in values):
+            raise ValueError("by_session takes a list of numbers")
+        return cls(bounds, drift, tuple(values), written.get(RETIRED))
 
-    def written(self, value: Any) -> dict[str, Any]:
-        twin = {} if self.twin is None else {"twin": self.twin}
-        return {"value": value} | twin | ({"free": list(self.bounds[:2])} if self.bounds else {})
+    def written(self, value: Any) -> Any:
+        marks = self.bounds and list(self.bounds[:2]), list(self.by_session), self.drift
+        given = {name: mark for name, mark in zip((*MARKS, "drift"), marks, strict=True) if mark}
+        return {"value": value} | given if given else value

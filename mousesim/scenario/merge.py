@@ -11,13 +11,23 @@ from mousesim.components.mechanism import Mechanism
 from mousesim.scenario.distributions import ARGUMENTS, is_distribution
 from mousesim.scenario.document import Items, Place, Table, adopt, entry
 from mousesim.scenario.fields import model_in
-from mousesim.scenario.free import MARKS, is_marked
+from mousesim.scenario.free import MARKS, RETIRED, is_marked
 from mousesim.support.errors import InputError
 
 _HOLD_COMPONENTS = {*SLOTS, "task", "blocks"}
 SECTIONS = ["format", "name", "description", "seed", "sample", "task", "protocol", "mouse", "fit"]
 SECTIONS += ["cohort", "record", "interventions", "compare", "save_mice", "plugins", "extends"]
-_TAKEN = {*SECTIONS, *_HOLD_COMPONENTS, *ARGUMENTS, *MARKS, "value", "type", "rig", "mechanisms"}
+_TAKEN = {
+    *SECTIONS,
+    *_HOLD_COMPONENTS,
+    *ARGUMENTS,
+    *MARKS,
+    RETIRED,
+    "value",
+    "type",
+    "rig",
+    "mechanisms",
+}
 
 Classes = Mapping[str, type[Component]]
 Keys = tuple[str, ...]
@@ -96,7 +106,11 @@ def merge(base: Any, over: Any, classes: Classes, under: Any = None) -> Any:
 
     A new `type` keeps the values of the fields that it has from the same declaration as the old.
     """
-    if is_marked(base) and isinstance(over, Table) and (is_marked(over) or "value" in over):
+    if (
+        is_marked(base)
+        and isinstance(over, Table)
+        and (is_marked(over) or over.keys() & {"value", "drift"})
+    ):
         return Table(base | over, base.places | over.places)
     if is_marked(over) and base is not None:  # marking a parameter keeps its value
         return Table({"value": base} | over, over.places)

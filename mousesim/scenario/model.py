@@ -128,7 +128,7 @@ class Comparison(Section):
 
 
 class Fitting(Section):
-    """How `mousesim fit` trains a twin before it meets the real mouse's stimuli."""
+    """How `mousesim fit` trains a twin, and what it fits the twin to."""
 
     shared_training: int | None = Field(
         None,
@@ -136,6 +136,10 @@ class Fitting(Section):
         le=1000,
         description="Train one mouse, for this many times the sessions, and start all from it",
     )
+    time_weight: float = Field(
+        1.0, ge=0, le=1, description="What response times count for in the search, beside choices"
+    )
+    seed: int = Field(0, ge=0, description="Of that training and of the learned likelihood")
 
 
 class Scenario(Section):

@@ -58,8 +58,9 @@ class Recipe:
             for option in distribution.arguments if distribution.kind == "choice" else ():
                 recipe.make(lambda k, d, at=keys, x=option: x if k == at else d.quantile(0.5))  # type: ignore[misc]
         recipe = cls(component, _complete(typical, given), marks)
-        if any(mark.twin is not None for mark in marks.values()):
-            recipe.as_twin({}).make(lambda keys, distribution: None)
+        for keys, mark in marks.items():
+            for value in mark.by_session:
+                recipe.typical({keys: value}).make(lambda keys, distribution: None)
         return recipe
 
     def make(self, pick: Pick) -> Component:
@@ -84,13 +85,15 @@ class Recipe:
             holder[keys[-1]] = plain(mark.written(holder[keys[-1]]))
         return {"type": self.cls.__name__, **values}
 
-    def as_twin(self, chosen: Mapping[Keys, Any]) -> "Recipe":
-        """With the `chosen` values, or else those marked `twin`, or else the medians."""
+    def typical(self, chosen: Mapping[Keys, Any]) -> "Recipe":
+        """With the `chosen` values, and the medians of distributions. A tuple is by session."""
         values = _fill(self.values, (), lambda keys, law: law.quantile(0.5), lambda path: path)
-        twin = {keys: mark.twin for keys, mark in self.marks.items() if mark.twin is not None}
-        for keys, value in {**twin, **chosen}.items():
+        by_session = {keys: mark.by_session for keys, mark in self.marks.items()}
+        for keys, value in chosen.items():
+            by_session[keys] = value if isinstance(value, tuple) else ()
+            value = value[0] if by_session[keys] else value
             _holder(values, keys)[keys[-1]] = value
-        return Recipe(self.cls, values, {})
+        return Recipe(self.cls, values, {k: Mark(by_session=x) for k, x in by_session.items() if x})
 
 
 def _holder(values: Any, keys: Keys) -> Any:
@@ -150,13 +153,20 @@ def _read(
         if field is None or role(field) != "parameter":
             problems.append(((*keys, name), unknown_key(name, model)))
             continue
-        if is_marked(value) and not model_in(field):
+        alone = (
+            isinstance(value, dict)
+            and [*value] == ["value"]
+            and {float, int} & {*annotations_in(field.annotation)}
+        )
+        if (alone or is_marked(value)) and not model_in(field):
             try:
                 mark = marks[*keys, name] = Mark.parse(value, field)
             except ValueError as error:
                 problems.append(((*keys, name), str(error)))
                 continue
-            stand_in = mark.bounds.value(0.5) if mark.bounds else mark.twin
+            stand_in = (
+                mark.bounds.value(0.5) if mark.bounds else [*mark.by_session, mark.retired][0]
+            )
             usual = values.get(name, stand_in if field.is_required() else field.default)
             value = value.get("value", usual)
         if is_distribution(value):

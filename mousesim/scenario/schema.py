@@ -82,7 +82,12 @@ def _parameter(field: FieldInfo, definitions: dict[str, Any]) -> dict[str, Any]:
     bounds = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
     marked = {
         "type": "object",
-        "properties": {"free": bounds, "twin": value, "value": {"anyOf": options}},
+        "properties": {
+            "free": bounds,
+            "drift": {"type": "number", "exclusiveMinimum": 0, "maximum": 1},
+            "by_session": {"type": "array", "items": {"type": "number"}},
+            "value": {"anyOf": options},
+        },
         "additionalProperties": False,
     }
     schema: dict[str, Any] = {"anyOf": [*options, marked]}

@@ -2,9 +2,11 @@
 
 import copy
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mousesim.components import SLOTS, Attention, Belief, LearningRule, Plant, Policy, Sensor
 from mousesim.components.base import Component
@@ -56,6 +58,13 @@ class AssembledMouse:
             else:
                 holder = self._mechanisms if isinstance(part, Mechanism) else self.__dict__
                 holder[str(keys[-1])] = part
+        self.varying: dict[tuple[str, ...], Sequence[float]] = {
+            (str(keys[-1]), *map(str, at)): mark.by_session
+            for keys, recipe in group.recipes()
+            for at, mark in recipe.marks.items()
+            if mark.by_session and keys[0] != "protocol"
+        }
+        self.fixed: set[tuple[str, ...]] = set()  # those of them that a fit sets by itself
         self.streams = Streams.create(self._mechanisms)
         self._connect([*self.parts()])
         self.experimenter = Experimenter(spec, group_name, number, self.parts(), self._bear)
@@ -160,6 +169,15 @@ class AssembledMouse:
     def parts(self) -> dict[str, Component]:
         """The component in each slot, the task and the mechanisms."""
         return {slot: self.__dict__[slot] for slot in (*SLOTS, "task")} | self._mechanisms
+
+    def locate(self, variable: Sequence[str]) -> tuple[Any, str]:
+        """The owner and the name of what a part's name, and attributes after it, lead to."""
+        part, *between, name = variable
+        return functools.reduce(getattr, between, self.parts()[part]), name
+
+    def levels(self, phase: str, sessions: np.ndarray, earlier: int) -> np.ndarray:
+        """Which of its values each `varying` parameter has on the coming trials; -1 for its own."""
+        return np.where(phase == self.plan[-1].phase, sessions - earlier - 1, -1)
 
     def _stateful(self) -> dict[str, Component]:
         return self.parts() | {f"blocks.{name}": part for name, part in self.schedules.items()}

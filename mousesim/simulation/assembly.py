@@ -1,5 +1,6 @@
 """The steps of making a mouse: drawing, linking and checking its components."""
 
+import contextlib
 import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -149,6 +150,21 @@ def max_ticks(task: Any) -> int:
             f"{type(task).__name__}: a trial may have 1 to {MAX_TICKS:,} ticks, not {ticks:,}"
         )
     return ticks
+
+
+def most_ticks(task: Any, varying: Iterable[tuple[Declared, str, Iterable[Any]]]) -> int:
+    """`max_ticks`, with each of these variables at that of its values which allows the most."""
+    most = max_ticks(task)
+    with contextlib.ExitStack() as undo:
+        for owner, name, values in varying:
+            undo.callback(setattr, owner, name, best := getattr(owner, name))
+            for value in values:
+                setattr(owner, name, value)
+                with contextlib.suppress(InputError):  # a trial with that value will say so
+                    if (ticks := max_ticks(task)) > most:
+                        most, best = ticks, value
+            setattr(owner, name, best)
+    return most
 
 
 def watched(parts: Iterable[Component]) -> list[tuple[Declared, str, int]]:

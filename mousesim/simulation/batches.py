@@ -6,7 +6,7 @@ import numpy as np
 
 from mousesim.components.base import Outcome
 from mousesim.engine import slopes, stacking
-from mousesim.engine.changes import Changes
+from mousesim.engine.changes import Changes, Setting
 from mousesim.engine.freezing import FrozenRule, frozen_rule
 from mousesim.engine.loop import STACKS, Batch, Rig
 from mousesim.engine.recorder import Probe, Recorder
@@ -40,7 +40,8 @@ def build(
 ) -> tuple[Batch, list[str]]:
     """What the engine needs for these trials, and the tables that it will fill."""
     parts, schedule, outcome = mouse.parts(), mouse.schedules[phase], Outcome()
-    max_ticks = assembly.max_ticks(mouse.task)
+    varying = {v: (*mouse.locate(v), own) for v, own in mouse.varying.items() if v[0] in parts}
+    max_ticks = assembly.most_ticks(mouse.task, varying.values())
     mechanisms, streams = mouse.mechanisms, mouse.streams
     slopes.connect(parts, streams, outcome, max_ticks)
     for part in (*parts.values(), schedule):
@@ -77,12 +78,18 @@ def build(
                 columns[variable] = parts.get(slot, rig), attribute
             probes[name] = Probe(columns, per_tick, wanted)
     rig.recorder = Recorder.create(list(probes.values()), max_ticks)
+    levels = mouse.levels(phase, sessions, earlier)
+    settings = [
+        Setting(owner, name, values[min(level, len(values) - 1)], False, levels == level)
+        for variable, (owner, name, values) in varying.items()
+        if variable not in mouse.fixed
+        for level in np.unique(levels[levels >= 0])
+    ]
+    settings += mouse.experimenter.settings(active, {**parts, "rig": rig})
     batch = Batch(
         rig=rig,
         blocks=schedule,
-        changes=Changes.create(
-            mouse.experimenter.settings(active, {**parts, "rig": rig}), len(trials)
-        ),
+        changes=Changes.create(settings, len(trials)),
         sessions=sessions,
         trials=trials,
         earlier_sessions=earlier,

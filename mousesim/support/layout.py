@@ -28,6 +28,7 @@ LEDGER = f"{OWN}/files.jsonl"
 PREDICTIONS, LATENTS, MODELS, SYNTHETIC = "predictions", "latents", "models", "synthetic"
 SCORES, PARAMETERS, TWINS = "scores.csv", "parameters.csv", "twins.csv"
 LIKELIHOODS, GROUPS, SELECTION = "likelihoods.csv", "groups.csv", "selection.csv"
+CHECKS = "checks.csv"
 RANKING, RECOVERY, CONFUSION = "ranking.csv", "recovery.csv", "confusion.csv"
 FITTED, TRAINED, STATE = "fitted.yaml", "trained.npz", "state.pt"
 PAPER, GAMES = ("paper", "ibl"), ("wheel", "background")

@@ -6,6 +6,7 @@ import pytest
 from scipy import special
 
 import mousesim as ms
+from mousesim.fitting import held_out
 from mousesim.fitting.baselines import DEFAULT, gru, predict_baselines, predict_gru
 from mousesim.fitting.baselines.glm import Glm
 from mousesim.fitting.baselines.hmm import Hmm, fit_hmm
@@ -139,3 +140,41 @@ def test_psytracks_filter_agrees_with_bayes_on_a_grid():
     start = Glm(np.zeros(2), np.zeros(1), np.eye(1))
     found = follow(design_of(np.ones((400, 1)), choices, 100), start, np.array([[0.02], [0.5]]))
     assert found == pytest.approx(exact, abs=0.03) and np.abs(found - exact).mean() < 0.006
+
+
+def test_the_baselines_see_neither_the_future_nor_held_out_choices():
+    trials = ms.Mouse().run().trials
+    before = predict_baselines(subject := Subject.of(trials, ms.WheelTask, None))
+    row, changed = np.flatnonzero(subject.held_out)[100], subject.trials.copy()
+    changed.loc[row, "choice"] *= -1
+    after = predict_baselines(Subject("m", "test", ms.WheelTask, changed))
+    pd.testing.assert_frame_equal(before[: row + 1], after[: row + 1])
+    assert before["action-kernel"][row + 1] != after["action-kernel"][row + 1]
+
+
+def test_a_tasks_own_baselines_are_never_worse_than_the_mouses_bias():
+    class Blind(ms.WheelTask):
+        @classmethod
+        def fit_baselines(cls, trials):
+            return {"bias": []}
+
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        choices = rng.choice([-1, 1], 2000, p=[0.4, 0.6])
+        rows = {"session": 1, "trial": range(1, 2001), "side": 1, "choice": choices}
+        trials = pd.DataFrame(rows).assign(counted=True, held_out=False)
+        found = predict_baselines(Subject("m", "test", Blind, trials), ())
+        assert list(found) == ["bias", "action-kernel"]
+        least = held_out.bits((choices == 1).mean(), choices) - 0.001
+        assert (found.apply(held_out.bits, args=[choices]) > least).all()
+
+
+def test_the_baselines_score_real_mice_as_published_models_do(ibl_mice):
+    scores = []
+    for trials in ibl_mice.by_mouse():
+        subject = Subject.of(trials, ms.WheelTask, None)
+        choices = subject.trials.choice[subject.scored]
+        scores.append(
+            predict_baselines(subject, ())[subject.scored].apply(held_out.bits, args=[choices])
+        )
+    assert np.mean(scores, axis=0) == pytest.approx([0.412, 0.435, 0.451, 0.522], abs=0.003)

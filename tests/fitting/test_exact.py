@@ -12,9 +12,10 @@ from scipy import optimize
 import mousesim as ms
 from mousesim.engine.driver import Engine
 from mousesim.fitting.hierarchy import Population
-from mousesim.fitting.likelihood import Exact, Likelihood
+from mousesim.fitting.likelihood import Exact, Likelihood, Odds
 from mousesim.fitting.maximising import Optimum, Search
 from mousesim.fitting.model import Model
+from mousesim.fitting.points import differences
 from mousesim.fitting.subjects import Subject
 
 PLUGIN = """
@@ -45,7 +46,7 @@ class Delta(SoftmaxPolicy):
         elif self.count == 400 and self.fault == 3:
             self.logits[0] = math.log(-self.beta - 1)
         elif self.fault == 4:
-            self.logits[0] += rng.normal()
+            self.logits[0] += 0.001 * rng.normal()
 
     def end_trial(self, outcome, rng):
         self.count += 1
@@ -271,9 +272,19 @@ def test_a_mouse_that_cannot_be_fitted_leaves_the_others(fault, message):
     assert set(fit.scores.mouse) == set(fit.parameters.mouse) == set(fit.latents.mouse) == {"good"}
 
 
-def test_hidden_noise_is_found():
-    with pytest.raises(ms.InputError, match="has none: its choices depend on random numbers"):
-        ms.fit("delta.yaml", mouse(), "out", overrides={"policy.fault": 4}, folds=2)
+def test_with_hidden_noise_the_filter_and_the_stand_in_agree_with_the_exact_likelihood():
+    data, options = mouse(sessions=6, trials=400), {"folds": 2, "baselines": False}
+    exact = ms.fit("delta.yaml", data, "exact", **options)
+    faint = {"policy.fault": 4}  # noise that is too faint to matter
+    noisy = ms.fit("delta.yaml", data, "noisy", overrides=faint, effort=0.4, **options)
+    assert "depend on random numbers" in noisy.settings["not_exact"] and noisy.checks.sound.all()
+    widths = exact.parameters.high - exact.parameters.low
+    assert ((noisy.parameters.value - exact.parameters.value).abs() < widths / 3).all()
+    assert ((noisy.parameters.high - noisy.parameters.low) / widths).between(0.7, 1.5).all()
+    ours, theirs = (fit.scores.set_index("model").loc["delta"] for fit in (noisy, exact))
+    assert ours.held_out_bits == pytest.approx(theirs.held_out_bits, abs=0.005) and ours.error > 0
+    both = [fit.latents.filter(["policy.right", "policy.rpe.own_trial"]) for fit in (noisy, exact)]
+    assert np.allclose(*both, atol=0.06, equal_nan=True)
 
 
 def test_a_ranking_says_what_it_cannot_tell_and_outlives_a_broken_model(capsys):
@@ -338,10 +349,10 @@ def test_mice_at_a_bound_do_not_drag_the_other_parameters():
     )
 
 
-class Threshold:
+class Threshold(Odds):
     """Goes right when a stimulus is above its first parameter. The second is idle."""
 
-    size, step, sessions = 2, 1e-6, np.zeros(1, int)
+    size, step, starts, slopes_of = 2, 1e-6, np.zeros(1, int), staticmethod(differences)
 
     def __init__(self):
         self.stimuli = (rng := np.random.default_rng(0)).random(500)

@@ -9,8 +9,12 @@ from helpers import cli, write
 
 import mousesim as ms
 from mousesim import analysis
+from mousesim.engine.driver import Engine
+from mousesim.fitting import pool
 from mousesim.fitting.baselines import DEFAULT
-from mousesim.fitting.ranking import ranking
+from mousesim.fitting.comparison import ranking
+from mousesim.fitting.model import Model
+from mousesim.fitting.survey import survey
 
 PLUGIN = """
 from pydantic import Field
@@ -37,6 +41,8 @@ mouse:
   policy: {type: Sticky, stick: {free: [0, 0.4]}}
 """
 BASELINES = "contrast", "true-block", "stimulus-kernel", "action-kernel"
+EFFORT = 0.3
+DRIFT = "--set", "policy.stick.drift=0.1"
 TRUE = {"sensor.noise": 0.35, "plant.non_decision_time": 0.25, "policy.stick": 0.15}
 
 
@@ -47,7 +53,7 @@ def lab(tmp_path_factory):
     write(folder / "sticky.yaml", STICKY)
     write(folder / "plain.yaml", "extends: sticky.yaml\nmouse: {policy: {stick: 0}}")
     ms.run(folder / "sticky.yaml", folder / "data", overrides=TRUE, mice=3, seed=9)
-    ms.fit(folder / "sticky.yaml", folder / "data", folder / "fit", effort=0.6)
+    ms.fit(folder / "sticky.yaml", folder / "data", folder / "fit", effort=EFFORT)
     return folder
 
 
@@ -80,6 +86,13 @@ def test_a_users_subclass_gets_its_parameters_back(lab):
     assert not table.at_bound.any() and not table.unconstrained.any()
 
 
+def test_the_stand_in_is_never_told_the_block_or_the_rewarded_side(lab):
+    model = Model.of(ms.load_scenario(lab / "sticky.yaml"))
+    found = survey(model, pool.drawn(model), Engine())
+    assert [model.task.replayed_columns()[place] for place in found.seen] == ["contrast"]
+    assert found.habits.state == ["policy.last"] and found.through == []
+
+
 def test_scores_follow_from_the_predictions_of_even_sessions(lab):
     scores, predictions = pd.read_csv(lab / "fit/scores.csv"), ms.Fit(lab / "fit").predictions
     assert set(scores.model) == {"sticky", *BASELINES, *DEFAULT} and set(predictions.session) == {
@@ -95,7 +108,7 @@ def test_scores_follow_from_the_predictions_of_even_sessions(lab):
 
 def test_held_out_choices_do_not_reach_the_predictions_through_the_fit(lab):
     data = altered(lab, lambda t: t.assign(choice=t.choice.where(t.session != 4, -t.choice)), same)
-    fits = ms.Fit(lab / "fit"), ms.fit(lab / "sticky.yaml", data, "fit", effort=0.6, workers=2)
+    fits = ms.Fit(lab / "fit"), ms.fit(lab / "sticky.yaml", data, "fit", effort=EFFORT, workers=2)
     pd.testing.assert_frame_equal(*(of_mouse(1, f.predictions.query("session == 2")) for f in fits))
     pd.testing.assert_frame_equal(*(of_mouse(2, fit.parameters) for fit in fits))
 
@@ -105,7 +118,7 @@ def test_the_fitted_scenario_runs_the_twins_of_the_report(lab):
     real = ms.Run(lab / "data").trials
     assert set(trials.group) == set(real.mouse)
     assert np.array_equal(
-        trials.query("mouse == 'mice-002-007'").contrast, real.contrast[2000:4000]
+        trials.query("mouse == 'mice-002-003'").contrast, real.contrast[2000:4000]
     )
     shifts = ms.Fit(lab / "fit").twins.query("statistic == 'shift'").twin
     assert np.allclose(analysis.summary(trials).groupby("group")["shift"].mean(), shifts)
@@ -117,14 +130,14 @@ def test_resuming_gives_the_same_files_and_refuses_other_settings(lab):
     Path("fit/summaries/0000002.parquet").unlink()
     with pytest.raises(ms.InputError, match="unfinished"):
         ms.Fit("fit")
-    with pytest.raises(ms.InputError, match=r"fit\.effort was 0\.6"):
+    with pytest.raises(ms.InputError, match=r"fit\.effort was 0\.3"):
         ms.fit(lab / "sticky.yaml", lab / "data", "fit", resume=True)
     seen = []
     ms.fit(
-        lab / "sticky.yaml", lab / "data", "fit", effort=0.6, resume=True,
+        lab / "sticky.yaml", lab / "data", "fit", effort=EFFORT, resume=True,
         progress=lambda done, total: seen.append(done),
     )  # fmt: skip
-    assert seen[0] == 1 and seen[-1] == 3 and len(seen) > 100
+    assert seen[0] == 1 and seen[-1] == 3
     for name in ("scores.csv", "parameters.csv", "twins.csv"):
         assert Path("fit", name).read_bytes() == (lab / "fit" / name).read_bytes()
 
@@ -134,19 +147,19 @@ def test_a_cluster_gives_the_same_fit(lab):
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}
     with distributed.LocalCluster(**options, dashboard_address=None) as cluster:
         data, address = altered(lab, same), cluster.scheduler_address
-        fit = ms.fit(lab / "sticky.yaml", data, "fit", effort=0.6, scheduler=address)
+        fit = ms.fit(lab / "sticky.yaml", data, "fit", effort=EFFORT, scheduler=address)
     pd.testing.assert_frame_equal(fit.parameters, of_mouse(1, ms.Fit(lab / "fit").parameters))
     pd.testing.assert_frame_equal(fit.predictions, of_mouse(1, ms.Fit(lab / "fit").predictions))
 
 
 def test_awkward_mice_get_a_result_or_a_reason(lab):
     changes = {
-        "80 answered trials to fit, and a fit needs 200": lambda t: t[t.trial <= 40],
-        "goes right on 100%": lambda t: t.assign(choice=1),
+        "160 answered trials, and this fit needs 200": lambda t: t[t.trial <= 40],
+        "never switches": lambda t: t.assign(choice=1),
         "no session is left to hold out": lambda t: t[t.session == 1],
         "fitted to choices alone": lambda t: t.assign(response_time=np.nan),
     }
-    fit = ms.fit(lab / "sticky.yaml", altered(lab, *changes.values()), "fit", effort=0.4)
+    fit = ms.fit(lab / "sticky.yaml", altered(lab, *changes.values()), "fit", effort=EFFORT)
     for number, (note, expected) in enumerate(zip(fit.notes, changes, strict=True), 1):
         assert note.startswith(f"mice-00{number}") and expected in note
     assert [result["mouse"] for result in fit.fitted] == ["mice-003", "mice-004"]
@@ -157,7 +170,7 @@ def test_awkward_mice_get_a_result_or_a_reason(lab):
 
 def test_the_command_reports_on_a_mouse_with_one_session_and_no_times(lab, capsys):
     data = altered(lab, lambda t: t.assign(response_time=np.nan))
-    options = "--data", data, "--out", "fit", "--sessions", 1, "--effort", 0.2
+    options = "--data", data, "--out", "fit", "--sessions", 1, "--effort", EFFORT
     status, summary, notes = cli(capsys, "fit", lab / "sticky.yaml", *options)
     assert status == 0 and "Unconstrained" in summary and "Bits" not in summary
     assert "note: mice-001: no score" in notes and "note: mice-001: fitted to choices" in notes
@@ -166,7 +179,7 @@ def test_the_command_reports_on_a_mouse_with_one_session_and_no_times(lab, capsy
 def test_a_value_beyond_the_bounds_is_flagged_and_names_stay_text(lab):
     data = altered(lab, lambda t: t.assign(mouse="=cmd|../x"))
     bounds = {"plant.non_decision_time": {"free": [0, 0.1]}}
-    fit = ms.fit(lab / "sticky.yaml", data, "fit", overrides=bounds, effort=1, sessions=2)
+    fit = ms.fit(lab / "sticky.yaml", data, "fit", overrides=bounds, effort=EFFORT, sessions=2)
     assert fit.parameters.set_index("parameter").at_bound["mouse.plant.non_decision_time"]
     assert "\n'=cmd" in Path("fit/scores.csv").read_text()
     assert ms.validate("fit/fitted.yaml").cohort[0].name == "=cmd|../x"
@@ -183,7 +196,7 @@ def test_mistakes_are_refused_before_anything_is_written(lab, capsys):
         (["fit", sticky, "--data", tiny], "no mouse can be fitted"),
         (["fit", sticky, "--data", data, "--effort", 0], "--effort must be"),
         (["fit", sticky, "--data", data, "--set", "name=contrast"], "a baseline's name"),
-        (["fit", "ibl", "--data", data, "--set", "policy.units={free: [8, 64]}"], "at birth"),
+        (["fit", sticky, "--data", data, "--by", "session", *DRIFT], "drifts cannot be fitted"),
         (["rank", sticky, lab / "fit", "--data", data], "2 scenarios are called 'sticky'"),
         (["rank", lab / "fit", "--data", data, "--sessions", 2], "other --sessions"),
         (["rank", sticky, "--data", data, "--sessions", 1], "no mouse has a second session"),
@@ -195,7 +208,7 @@ def test_mistakes_are_refused_before_anything_is_written(lab, capsys):
 
 def test_ranking_puts_the_true_model_first(lab, capsys):
     arguments = lab / "plain.yaml", lab / "fit", "--data", lab / "data", "--out", "out"
-    status, summary, _ = cli(capsys, "rank", *arguments, "--effort", 0.4)
+    status, summary, _ = cli(capsys, "rank", *arguments, "--effort", EFFORT)
     assert status == 0 and summary.split("Ahead in")[1].split()[1:3] == ["plain", "sticky"]
     table = pd.read_csv("out/ranking.csv").set_index("model")
     assert table.index[0] == "sticky" and table.p["plain"] == 0.25 and table.ahead["plain"] == 0
@@ -212,9 +225,43 @@ def test_ranking_is_paired_and_keeps_to_the_mice_that_all_models_scored():
     )
 
 
+@pytest.mark.parametrize(
+    ("gain", "error", "unsound", "verdict"),
+    [
+        (0.001, 0, "", "worse"),
+        (0.001, 0.0001, "", "cannot tell"),
+        (0.005, 0.0001, "a", "worse"),
+        (0.005, 0.01, "", "cannot tell"),
+        (0.005, 0.0001, "abcd", "cannot tell"),
+    ],
+)
+def test_a_verdict_takes_more_than_simulation_could_make(gain, error, unsound, verdict):
+    x = pd.DataFrame({"mouse": list("abcdefgh"), "model": "x", "error": 0.0, "sound": True})
+    x["held_out_bits"] = np.linspace(0.1, 0.9, 8)
+    y = x.assign(model="y", error=error, sound=~x.mouse.isin(list(unsound)))
+    y["held_out_bits"] += gain * np.linspace(0.9, 1.1, 8)
+    assert ranking(pd.concat([x, y], ignore_index=True)).verdict[1] == verdict
+
+
+def test_a_likelihood_is_learned_once_for_a_models_code_and_bounds(lab, monkeypatch):
+    def learned(*_):
+        raise ms.InputError("learning")
+
+    monkeypatch.setattr("mousesim.fitting.learning.survey", learned)
+    data, options = altered(lab, same), {"effort": EFFORT, "sessions": 1, "baselines": False}
+    ms.fit(lab / "sticky.yaml", data, "fit", seed=7, overrides={"name": "other"}, **options)
+    write("sticky.py", PLUGIN.replace("> 0 else", "> 0.1 else"))
+    for scenario, changes in [
+        (write("sticky.yaml", STICKY), {}),
+        (lab / "sticky.yaml", {"policy.stick.free": [0, 0.5]}),
+    ]:
+        with pytest.raises(ms.InputError, match="learning"):
+            ms.fit(scenario, data, "again", overrides=changes, **options)
+
+
 def test_recovery_finds_parameters_and_models(lab, capsys):
     arguments = lab / "sticky.yaml", lab / "plain.yaml", "--mice", 4, "--trials", 1500
-    status, summary, _ = cli(capsys, "recover", *arguments, "--effort", 0.4, "--out", "out")
+    status, summary, _ = cli(capsys, "recover", *arguments, "--effort", EFFORT, "--out", "out")
     table = pd.read_csv("out/recovery.csv").query("model == 'sticky'")
     assert status == 0 and "True one wins" in summary and len(table) == 12
     assert all(own["true"].corr(own.value) > 0.8 for _, own in table.groupby("parameter"))

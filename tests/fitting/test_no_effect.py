@@ -49,19 +49,23 @@ def lab(tmp_path_factory):
     return folder
 
 
-def test_a_parameter_without_effect_gets_a_reason_and_no_estimate(lab, capsys):
+def test_a_parameter_without_effect_gets_a_reason_and_one_of_training_an_estimate(
+    lab, capsys, undrawn
+):
     options = "--data", lab / "data", "--effort", 0.2
     status, summary, notes = cli(capsys, "fit", lab / "pupil.yaml", *options, "--out", "fit")
     table = pd.read_csv("fit/parameters.csv").set_index("parameter").fillna({"no_effect": ""})
     assert status == 0 and list(table.no_effect["mouse.policy.fade"]) == ["policy.lean is 0"] * 2
-    assert table.no_effect["mouse.policy.pace"].str.contains("shared_training=null").all()
+    pace = table.loc["mouse.policy.pace"]  # which does nothing after the training
+    assert (pace.low > 0.002).all() and (pace.low < 0.02).all() and (pace.high > 0.02).all()
     assert list(table[["value", "low", "high"]].isna().all(axis=1)) == list(table.no_effect != "")
     assert table.value["mouse.sensor.noise"].notna().all()
     page = Path("fit/report/report.html").read_text("utf-8")
     assert all("policy.lean is 0" in text for text in (summary, notes, page))
     assert "nan" not in summary.split() and "Trials without a choice" in summary
-    policy = ms.validate("fit/fitted.yaml").cohort[0].mouse.policy.values
-    assert (policy["pace"], policy["fade"]) == (0.02, 0.5)
+    twin = ms.Mouse(scenario="fit/fitted.yaml")
+    assert (twin.policy.pace, twin.policy.fade) == (pytest.approx(pace.value.iloc[0]), 0.5)
+    assert twin.policy.skill == pytest.approx(1 - (1 - twin.policy.pace) ** 200)
 
     status, summary, _ = cli(capsys, "rank", "fit", "--data", lab / "data", "--out", "rank")
     assert status == 0 and "policy.lean is 0" in summary and "It takes 6 mice" in summary
@@ -69,14 +73,8 @@ def test_a_parameter_without_effect_gets_a_reason_and_no_estimate(lab, capsys):
     assert (ranking.p_adjusted >= 0.5).all() and ranking.low.isna().all()
 
 
-def test_the_same_parameters_are_fitted_once_they_can_act(lab):
-    changes = {"fit.shared_training": None, "policy.lean": 0.1}
-    fit = ms.fit(lab / "pupil.yaml", lab / "data", "fit", overrides=changes, effort=0.2)
-    assert fit.parameters.value.notna().all() and not any(fit.parameters.no_effect)
-
-
-def test_recovery_says_what_cannot_be_recovered(lab, capsys):
-    options = "--mice", 3, "--trials", 800, "--effort", 0.1, "--out", "out"
+def test_recovery_says_what_cannot_be_recovered(lab, capsys, undrawn):
+    options = "--mice", 3, "--trials", 800, "--effort", 0.2, "--out", "out"
     status, summary, _ = cli(capsys, "recover", lab / "pupil.yaml", *options)
     assert status == 0 and "policy.lean is 0" in summary and "nan" not in summary
     assert (
@@ -92,7 +90,7 @@ def test_laser_trials_are_history_and_no_part_of_the_fit(lab, known):
     fixed = {"policy.pace": 0.02, "policy.fade": 0.5}
     data = ms.run(lab / "pupil.yaml", "data", overrides=laser, seed=5)
     fit = ms.fit(
-        lab / "pupil.yaml", data, "fit", overrides=fixed | (laser if known else {}), effort=0.5
+        lab / "pupil.yaml", data, "fit", overrides=fixed | (laser if known else {}), effort=0.2
     )
     assert 0.15 < fit.parameters.value[0] < 0.6 and "laser count only as history" in fit.notes[0]
     off = data.trials.query("session == 2 and intervention == ''")

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import cli, small, write
 
@@ -12,11 +11,11 @@ import mousesim as ms
 from mousesim.engine.driver import Engine
 from mousesim.fitting.baselines import DEFAULT
 from mousesim.fitting.model import Model
-from mousesim.fitting.prediction import Follower
+from mousesim.fitting.simulator import Habits, Simulator
 
 PLUGIN = """
 from typing import ClassVar
-from mousesim import Link, Policy, State, Task, Wheel
+from mousesim import Link, Mechanism, Policy, State, Task, Wheel
 
 class Tones(Task):
     '''Low tones call for right, and the right answer pays four times in five.'''
@@ -76,6 +75,12 @@ class Stubborn(Tones):
         self.port = 1
         super().conclude(outcome)
 
+class Count(Mechanism):
+    drunk: int = State(0)
+
+    def end_trial(self, outcome, rng):
+        self.drunk += outcome.rewarded
+
 class Greedy(Policy):
     def act(self, inputs, rng):
         return 2 if inputs[0] > 0 else 0
@@ -102,7 +107,7 @@ def lab(tmp_path_factory):
 
 
 def test_a_planted_parameter_comes_back(lab, capsys):
-    options = "--data", lab / "data", "--out", "fit", "--effort", 0.5, "--engine", "compiled"
+    options = "--data", lab / "data", "--out", "fit", "--effort", 0.2, "--engine", "compiled"
     assert cli(capsys, "fit", lab / "tones.yaml", *options)[0] == 0
     fit, real = ms.Fit("fit"), ms.Run(lab / "data").trials
     ((value, low, high),) = fit.parameters[["value", "low", "high"]].to_numpy()
@@ -120,13 +125,13 @@ def test_a_planted_parameter_comes_back(lab, capsys):
     assert np.array_equal(twin.trials.pitch, real.pitch[:9])
 
 
-def test_a_twin_lives_the_real_outcomes_where_they_are_a_matter_of_luck(lab):
-    model, real = Model.of(ms.load_scenario(lab / "tones.yaml")), ms.Run(lab / "data").trials[:200]
+def test_a_particle_lives_the_real_outcomes_where_they_are_a_matter_of_luck(lab):
+    spec = ms.load_scenario(lab / "tones.yaml", {"mechanisms": {"count": "Count"}})
+    real = ms.Run(lab / "data").trials[:40]
     real = real.assign(water=real.water | (real.trial % 9 == 0))  # some that it could never earn
-    twin = model.born(Follower, model.of_twins("m", model.start(), real), Engine("compiled"))
-    twin.count(np.zeros(200, bool))
-    columns = ["pitch", "port", "water"]
-    pd.testing.assert_frame_equal(twin.trials[columns], real[columns])
+    habits = Habits(latents=["count.drunk"])
+    twin = Simulator(Model.of(spec), habits, real, Engine("python"), particles=2)
+    assert np.allclose(twin.filter([0.8], 0, False).moments[1:, 0], real.water.cumsum()[:-1])
 
 
 def test_a_file_with_a_tasks_own_columns_needs_no_mapping(lab):

@@ -12,9 +12,28 @@ def free(*changes):
 
 
 def test_marking_a_parameter_changes_no_run():
-    marks = ["sensor.noise={free: [1, 2], twin: 1.5}", "task.rewards.wrong={free: [-20, 0]}"]
+    marks = ["sensor.noise={free: [1, 2], drift: 0.1}", "task.rewards.wrong={free: [-20, 0]}"]
     plain, marked = (ms.Mouse(scenario=ms.load_scenario("paper", m)) for m in ([], marks))
     assert marked.sensor.noise == plain.sensor.noise and marked.task.rewards == plain.task.rewards
+
+
+def test_format_1s_twin_is_dropped_so_that_a_fit_has_the_mouse_of_a_run():
+    marks = ["sensor.noise={value: 0.7, twin: 0.2}", "plant.bound={twin: 5}"]
+    spec = ms.load_scenario("ibl", marks)
+    model = Model.of(spec)
+    twin = model.at_values(model.values(model.start())).mouse
+    assert (twin.sensor.values["noise"], twin.plant.values["bound"]) == (0.7, 10)
+    assert model.retired == ["mouse.sensor.noise", "mouse.plant.bound"]
+    assert "twin" not in spec.to_yaml()
+    assert ms.Mouse(scenario="ibl", **{"sensor.noise.value": 0.2}).sensor.noise == 0.2
+
+
+def test_values_by_session_act_in_the_last_phase_and_the_last_holds():
+    delays = {"plant.non_decision_time": {"value": 0.5, "by_session": [0.1, 0.3]}}
+    phases = [{"name": name, "sessions": n, "trials": 2} for name, n in [("a", 1), ("b", 3)]]
+    trials = ms.Mouse(scenario={"protocol": phases}, engine="python", **delays).run().trials
+    delays = (trials.response_time - 0.01 * trials.n_ticks)[trials.choice != 0].round(6)
+    assert delays.groupby(trials.session).max().to_list() == [0.5, 0.1, 0.3, 0.3]
 
 
 def test_marks_follow_the_rules_of_overrides():
@@ -44,7 +63,10 @@ def test_marks_survive_being_written_out():
         ("sensor.noise={free: [1, 1]}", "leaves only the value 1"),
         ("sensor.miss={free: [2, 3]}", "outside the allowed values"),
         ("sensor.noise={free: [1, 2], uniform: [1, 2]}", "go with value, not with uniform"),
-        ("sensor.noise={twin: -1}", "must be at least 0"),
+        ("sensor.noise={by_session: [1, -1]}", "must be at least 0"),
+        ("sensor.noise={by_session: 1}", "takes a list of numbers"),
+        ("sensor.noise={free: [1, 2], drift: 2}", "drift is a share of the bounds"),
+        ("sensor.noise={by_session: [1], drift: 0.1}", "drift goes with free"),
         ("policy.activation={free: [1, 2]}", "needs a numeric parameter"),
     ],
 )

@@ -11,7 +11,6 @@ from mousesim.components.attention import AlwaysEngaged
 from mousesim.components.base import Link, Outcome, Rng, State
 from mousesim.components.needs import Need
 from mousesim.components.task import Task, Trials
-from mousesim.numerics.history import choice_traces
 from mousesim.paradigms.bandit import importing, measures
 from mousesim.paradigms.bandit.parts import ExactSensor, NoBelief, TwoPorts
 from mousesim.paradigms.bandit.schedules import RandomReversals
@@ -170,17 +169,6 @@ class BanditTask(Task):
     def fit_baselines(cls, trials: Trials) -> dict[str, list[np.ndarray]]:
         """None of its own, since the mouse is shown nothing."""
         return {}
-
-    @classmethod
-    def fit_regressors(cls, trials: Trials) -> list[np.ndarray]:
-        past = choice_traces(trials["choice"], trials["rewarded"].astype(bool), trials)
-        return [np.ones(len(trials["choice"])), *past]
-
-    @classmethod
-    def fit_levels(cls, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
-        """Rightward choices, by the better port."""
-        better = np.nan_to_num(np.sign(trials["p_reward_right"] - trials["p_reward_left"]))
-        return better.astype(int) + 1, np.ones(len(better), int)
 
     @classmethod
     def fit_summary(cls, trials: Trials) -> dict[str, float]:

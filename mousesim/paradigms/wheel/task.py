@@ -70,8 +70,6 @@ class WheelTask(Task):
     complete_mouse: ClassVar[Any] = staticmethod(importing.complete)
     read_recordings: ClassVar[Any] = staticmethod(importing.wheel)
     fit_baselines: ClassVar[Any] = staticmethod(fitting.baselines)
-    fit_regressors: ClassVar[Any] = staticmethod(fitting.regressors)
-    fit_levels: ClassVar[Any] = staticmethod(fitting.levels)
 
     contrasts: list[Annotated[float, AfterValidator(_fraction)]] = Field(
         [0.0, 0.0625, 0.125, 0.25, 1.0],

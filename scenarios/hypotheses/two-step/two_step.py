@@ -166,16 +166,6 @@ class TwoStepTask(Task):
         return {}
 
     @classmethod
-    def fit_regressors(cls, trials):
-        aimed = trials["second"] * np.where(trials["crossing"], -1, 1)
-        by_port = BanditTask.fit_regressors({**trials, "choice": aimed})
-        return BanditTask.fit_regressors(trials) + by_port[1:]
-
-    @classmethod
-    def fit_levels(cls, trials):
-        return BanditTask.fit_levels(trials)
-
-    @classmethod
     def fit_summary(cls, trials):
         return statistics(trials, trials["counted"])
 

@@ -1,0 +1,189 @@
+"""Fits one mouse that has hidden noise: it searches on a stand-in, and scores by a filter."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mousesim.engine.streams import stream
+from mousesim.fitting import learning
+from mousesim.fitting.filtering import Filter
+from mousesim.fitting.fitter import Estimate, Fitter, Reading, Unfitted
+from mousesim.fitting.held_out import Forecast
+from mousesim.fitting.hierarchy import BROAD
+from mousesim.fitting.learned import Learned
+from mousesim.fitting.maximising import Prior, Search
+from mousesim.fitting.no_effect import NO_TIMES, Probe
+from mousesim.fitting.stand_in import StandIn
+from mousesim.fitting.subjects import MIN_TRIALS, Subject
+
+TOLERATED = 0.01, 0.1
+"""What the stand-in may lose against the filter, in bits a trial: of choices, and of times."""
+
+ERROR = 0.001
+"""A filter is run again until the Monte Carlo error of its score is at most this, in bits."""
+
+_STARTS = 2  # beside the scenario's values
+_MOST_RUNS = 16
+_TWIN_TRIALS, _TWINS = 40_000, (2, 40)  # to level the stand-in
+_MORE = 4  # times the particles, where the stand-in is of less help
+_MANY = 0.02  # of the trials, which then get a note as well as a count
+_SHOWN = 3  # trials, in a note
+
+
+@dataclass
+class FilteredFitter(Fitter):
+    """Without `refit`, a mouse keeps the estimate from the sessions that were not held out."""
+
+    least = MIN_TRIALS
+
+    stand_in: StandIn
+    refit: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.gaps: list[list[float]] = []
+        self.refined, self.sound = False, True
+        self.levelled: Learned | None = None
+        self.last: Filter | None = None
+        self.unexplained: list[tuple[int, int]] = []
+
+    def _learned(self, subject: Subject) -> Learned:
+        return Learned(self.model, self.stand_in, subject, self.engine)
+
+    def search(
+        self, subject: Subject, prior: Prior | None, given: list[np.ndarray], thorough: bool
+    ) -> Estimate:
+        learned, seed = self._learned(subject), self.model.spec.fit.seed
+        search, layout = Search(learned, learned.layout.prior(prior or BROAD)), learned.layout
+        earlier = self.levelled if given and len(subject.levels) == 1 else None
+        if earlier:
+            learned.level_as(earlier)
+        starts, rng = 0 if given else max(round(_STARTS * self.effort), 1), stream(seed, "starts")
+        with learning.one_thread():
+            if not (
+                best := search.best(given[:1] or [layout.start], starts, rng, layout.parameters)
+            ):
+                raise Unfitted("its components fail on these trials, wherever the search begins")
+            point = best.point.copy()
+            point[layout.index] = self.model.snapped(point[layout.index])
+            rest = search.pinned(point, self.model.whole[layout.parameters])
+            if not earlier:
+                twins = int(np.clip(self.effort * _TWIN_TRIALS / len(subject.trials), *_TWINS))
+                learned.level(point, rest.precision, twins, seed)
+                self.levelled = learned if thorough else None
+            return Estimate(subject, layout, search, rest.climb(point) or best)
+
+    def _agrees(self, found: Filter, rows: np.ndarray) -> tuple[bool, list[float]]:
+        rows = rows & found.learned.counted
+        timed = self.model.timed and self.subject.has_times
+        gaps = [found.disagreement(head, rows) for head in range(1 + timed)]
+        agrees = all(
+            gap - 2 * error <= most for (gap, error), most in zip(gaps, TOLERATED, strict=False)
+        )
+        return agrees, [max(gap, 0.0) for gap, _ in gaps] + [np.nan] * (not timed)
+
+    def _checked(
+        self, whole: Subject, fitted: Subject | None, prior: Prior | None
+    ) -> tuple[Any, Filter]:
+        """An estimate from the `fitted` part, if any, and a filter of the whole to check it."""
+        estimate, point = None, np.zeros(0)
+        rows = whole.trials.index.isin((fitted or whole).trials.index)
+        for again in (False, True):
+            if fitted:
+                estimate = self.estimate(fitted, prior, [point] * again)
+                point = estimate.layout.carried(estimate.best.point)
+            found = Filter(self._learned(whole), point, self.effort).run()
+            agrees, gaps = self._agrees(found, rows)
+            if agrees or again:
+                break
+            near, self.refined, self.levelled = point[found.learned.layout.index], True, None
+            trials = (fitted or whole).trials.drop(columns="level")
+            self.stand_in = learning.refined(
+                self.stand_in, self.model, trials, near, self.engine, self.effort
+            )
+        self.gaps.append(gaps)
+        self.sound &= agrees
+        self.last = found if agrees else Filter(found.learned, point, _MORE * self.effort).run()
+        return estimate, self.last
+
+    def _forecast(self, found: Filter, wanted: np.ndarray) -> Forecast:
+        most = _MOST_RUNS if self.sound else _MOST_RUNS // _MORE
+        allowed = ERROR * (found.learned.subject.answered & wanted).sum() / min(self.effort, 1)
+        while (forecast := found.forecast(wanted)).variances[0] > allowed**2:
+            if len(found.runs) >= most:
+                break
+            needed = min(len(found.runs) * forecast.variances[0] / allowed**2 + 1, most)
+            found.run(2 * int(np.ceil(needed / 2)) - len(found.runs))
+        return forecast
+
+    def forecast(self, split: Subject, prior: Prior | None) -> tuple[Estimate, Forecast]:
+        estimate, found = self._checked(split, split.fitted, prior)
+        return estimate, self._forecast(found, split.held_out)
+
+    def given(self) -> tuple[Forecast, Reading]:
+        found = self._checked(self.subject, None, None)[1]
+        forecast = self._forecast(found, np.ones(len(self.subject.trials), bool))
+        return forecast, self._reading(found)._replace(rightward=forecast.rightward)
+
+    def final(self, unit: Subject, prior: Prior | None, earlier: list[Estimate]) -> Estimate:
+        if not earlier:
+            return self._checked(unit, unit, prior)[0]
+        if len(earlier) == 1 and not self.refit:
+            return earlier[0]
+        return super().final(unit, prior, earlier)
+
+    def _reading(self, found: Filter) -> Reading:
+        keys = found.learned.subject.trials[["session", "trial"]][found.unexplained]
+        self.unexplained += keys.itertuples(index=False, name=None)
+        return Reading(found.latents(), None)
+
+    def read(self, estimate: Estimate, unit: Subject, point: np.ndarray) -> Reading:
+        point, found = estimate.layout.carried(point), self.last
+        if not (found and np.array_equal(found.point, point)):
+            found = Filter(self._learned(unit), point, 2 * self.effort).run(1, predicting=False)
+        return self._reading(found)
+
+    def idle(self, estimate: Estimate, ends: np.ndarray) -> list[str]:
+        learned: Any = estimate.search.model
+        timed, layout = len(learned.weights) > 1, estimate.layout
+        probe = Probe(self.model, self.stand_in.survey.habits, estimate.subject, self.engine, timed)
+        reasons = probe.reasons(estimate.best.point[layout.index[0]])
+        for name, reason in zip(self.model.names, reasons, strict=True):
+            if reason not in ("", NO_TIMES):  # that has its note
+                self.results.note(f"{name} has no effect, and so no estimate: {reason}")
+        return [reasons[j] for j in layout.parameters]
+
+    def finish(self, whole: Subject, values: np.ndarray) -> None:
+        results, (choices, times) = self.results, np.max(self.gaps, 0).tolist()
+        untimed = int((whole.answered & ~(whole.times > 0)).sum()) * self.model.timed
+        check = {
+            "sound": self.sound,
+            "refined": self.refined,
+            "choice_gap": choices,
+            "time_gap": times,
+        }
+        results.summary["check"] = [
+            check | {"untimed": untimed, "unexplained": len(self.unexplained)}
+        ]
+        for row in results.summary.get("scores", ()):
+            row["sound"] = self.sound or row["model"] != self.model.name
+        if self.model.through and self.model.earlier:
+            results.trained = self.model.ancestor(self.engine, values[0])
+        if self.model.timed and not whole.has_times:
+            done = "scored on" if self.model.given else "fitted to"
+            results.note(f"{done} choices alone, for lack of response times")
+        elif untimed > _MANY * whole.answered.sum():
+            results.note(f"{untimed:,} trials have no response time, and count by their choice")
+        if not self.sound:
+            results.note(
+                "its numbers are not sound: even after more simulations, the stand-in is "
+                f"{choices:.3f} bits a choice"
+                + f" and {times:.3f} bits a time" * (times == times)
+                + " from the filter. Try a larger --effort, or narrower bounds"
+            )
+        if len(self.unexplained) > _MANY * len(whole.trials):
+            first = "; ".join(f"session {s}, trial {t}" for s, t in self.unexplained[:_SHOWN])
+            results.note(
+                f"no particle could explain {len(self.unexplained):,} trials ({first} ...)"
+            )
