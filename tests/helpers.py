@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -37,6 +38,11 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
     return path
+
+
+def pin_former_ibl(folder="."):
+    """Makes `ibl` mean 0.2.0's scenario in a folder, as a file hides a bundled name."""
+    shutil.copyfile(ROOT / "tests/ibl-0.2.0.yaml", Path(folder, "ibl"))
 
 
 def command(*arguments):

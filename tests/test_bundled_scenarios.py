@@ -43,8 +43,8 @@ def test_the_prior_is_in_the_synapses_alone():
     frozen = ms.Cohort("ibl", mice=8, seed=101)
     for _ in range(frozen.spec.cohort[0].protocol[0].sessions):
         frozen.step()
-    for rule, habit in frozen.agents.get(["learning_rule", "habit"]):
-        rule.learning_rate = rule.fast_rate = habit.rate = rule.weight_decay = 0.0
+    for rule, habit, rut in frozen.agents.get(["learning_rule", "habit", "rut"]):
+        rule.learning_rate = rule.fast_rate = habit.rate = rut.rate = rule.weight_decay = 0.0
     shifts = analysis.block_shift(analysis.under_test(frozen.run().trials))["shift"]
     assert abs(shifts.mean()) < 0.03
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, small, snapshot, write
+from helpers import ROOT, pin_former_ibl, small, snapshot, write
 
 import mousesim as ms
 from mousesim.fitting.folder import Fit
@@ -43,6 +43,9 @@ def test_stored_scenario_files_mean_what_they_meant(kinds):
     pd.testing.assert_frame_equal(again.trials, ms.Run("run").trials)
     pd.testing.assert_frame_equal(again.mice, ms.Run("run").mice)
     assert again.recording("last").equals(ms.Run("run").recording("last"))
+    mouse = ms.Mouse(scenario="written/bundled-child.yaml")
+    assert (mouse.sensor.noise, mouse.habit.rate, mouse.learning_rule.fast_rate) == (0.3, 0, 0.007)
+    pin_former_ibl("written")
     mouse = ms.Mouse(scenario="written/bundled-child.yaml")
     assert (mouse.sensor.noise, mouse.habit.rate, mouse.learning_rule.fast_rate) == (0.3, 0, 0.013)
 

@@ -21,7 +21,7 @@ class WinStay(Mechanism):
     def end_trial(self, outcome, rng):
         self.side = outcome.choice if outcome.rewarded else 0.0
 """
-IBL = ["habit", "rut", "saturation", "bias", "gain", "patience"]
+IBL = ["habit", "rut", "saturation", "discouragement", "bias", "gain", "patience"]
 ADDED = "mouse: {mechanisms: {win_stay: {type: WinStay, push: {free: [0, 2]}}}}"
 
 
@@ -74,7 +74,7 @@ def test_a_parameter_goes_by_the_name(path):
 def test_those_that_are_named_together_act_in_that_order():
     groups = "cohort: [{name: a, mouse: {mechanisms: {gain: Gain, w: WinStay, bias: Bias, habit: {}}}}, {name: b}]"
     spec = load(groups)
-    assert (names(spec), names(spec, 1)) == ([*IBL[:3], "gain", "w", "patience", "bias"], IBL)
+    assert (names(spec), names(spec, 1)) == ([*IBL[:4], "gain", "w", "patience", "bias"], IBL)
     assert (
         names(load("cohort: [{name: a, mouse: {mechanisms: {rut: Rut, habit: Habit}}}]"))[0]
         == "rut"

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT
+from helpers import ROOT, pin_former_ibl
 
 import mousesim as ms
 
@@ -21,6 +21,7 @@ def _copy(_in_scratch_folder):
 
 @pytest.mark.parametrize("file", ["written.yaml", "run/scenario.yaml"])
 def test_a_scenario_gives_the_trials_that_it_gave(file):
+    pin_former_ibl()
     stored, again = ms.Run("run"), ms.run(file, "again", engine="python")
     same = [run.trials.query("group not in @OWN_STREAM") for run in (stored, again)]
     pd.testing.assert_frame_equal(*same)
@@ -46,6 +47,7 @@ def test_the_cookbooks_classes_become_its_mechanisms():
 
 
 def test_a_saved_mouse_goes_on_as_it_would_have():
+    pin_former_ibl()
     plugins = ["tuned.py", "sensors.py", "fatigue.py"]
     mouse = ms.Mouse.load("halfway.npz", plugins=plugins, engine="python")
     born = ms.Mouse(scenario="written.yaml", engine="python")
@@ -58,6 +60,7 @@ def test_a_saved_mouse_goes_on_as_it_would_have():
 
 
 def test_a_group_can_start_from_saved_mice():
+    pin_former_ibl()
     changes = {"cohort.all.start_from": "run", "seed": 5}
     heir, stored = ms.Mouse(scenario="written.yaml", **changes), ms.Run("run")
     assert heir.rut.push == stored.recording("pushes")["learning_rule.rut"][19] != 0
@@ -65,12 +68,15 @@ def test_a_group_can_start_from_saved_mice():
 
 
 def test_marks_and_commands_follow_their_values():
-    changes = ["learning_rule.habit_lifetime={free: [2, 9]}", "attention.patience={twin: 2}"]
-    for base, lifetime in [("ibl", 1.9), ("paper", 3)]:
+    changes = [
+        "learning_rule.habit_lifetime={free: [2, 9]}",
+        "attention.patience={value: 3, twin: 2}",
+    ]
+    for base, lifetime in [("ibl", 3.5), ("paper", 3)]:
         classes = ["learning_rule=FastSlowReinforce", "attention=DrowsyAttention"]
         written = ms.load_scenario(base, classes + changes).resolved()["mouse"]["mechanisms"]
         assert written["habit"]["lifetime"].items() >= {"value": lifetime, "free": [2, 9]}.items()
-        assert written["patience"]["time"] == {"value": None, "twin": 2}
+        assert written["patience"]["time"] == 3
     assert written["habit"]["rate"] == written["rut"]["rate"] == 0
 
 

@@ -37,6 +37,7 @@ HOMES = {
         ("RecursiveLogistic IdealObserver", "bandit"),
         ("ChoiceTrace RewardTrace WarmUp LostThread", "forager"),
         ("DriftingBias DriftingGain DriftingStickiness", "forager"),
+        ("Discouragement", ms.load_scenario("ibl", [*ON, "discouragement.memory=2"])),
         ("DetectingSensor Habit Rut Saturation Bias Gain Patience", ms.load_scenario("ibl", ON)),
     ]
     for name in names.split()
