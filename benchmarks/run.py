@@ -4,10 +4,13 @@ Contenders take turns in short rounds, and a ratio is the median over rounds, so
 speed drifts affects both sides alike. Exits with 1 if a target is missed.
 """
 
+import io
+import itertools
 import os
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 import unittest.mock
@@ -39,6 +42,7 @@ from mousesim.importing.folder import write_import
 from mousesim.scenario.document import dump
 
 TRIALS = 3000
+RELEASED = "6e62305"
 PEER_PACKAGE = "aind-dynamic-foraging-models[rl]==0.22.0"
 missed = []
 
@@ -270,18 +274,35 @@ def ten_thousand_mice(folder):
 
 
 def fitting_cost(folder):
-    """One `ibl` mouse of 10,000 trials: the whole fit, with its scores and its twins."""
-    from torch_loop import TorchMouse
+    """`ibl` on the 27 mice, or the first `FIT_MICE`, against 0.2.0's method of moments."""
+    if real := os.environ.get("MOUSESIM_TEST_DATA"):
+        mice = mousesim.import_mice(Path(real, "ibl-mice"), folder / "ibl-mice")
+    else:
+        mice = mousesim.run("ibl", folder / "ibl-mice", mice=27)
+    tables = list(itertools.islice(mice.by_mouse(), int(os.environ.get("FIT_MICE", 27))))
+    archive = subprocess.check_output(["git", "archive", RELEASED], cwd=Path(__file__).parents[1])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as released:
+        released.extractall(folder / "released", filter="data")
+    pandas.concat(tables).to_csv(file := folder / "mice.csv", index=False)
 
-    protocol = {"protocol.test.sessions": 14, "protocol.test.trials": 715}
-    data = mousesim.run("ibl", folder / "subject", overrides=protocol, mice=1, seed=5)
-    mousesim.fit("ibl", data, folder / "warm", effort=0.01, sessions=2)
-    mouse = TorchMouse(0)
-    _, before = timed(lambda: [mouse.trial() for _ in range(5000)])
-    _, seconds = timed(lambda: mousesim.fit("ibl", data, folder / "fit"))
-    _, after = timed(lambda: [mouse.trial() for _ in range(5000)])
-    print(f"  The fit: {seconds:.0f} s; 10,000 trials of the torch loop: {before + after:.0f} s")
-    judge("fitting a mouse / the torch loop's simulation of it", seconds / (before + after), high=3)
+    def seconds(name, **variables):
+        """With an empty cache, and then again if the fit is ours."""
+        variables |= {"MOUSESIM_CACHE": str(folder / f"{name}-cache"), "PYTHONSAFEPATH": "1"}
+        with unittest.mock.patch.dict(os.environ, variables):
+            command("-m", "mousesim", "import", file, "--out", data := folder / f"{name}-data")
+            options = "--data", data, "--sessions", 14, "--workers", 2, "--overwrite"
+            fit = "-m", "mousesim", "fit", "ibl", *options, "--out", folder / name
+            return [command(*fit)[0] for _ in range(1 + (name == "ours"))]
+
+    (theirs,), (cold, warm) = (
+        seconds("theirs", PYTHONPATH=str(folder / "released")),
+        seconds("ours"),
+    )
+    print(
+        f"  {len(tables)} mice: {cold:.0f} s, or {warm:.0f} s once learned; 0.2.0: {theirs:.0f} s"
+    )
+    judge("fitting the mice, learning included / 0.2.0 (rate)", theirs / cold, 5)
+    judge("each further mouse / 0.2.0 (rate)", theirs / warm, 20)
 
 
 def _foraging(folder):

@@ -24,7 +24,7 @@ mouse:
   sensor:
     type: DetectingSensor
     noise: 0.55
-    miss: {value: {lognormal: [0.06, 0.8]}, free: [0, 0.25]}
+    miss: {value: {lognormal: [0.06, 0.8]}, free: [0, 0.35]}
   attention:
     type: DrowsyAttention
     alert_trials: {value: {lognormal: [70, 1.5]}, free: [8, 600]}
@@ -50,9 +50,9 @@ mouse:
     habit:
       type: Habit
       part_of: FastSlowReinforce
-      rate: {value: {lognormal: [0.092, 0.22]}, free: [0.03, 0.3]}
+      rate: {value: {lognormal: [0.092, 0.22]}, free: [0.04, 0.3]}
       lifetime: 3.5
-      error_share: {value: 0.65, free: [-0.5, 1.5]}
+      error_share: {value: 0.65, free: [-1, 2]}
     rut:
       type: Rut
       part_of: FastSlowReinforce

@@ -18,6 +18,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show τ
     logging.getLogger("mousesim").handlers = [_Notices()]
+    logging.getLogger("mousesim").setLevel(logging.INFO)
     try:
         app()
     except (MousesimError, OSError) as error:

@@ -56,8 +56,7 @@ class Reliving(Replaying):
     now: np.ndarray  # room for both
     early: int  # how many values the first have
     sums: np.ndarray = Scratch()  # trials × (the latents, their squares)
-    edges: np.ndarray  # of the bins of time
-    counts: np.ndarray = Scratch()  # trials × (left, none, right, the real choice in each bin)
+    tried: np.ndarray = Scratch()  # trials × the tries that are counted × (choice, time)
     unexplained: np.ndarray = Scratch()
     weights: np.ndarray  # the running sums of each generation's, by slot
     needs_ticks: bool  # whether the learning rule must be left out when an ending is imposed
@@ -191,13 +190,8 @@ class Reliving(Replaying):
         choice, outcome, time = self.roles[0], self.roles[1], self.roles[2]
         timed = time >= 0 and own[choice] != 0 and own[time] > 0
         if self.is_counted():
-            self.counts[row, int(own[choice]) + 1] += 1
-            if timed and own[choice] == real[choice]:
-                column, luck = 3, self.rig.streams.blocks.random()
-                within = own[time] + self.rig.task.tick * (luck - 0.5)
-                for edge in self.edges:
-                    column += 1 if within >= edge else 0
-                self.counts[row, column] += 1
+            self.tried[row, self.tries, 0] = own[choice]
+            self.tried[row, self.tries, 1] = own[time] if timed else math.nan
         if not self.rig.task.done or not self.ends_alike(real, choice, outcome):
             return 0.0
         self.matches += 1

@@ -1,6 +1,6 @@
 """Fits one mouse that has hidden noise: it searches on a stand-in, and scores by a filter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from mousesim.fitting.filtering import Filter
 from mousesim.fitting.fitter import Estimate, Fitter, Reading, Unfitted
 from mousesim.fitting.held_out import Forecast
 from mousesim.fitting.hierarchy import BROAD
-from mousesim.fitting.learned import Learned
+from mousesim.fitting.learned import Bias, Learned
 from mousesim.fitting.maximising import Prior, Search
 from mousesim.fitting.no_effect import NO_TIMES, Probe
 from mousesim.fitting.stand_in import StandIn
@@ -25,7 +25,8 @@ ERROR = 0.001
 
 _STARTS = 2  # beside the scenario's values
 _MOST_RUNS = 16
-_TWIN_TRIALS, _TWINS = 40_000, (2, 40)  # to level the stand-in
+_TWIN_TRIALS, _TWINS = 40_000, (2, 40)  # to find the stand-in's bias
+_DOUBT = 0.5  # the share of that bias which is taken as its own error
 _MORE = 4  # times the particles, where the stand-in is of less help
 _MANY = 0.02  # of the trials, which then get a note as well as a count
 _SHOWN = 3  # trials, in a note
@@ -44,7 +45,7 @@ class FilteredFitter(Fitter):
         super().__post_init__()
         self.gaps: list[list[float]] = []
         self.refined, self.sound = False, True
-        self.levelled: Learned | None = None
+        self.bias: Bias | None = None
         self.last: Filter | None = None
         self.unexplained: list[tuple[int, int]] = []
 
@@ -56,23 +57,27 @@ class FilteredFitter(Fitter):
     ) -> Estimate:
         learned, seed = self._learned(subject), self.model.spec.fit.seed
         search, layout = Search(learned, learned.layout.prior(prior or BROAD)), learned.layout
-        earlier = self.levelled if given and len(subject.levels) == 1 else None
-        if earlier:
-            learned.level_as(earlier)
         starts, rng = 0 if given else max(round(_STARTS * self.effort), 1), stream(seed, "starts")
         with learning.one_thread():
             if not (
                 best := search.best(given[:1] or [layout.start], starts, rng, layout.parameters)
             ):
                 raise Unfitted("its components fail on these trials, wherever the search begins")
-            point = best.point.copy()
-            point[layout.index] = self.model.snapped(point[layout.index])
-            rest = search.pinned(point, self.model.whole[layout.parameters])
-            if not earlier:
+            if not (bias := self.bias if given and len(subject.levels) == 1 else None):
+                held = search.pinned(best.point, (best.point <= 0) | (best.point >= 1))
                 twins = int(np.clip(self.effort * _TWIN_TRIALS / len(subject.trials), *_TWINS))
-                learned.level(point, rest.precision, twins, seed)
-                self.levelled = learned if thorough else None
-            return Estimate(subject, layout, search, rest.climb(point) or best)
+                bias = learned.bias(layout.snapped(best.point), held.precision, twins, seed)
+                self.bias = bias if thorough else None
+            corrected, whole = best.point - bias.shift, self.model.whole[layout.parameters]
+            if whole.any():  # the others follow those to their nearest whole numbers
+                point = np.where(whole, layout.snapped(corrected) + bias.shift, best.point).clip(
+                    0, 1
+                )
+                best = search.pinned(point, whole).climb(point) or best
+        point = layout.snapped(best.point - bias.shift)
+        doubt = (_DOUBT * bias.shift) ** 2 + (point - corrected.clip(0, 1)) ** 2
+        widening = 1 + learned.counted.sum() / bias.trials
+        return Estimate(subject, layout, search, replace(best, point=point), widening, doubt)
 
     def _agrees(self, found: Filter, rows: np.ndarray) -> tuple[bool, list[float]]:
         rows = rows & found.learned.counted
@@ -97,7 +102,7 @@ class FilteredFitter(Fitter):
             agrees, gaps = self._agrees(found, rows)
             if agrees or again:
                 break
-            near, self.refined, self.levelled = point[found.learned.layout.index], True, None
+            near, self.refined, self.bias = point[found.learned.layout.index], True, None
             trials = (fitted or whole).trials.drop(columns="level")
             self.stand_in = learning.refined(
                 self.stand_in, self.model, trials, near, self.engine, self.effort

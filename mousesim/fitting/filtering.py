@@ -17,7 +17,6 @@ SPREAD = ".sd"
 
 _TRIES = 60_000  # of one filter, over all the trials
 _PARTICLES = 4, 128, 2000  # the fewest; the most at an effort of 1; and the most
-_REPLICATES = 32  # for the errors
 _MOST_BYTES = 200_000_000  # of particles
 
 
@@ -70,18 +69,17 @@ class Filter:
             self._chances[head][0][rows], [x[rows] for x in self._halves(head)]
         )
 
-    def _pooled(self, head: int) -> np.ndarray:
-        """Trials × classes × (the estimate, its replicates)."""
+    def _pooled(self, head: int, wanted: np.ndarray) -> np.ndarray:
+        """Trials × the `wanted` classes × (the estimate, its replicates)."""
         usable = self.twin.controls & ((self.twin.real.choices != 0) | (not head))
         counts = [own * usable[:, None] for own in self._halves(head)]
-        found = pooling.pool(
-            *self._chances[head], counts, _REPLICATES, stream(*self.path, "pooling", head)
-        )
-        return found * (1 - FLOORS[head]) + FLOORS[head] / found.shape[1]
+        rng = stream(*self.path, "pooling", head)
+        found = pooling.pool(*self._chances[head], counts, wanted, rng)
+        return found * (1 - FLOORS[head]) + FLOORS[head] / counts[0].shape[1]
 
     def forecast(self, wanted: np.ndarray) -> Forecast:
-        real, rows, subject = self.twin.real, np.arange(len(wanted)), self.learned.subject
-        left, none, right = self._pooled(0).transpose(1, 0, 2)
+        real, subject = self.twin.real, self.learned.subject
+        left, none, right = self._pooled(0, np.tile(range(3), (len(wanted), 1))).transpose(1, 0, 2)
         rightward, answered = right / (left + right), real.choices != 0
         counted = wanted & subject.columns["counted"]
         own = np.where(real.choices[:, None] == 1, rightward, 1 - rightward)
@@ -89,7 +87,7 @@ class Filter:
         bits = np.full(len(wanted), np.nan)
         if self.learned.model.timed and subject.has_times:
             own = np.where(answered[:, None], 1 - none, none)
-            own *= np.where(real.bins[:, None] >= 0, self._pooled(1)[rows, real.bins], 1)
+            own *= np.where(real.bins[:, None] >= 0, self._pooled(1, real.bins[:, None])[:, 0], 1)
             totals[1] = np.log2(own[counted]).sum(0, float)
             bits[counted] = (np.log2(own[:, 0]) - _usual_bits(real.bins, answered))[counted]
         variances = np.array([total[1:].var(ddof=1) for total in totals])

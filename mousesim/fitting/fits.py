@@ -112,7 +112,7 @@ def _fitted_scenario(model: Model, fit: Fit, data: Run, ancestor: bool) -> str:
         start = Path(layout.TRAINED) if ancestor else None
         if model.through and model.earlier:
             start = Path(layout.SAVED, layout.file_name(position, ".npz"))
-        changes = {"size": result.get("twins", TWINS_SHOWN), "start_from": start}
+        changes = {"size": TWINS_SHOWN, "start_from": start}
         groups.append(model.fixed(result["mouse"], values, last).model_copy(update=changes))
     shared = model.fixed("", [], None)
     settings = model.spec.fit.model_copy(update={"shared_training": None})
@@ -148,12 +148,19 @@ def _exact(model: Model, subject: Subject, engine: Engine) -> Exact | str:
     return exact
 
 
-def _stand_in(model: Model, subjects: Iterable[Subject], engine: Engine, settings: Settings) -> Any:
-    from mousesim.fitting.learning import learn  # it brings in torch
+def _learner(model: Model, subjects: Iterable[Subject], engine: Engine, settings: Settings) -> Any:
+    from mousesim.fitting.learning import learner  # it brings in torch
 
     model.check()
     conditions = pool.conditions(model, (subject.trials for subject in subjects))
-    return learn(model, conditions, engine, settings.effort, settings.workers)
+    found = learner(model, conditions, engine, settings.effort)
+    levelled = settings.by not in (None, SESSION) and len(model.through) == len(model.free)
+    for j in (j for j in model.through if levelled or model.drifts[j]):
+        raise InputError(
+            f"{model.names[j]} is fitted through a twin's birth and training, so it has one value. "
+            "With fit.shared_training, only a parameter that acts no other way is"
+        )
+    return found
 
 
 def _gru(subjects: Iterable[Subject], seed: int) -> list[list[np.ndarray]]:
@@ -223,14 +230,14 @@ def fit_model(
             "`value` to fit that mouse.",
             ", ".join(model.retired),
         )
-    method = exact = _exact(model, first, engine)
-    if isinstance(exact, str):
-        method = _stand_in(model, map(subject, range(min(len(paths), pool.MICE))), engine, settings)
+    exact = _exact(model, first, engine)
+    some = map(subject, range(min(len(paths), pool.MICE)))
+    learn = isinstance(exact, str) and _learner(model, some, engine, settings)
     known = next(
         (fit.path.absolute() / layout.PREDICTIONS for fit in others or () if fit.fitted), None
     )
     strong = DEFAULT if settings.baselines else ()
-    job = Job(model.spec, engine, out, model, method, settings.effort, strong, known)
+    job = Job(model.spec, engine, out, model, exact, settings.effort, strong, known)
     record = settings.trials_used(data) | {"effort": settings.effort, "model": model.name}
     record |= {
         "mice": data.size,
@@ -246,6 +253,8 @@ def fit_model(
     needs = [*fit_needs(model, out, data.size), *_copies(data)]
     options = replace(settings, workers=min(settings.workers, data.size))
     with running.working(job, entries, needs, options, [data.path]) as work:
+        if learn:
+            job.method = learn(settings.workers)
         gru = (
             _gru(map(subject, range(len(paths))), model.spec.seed)
             if settings.gru and not model.given

@@ -31,10 +31,14 @@ class Unfitted(Exception):
 
 
 class Estimate(NamedTuple):
+    """Simulation multiplies its variances by `widening`, and adds `doubt` to them."""
+
     subject: Subject
     layout: Layout
     search: Search
     best: Optimum
+    widening: float = 1.0
+    doubt: Any = 0.0
 
 
 class Reading(NamedTuple):
@@ -110,8 +114,8 @@ class Fitter(ABC):
 
     def _parameters(self, estimate: Estimate) -> tuple[list[dict[str, Any]], np.ndarray]:
         """Its rows, and its point with the starting value for any that has no effect."""
-        subject, layout, search, best = estimate
-        ends, model, rows = search.intervals(best), self.model, []
+        subject, layout, search, best, *more = estimate
+        ends, model, rows = search.intervals(best, *more), self.model, []
         reasons = self.idle(estimate, ends)
         point = np.where([bool(own) for own in reasons], layout.start, best.point)
         if len({j for j, own in zip(layout.parameters, reasons, strict=True) if own}) > 1:
@@ -190,6 +194,6 @@ class Fitter(ABC):
         count = int(np.clip(_TWIN_TRIALS // len(keys), _FEWEST_TWINS, twins.TWINS_SHOWN))
         try:
             lives = likeness.lives(self.model, subject, values, self.engine, count)
-            results.summary |= likeness.beside(subject, lives, profiles=True) | {"twins": count}
+            results.summary |= likeness.beside(subject, lives, profiles=True)
         except (InputError, SimulationError) as error:
             results.note(f"it has no twins: {error}")

@@ -1,7 +1,7 @@
 """The work on one mouse, which may go to another process."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,7 +50,6 @@ class Job:
     effort: float
     strong: Sequence[str]
     known: Path | None
-    on_progress: Callable[[float], None] | None = None
 
     def fitter(self, subject: Subject, priors: Sequence[Prior], refit: bool) -> Fitter:
         shared = self.model, subject, self.engine, self.effort, priors

@@ -1,6 +1,7 @@
 """Learns a model's stand-in from its own simulations, or finds it in the cache."""
 
 import contextlib
+import functools
 import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ import pandas as pd
 import torch
 
 from mousesim.engine.compiled import code_hash
-from mousesim.engine.driver import Engine
+from mousesim.engine.driver import Engine, logger
 from mousesim.engine.streams import stream
 from mousesim.fitting.history import history
 from mousesim.fitting.model import Model
@@ -67,7 +68,7 @@ class Lessons:
 
     def _life(self, twins: list[Simulator], point: np.ndarray, rows: slice, rng: Any) -> Examples:
         values, (follower, twin) = self.model.spread(point), twins
-        ended = twin.blurred(twin.live(values, rows, int(rng.integers(2**15))), rng)
+        ended = twin.live(values, rows, int(rng.integers(2**15)))
         rows, count = slice(rows.start, rows.start + len(ended.choices)), len(ended.choices)
         hidden = rng.random(count) < (1 if rng.random() < _UNTIMED else _LOST)
         told = ended._replace(times=np.where(hidden, np.nan, ended.times))
@@ -144,23 +145,18 @@ def _key(model: Model, conditions: pd.DataFrame, effort: float) -> str:
     )
 
 
-def learn(
-    model: Model, conditions: pd.DataFrame, engine: Engine, effort: float, threads: int
-) -> StandIn:
-    """The model is also told what its survey found."""
-    path = cache_folder() / f"{_key(model, conditions, effort)}.npz"
-    with contextlib.suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        (found := StandIn.read(path)).survey.apply(model)
-        return found
-    seen, (trials, steps) = survey(model, conditions, engine), _sizes(model, effort)
-    seed, size = (model.spec.fit.seed, "stand-in"), len(model.free)
-    lessons = Lessons(model, seen, conditions, engine, lambda rng: rng.random(size), seed)
-    pool = ThreadPoolExecutor(threads)
+def _learn(lessons: Lessons, effort: float, path: Path, threads: int) -> StandIn:
+    logger.info("Learning the likelihood of %s, which is then kept.", lessons.model.name)
+    (trials, steps), seed, pool = (
+        _sizes(lessons.model, effort),
+        lessons.path,
+        ThreadPoolExecutor(threads),
+    )
     try:
         with one_thread():
             each = pool.map if threads > 1 else map
             examples = lessons.examples(trials, each)
-            blank = StandIn(seen, examples.inputs.shape[1], stream(*seed, "weights"))
+            blank = StandIn(lessons.survey, examples.inputs.shape[1], stream(*seed, "weights"))
             blank.scale_to(examples.inputs)
             found = blank.taught(examples, steps, 1.0, stream(*seed, "order").spawn(2), each)
     finally:
@@ -168,6 +164,21 @@ def learn(
     with contextlib.suppress(OSError):  # without a writable cache, every fit learns
         found.write(path)
     return found
+
+
+def learner(
+    model: Model, conditions: pd.DataFrame, engine: Engine, effort: float
+) -> Callable[[int], StandIn]:
+    """Survey the model, and meet its faults, now. The result does the rest, in so many threads."""
+    path = cache_folder() / f"{_key(model, conditions, effort)}.npz"
+    with contextlib.suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        (found := StandIn.read(path)).survey.apply(model)
+        return lambda threads: found
+    seen, seed = survey(model, conditions, engine), (model.spec.fit.seed, "stand-in")
+    lessons = Lessons(
+        model, seen, conditions, engine, lambda rng: rng.random(len(model.free)), seed
+    )
+    return functools.partial(_learn, lessons, effort, path)
 
 
 def refined(

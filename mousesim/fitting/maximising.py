@@ -156,10 +156,11 @@ class Search:
         """That of an estimate, if the model is true and the likelihood exact."""
         return np.linalg.inv(optimum.information + self.precision + 1e-6 * np.eye(self.model.size))
 
-    def intervals(self, optimum: Optimum) -> np.ndarray:
+    def intervals(self, optimum: Optimum, factor: Any = 1.0, added: Any = 0.0) -> np.ndarray:
         """Each parameter's 95% interval; NaN if it changes no prediction.
 
         With enough sessions, it is at least as wide as the scatter between them makes it.
+        The variances are multiplied by `factor`, and have `added` to them.
         """
         point, model, covariance = optimum.point, self.model, self.covariance(optimum)
         variance, scores = model.scatter(point)
@@ -172,6 +173,7 @@ class Search:
         if (count := scores.shape[1]) >= _MIN_SESSIONS:
             scores = covariance @ (scores - scores.mean(1, keepdims=True))
             variances = np.fmax(variances, (scores**2).sum(1) * count / (count - 1))
+        variances = factor * variances + added
         half = np.where(variances > (0.5 / 1.96) ** 2, 1, 1.96 * np.sqrt(variances))
         ends = np.column_stack([point - half, point + half]).clip(0, 1)
         for i in self._flat(optimum):

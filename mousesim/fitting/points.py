@@ -38,6 +38,12 @@ class Layout:
         """Levels × parameters, for each point."""
         return self.model.spread(points[..., self.index])
 
+    def snapped(self, point: np.ndarray) -> np.ndarray:
+        """The nearest point within the bounds that has whole numbers where they are needed."""
+        found = np.empty(self.size)
+        found[self.index] = self.model.snapped(point.clip(0, 1)[self.index])
+        return found
+
     def prior(self, prior: Prior) -> Prior:
         """With a random walk for the parameters that drift, from a first value that has `prior`."""
         mean, precision = (np.broadcast_to(x, self.index.shape[1])[self.parameters] for x in prior)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+_REPLICATES = 32
 _BLOCK = 64  # trials, after which the regression is brought up to date
 _PRIOR = 400.0  # the precision of each of its coefficients, times the number of classes
 _SURE = 2  # SEs are taken from what a trial's own tries seem to know
@@ -20,30 +21,31 @@ def pool(
     chances: np.ndarray,
     units: np.ndarray,
     counts: Sequence[np.ndarray],
-    replicates: int,
+    wanted: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """From the stand-in's `chances` and `units`, and two filters' `counts` by trial and class.
 
-    It gives trials × classes × (the estimate, and then what other luck might have made it). Such a
-    replicate takes, in each block, one of the two filters twice.
+    It gives each trial's `wanted` classes, with a last axis for the estimate and then for what
+    other luck might have made it. Such a replicate takes, in each block, one filter twice.
     """
     (trials, classes), (one, other) = chances.shape, counts
     inputs = np.column_stack([np.full(trials, 2.0), units]).astype(float)
     odds, size = np.log(chances + _LEAST) - np.log1p(_LEAST - chances), inputs.shape[1]
     precision = np.tile(_PRIOR / classes * np.eye(size), (classes, 1, 1))
-    slopes = np.zeros((classes, size, 1 + replicates))
-    found = np.empty((trials, classes, 1 + replicates), np.float32)
+    slopes = np.zeros((classes, size, 1 + _REPLICATES))
+    found = np.empty((*wanted.shape, 1 + _REPLICATES), np.float32)
     shared, unsure, pairs = 0.0, 0.0, 1.0  # for the correlation of two tries of one trial
     for start in range(0, trials, _BLOCK):
         x, a, b, own = (y[start : start + _BLOCK] for y in (inputs, one, other, odds))
-        signs = np.append(0, rng.choice([-1, 1], replicates))
+        signs = np.append(0, rng.choice([-1, 1], _REPLICATES))
         seen = (a + b)[..., None] + (a - b)[..., None] * signs
         tries = seen.sum(1, keepdims=True)
         smooth = 1 / (1 + np.exp(-own[..., None] - (x @ slopes).clip(-6, 6).transpose(1, 0, 2)))
         smooth /= smooth.sum(1, keepdims=True)
         spread = np.clip((shared - _SURE * unsure**0.5) / pairs, 0, 0.5)
-        found[start : start + _BLOCK] = (smooth + spread * seen) / (1 + spread * tries)
+        rows, mixed = slice(start, start + _BLOCK), (smooth + spread * seen) / (1 + spread * tries)
+        found[rows] = np.take_along_axis(mixed, wanted[rows, :, None], 1)
 
         variances = smooth[..., 0] * (1 - smooth[..., 0])
         worth = 1 / (1 + spread * tries[:, 0, :1])  # of a try, beside others of its trial

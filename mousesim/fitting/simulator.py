@@ -13,6 +13,7 @@ from mousesim.engine.driver import Engine
 from mousesim.engine.imposing import Passes
 from mousesim.engine.rewinding import Bank
 from mousesim.engine.stacking import BadValue, stack
+from mousesim.engine.streams import stream
 from mousesim.engine.transfer import Taps, Targets
 from mousesim.fitting import variables
 from mousesim.fitting.model import Model
@@ -20,10 +21,10 @@ from mousesim.fitting.twins import Twin, replayed
 from mousesim.simulation import batches
 from mousesim.support.errors import InputError, SimulationError
 
-EDGES = 2.0 ** np.append(np.arange(-10, 7) / 3, [3, 4, 5])
-"""Of the bins of response time (s): three to an octave from 0.1 to 4, and then one, up to 32."""
+CENTRES = 2.0 ** np.append(np.arange(-11, 7) / 3, [3, 4, 5])
+"""Of the bins of response time (s): three to an octave from 0.08 to 4, and then one, up to 32."""
 
-BINS = len(EDGES) + 1
+BINS = len(CENTRES)
 PUSHED = "logits"
 """The name, among the state, of what the mechanisms do to the logits."""
 
@@ -31,6 +32,15 @@ _SLOWEST = 12  # a free life is cut short once it has taken so many times the us
 _WIDTH, _AT_PARTICLES = 0.35, 16  # of the kernel in log time; it narrows as particles are added
 _LATE = 3  # a try that has taken so many times the real trial's ticks is given up
 _CALL = 20_000  # tries; compiled code cannot be interrupted
+
+
+def binned(times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each goes by lot to one of the two nearest bins, so that chances follow a delay smoothly.
+
+    NaN goes to -1.
+    """
+    places = np.interp(np.log(times), np.log(CENTRES), np.arange(BINS))
+    return np.nan_to_num(places + rng.random(times.shape), nan=-1).astype(int)
 
 
 @dataclasses.dataclass
@@ -55,12 +65,8 @@ class Endings(NamedTuple):
     choices: np.ndarray
     won: np.ndarray
     times: np.ndarray
+    bins: np.ndarray
     table: np.ndarray
-
-    @property
-    def bins(self) -> np.ndarray:
-        """-1 where there is no time."""
-        return np.where(self.times > 0, np.searchsorted(EDGES, self.times, "right"), -1)
 
 
 class Filtered(NamedTuple):
@@ -70,6 +76,10 @@ class Filtered(NamedTuple):
     times: np.ndarray
     moments: np.ndarray  # the mean of each latent, and then of its square
     unexplained: np.ndarray
+
+
+def _counts(classes: np.ndarray, size: int) -> np.ndarray:
+    return np.stack([(classes == k).sum(1, np.float32) for k in range(size)], 1)
 
 
 class Simulator:
@@ -112,7 +122,7 @@ class Simulator:
         self.first = numbers == 1
         self.root = self._root(batch, replayed(twin, trials, self.columns))
         self.conditions = self.root.real[:, : self.root.split]
-        self.real = self._endings(slice(None))
+        self.real = self._endings(slice(None), -1)
         self.passes = Passes(self.root, self.root.bank, engine)
 
     def _root(self, batch: Any, shared: dict[str, Any]) -> reliving.Reliving:
@@ -144,8 +154,7 @@ class Simulator:
             now=np.zeros(count),
             early=sum(size for _, _, size in before),
             sums=np.zeros((rows, 2 * count)),
-            edges=EDGES,
-            counts=np.zeros((rows, 3 + BINS), np.int32),
+            tried=np.zeros((rows, self.particles, 2), np.float32),
             unexplained=np.zeros(rows, bool),
             weights=np.zeros(slots),
             needs_ticks=self.habits.needs_ticks,
@@ -160,13 +169,13 @@ class Simulator:
         root.state = np.zeros((rows, sum(size for _, _, size in root.inputs)))
         return root
 
-    def _endings(self, rows: slice) -> Endings:
+    def _endings(self, rows: slice, number: int) -> Endings:
         table = self.root.real[rows, self.root.split :].copy()
         choices, won, times = (table[:, i] for i in self.roles)
         timed = (choices != 0) & (times > 0) & np.isfinite(times) & self.model.timed
-        return Endings(
-            np.nan_to_num(choices).astype(int), won > 0, np.where(timed, times, np.nan), table
-        )
+        times = np.where(timed, times, np.nan)
+        bins = binned(times, stream("bins", number))
+        return Endings(np.nan_to_num(choices).astype(int), won > 0, times, bins, table)
 
     def _tell(self, endings: Endings, rows: slice) -> None:
         """A time that is missing is told as the usual one, but has no weight in a filter."""
@@ -201,12 +210,7 @@ class Simulator:
     def live(self, values: Any, rows: slice = slice(None), number: int = 0) -> Endings:
         """Choose freely. There are fewer endings than rows if the twin hardly ever answers."""
         self._run(reliving.LIVE, values, rows, number)
-        return self._endings(slice(rows.start, self.root.reached[0]))
-
-    def blurred(self, endings: Endings, rng: np.random.Generator) -> Endings:
-        """With each time anywhere within its tick, so that bins follow a delay smoothly."""
-        shifts = self.twin.task.tick * (rng.random(len(endings.times)) - 0.5)
-        return endings._replace(times=np.maximum(endings.times + shifts, endings.times / 2))
+        return self._endings(slice(rows.start, self.root.reached[0]), number)
 
     def follow(
         self, values: Any, endings: Endings | None, rows: slice = slice(None), number: int = 0
@@ -221,9 +225,12 @@ class Simulator:
         """One run of the particle filter over the real endings."""
         root, step = self.root, max(_CALL // self.particles, 1)
         self._tell(self.real, slice(None))
-        root.sums[:] = root.counts[:] = root.unexplained[:] = 0
+        root.sums[:] = root.tried[:] = root.unexplained[:] = 0
         for start in range(0, len(self.first), step):
             mode = reliving.PREDICT if predicting else reliving.FILTER
             self._run(mode, values, slice(start, start + step), number, fresh=not start)
-        counts = root.counts.astype(np.float32)
-        return Filtered(counts[:, :3], counts[:, 3:], root.sums.copy(), root.unexplained.copy())
+        choices, times = root.tried[:, : self.particles * predicting].transpose(2, 0, 1)
+        alike = (choices == self.real.choices[:, None]) & (times > 0)
+        bins = binned(np.where(alike, times, np.nan), self.twin.streams.blocks)
+        counts = (_counts(own, size) for own, size in [(choices + 1, 3), (bins, BINS)])
+        return Filtered(next(counts), next(counts), root.sums.copy(), root.unexplained.copy())

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ FLOORS = 0.0015, 0.02
 """The shares of choices and of times that are taken as random, so that none is impossible."""
 
 _WIDE, _NARROW = 64, 32
-_BATCH = 1024
+_BATCH, _PIECE = 1024, 2048
 _RATES = 0.008, 0.025
 _FARTHEST = 8.0  # SDs; an input beyond what was simulated is cut there
 
@@ -32,6 +32,11 @@ class Examples(NamedTuple):
     inputs: np.ndarray
     choices: np.ndarray
     bins: np.ndarray
+
+    def pieces(self) -> Iterator[tuple[torch.Tensor, ...]]:
+        """As tensors that are small enough for the processor's cache."""
+        for start in range(0, len(self.choices), _PIECE):
+            yield tuple(torch.from_numpy(own[start : start + _PIECE]) for own in self)
 
 
 def _linear(inputs: int, outputs: int, rng: np.random.Generator, scale: float = 1.0) -> nn.Linear:
@@ -97,13 +102,24 @@ class StandIn(nn.Module):
         logits, units = self.heads[head](self.given(head, inputs, choices))
         return logits.softmax(1), units
 
-    def log_chances(self, head: int, inputs: torch.Tensor, ended: Examples) -> torch.Tensor:
-        """Of what happened on each trial; 0 where there is no time."""
-        choices, bins = torch.from_numpy(ended.choices), torch.from_numpy(ended.bins)
-        chances = self(head, inputs, choices)[0]
-        own = chances.gather(1, (bins.clamp(0) if head else choices + 1)[:, None])[:, 0]
-        logs = (own * (1 - FLOORS[head]) + FLOORS[head] / chances.shape[1]).log()
-        return logs * (bins >= 0) if head else logs
+    def log_chances(self, head: int, ended: Examples, slopes: slice | None = None) -> np.ndarray:
+        """Of what happened on each trial, or their `slopes` by some inputs. 0 for no time."""
+        found = []
+        for inputs, choices, bins in ended.pieces():
+            chances = self(head, inputs.requires_grad_(bool(slopes)), choices)[0]
+            own = chances.gather(1, (bins.clamp(0) if head else choices + 1)[:, None])[:, 0]
+            logs = (own * (1 - FLOORS[head]) + FLOORS[head] / chances.shape[1]).log()
+            logs = logs * (bins >= 0) if head else logs
+            found.append(
+                torch.autograd.grad(logs.sum(), inputs)[0][:, slopes].clone() if slopes else logs
+            )
+        return torch.cat(found).numpy()
+
+    def chances(self, head: int, ended: Examples) -> tuple[np.ndarray, np.ndarray]:
+        """What `forward` gives, for any number of trials."""
+        pieces = (self(head, inputs, choices) for inputs, choices, _ in ended.pieces())
+        chances, units = (torch.cat(own).numpy() for own in zip(*pieces, strict=True))
+        return chances, units
 
     def taught(
         self, examples: Examples, steps: int, rate: float, rngs: Any, each: Any

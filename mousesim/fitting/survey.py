@@ -212,6 +212,7 @@ def survey(model: Model, pool: pd.DataFrame, engine: Engine) -> Survey:
     """The model is told what is found."""
     start = model.start()
     points = [start, stream("survey").uniform(0.3, 0.7, len(start))]
+    model.whole = np.array([bounds.whole for bounds in model.free.values()], bool)
     own_training = model.earlier and not model.shared
     model.through = [*range(len(start))] if own_training else _at_birth(model, pool)
     spec = model.of_twins("twin", model.values(start), pool[:_REHEARSED])

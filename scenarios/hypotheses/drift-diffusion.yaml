@@ -5,7 +5,8 @@ protocol:
   - {name: test, sessions: 8, trials: 750, blocks: IBLBlocks}
 mouse:
   belief: Accumulator
-  policy: ThresholdPolicy
+  policy: {type: ThresholdPolicy, threshold: {free: [1, 12]}}
   learning_rule: NoLearning
+fit: {time_weight: 1}
 cohort:
   - {name: drift-diffusion, size: 20}
