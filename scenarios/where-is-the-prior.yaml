@@ -13,7 +13,7 @@ cohort:
   - name: activity
     size: 20
     mouse: &activity
-      belief: {type: ActionKernelBelief, memory: 2.7, weight: {lognormal: [0.105, 0.3]}}
+      belief: {type: ActionKernelBelief, memory: 3, weight: {lognormal: [0.09, 0.3]}}
       learning_rule: {type: Reinforce}
   - {name: weights-frozen, size: 20}
   - {name: activity-frozen, size: 20, mouse: *activity}
