@@ -61,16 +61,17 @@ class Discouragement(Mechanism):
     level ← level + (clarity × expected × [1 after no reward] - level) / lifetime
 
     A trial's clarity is tanh(|stimulus| / `clear`), so a lost guess discourages little. Nor is a
-    naive mouse discouraged: `expected` starts at 0, and slowly follows the share of rewards.
+    naive mouse discouraged: `expected` slowly follows rewards less errors a trial, which is 0 at
+    chance, and counts only above 0.
     """
 
-    strength: float = Field(4.5, description="How much a level of 1 weakens the signal (log units)")
+    strength: float = Field(5.5, description="How much a level of 1 weakens the signal (log units)")
     lifetime: float = Field(25.0, ge=1, description="Time constant of the level (trials)")
     clear: float = Field(0.25, gt=0, description="The stimulus that has a clarity of 0.76")
     memory: float = Field(2000.0, ge=1, description="Time constant of `expected` (trials)")
 
     level: float = State(0.0, "The fading mean of errors in this session, each weighted")
-    expected: float = State(0.0, "The share of trials that it expects a reward on")
+    expected: float = State(0.0, "How much more often it expects a reward than none")
     shown: float = Scratch(0.0)
     factor: float = Scratch(1.0)
 
@@ -95,5 +96,5 @@ class Discouragement(Mechanism):
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         super().end_trial(outcome, rng)
         error = 0.0 if outcome.rewarded else math.tanh(abs(self.shown) / self.clear)
-        self.level += (error * self.expected - self.level) / self.lifetime
-        self.expected += (outcome.rewarded - self.expected) / self.memory
+        self.level += (error * max(self.expected, 0.0) - self.level) / self.lifetime
+        self.expected += (2 * outcome.rewarded - 1 - self.expected) / self.memory

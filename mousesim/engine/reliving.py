@@ -23,7 +23,7 @@ MOST_TRIES = 400
 _PERSISTENCE = 2  # tries for each particle, while few have had the real time
 _ENOUGH = 0.12  # the weight of a trial's tries, for each particle
 _LIGHT = 0.08  # a lighter try is kept by lot, with this weight
-_OUTLIER = 0.01  # the weight of a try with the real choice and quite another time
+_OUTLIER = 0.01  # times the width: the weight of a try with the real choice at quite another time
 _GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, however many are taken
 _CHANGED = "conclude or end_trial changed an imposed choice or outcome; settle both in step"
 
@@ -199,7 +199,7 @@ class Reliving(Replaying):
         if timed and real[time] > 0:
             gap = math.log(own[time] / real[time]) / self.width[0]
             usual = self.rig.outcome.n_ticks <= self.limits[row]
-            weight = math.exp(-gap * gap / 2) + _OUTLIER * (1.0 if usual else 0.001)
+            weight = math.exp(-gap * gap / 2) + _OUTLIER * self.width[0] * (1 if usual else 0.001)
         if weight >= _LIGHT or self.kept == 0:
             return weight
         return _LIGHT if self.rig.streams.blocks.random() * _LIGHT < weight else 0.0

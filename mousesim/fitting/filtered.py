@@ -1,5 +1,6 @@
 """Fits one mouse that has hidden noise: it searches on a stand-in, and scores by a filter."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,11 +24,15 @@ TOLERATED = 0.01, 0.1
 ERROR = 0.001
 """A filter is run again until the Monte Carlo error of its score is at most this, in bits."""
 
+STEADY = 0.004
+"""Particles are added until filters differ by no more, in bits. A score loses about a quarter."""
+
 _STARTS = 2  # beside the scenario's values
-_MOST_RUNS = 16
+_MARGIN = 0.9  # of that error, since it is judged on the fitted sessions
+_MOST = 16  # runs of a filter, or times the usual particles
 _TWIN_TRIALS, _TWINS = 40_000, (2, 40)  # to find the stand-in's bias
 _DOUBT = 0.5  # the share of that bias which is taken as its own error
-_MORE = 4  # times the particles, where the stand-in is of less help
+_UNAIDED = 6  # more runs, where the stand-in is of less help
 _MANY = 0.02  # of the trials, which then get a note as well as a count
 _SHOWN = 3  # trials, in a note
 
@@ -44,7 +49,7 @@ class FilteredFitter(Fitter):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.gaps: list[list[float]] = []
-        self.refined, self.sound = False, True
+        self.refined, self.sound, self.more = False, True, 1
         self.bias: Bias | None = None
         self.last: Filter | None = None
         self.unexplained: list[tuple[int, int]] = []
@@ -88,47 +93,58 @@ class FilteredFitter(Fitter):
         )
         return agrees, [max(gap, 0.0) for gap, _ in gaps] + [np.nan] * (not timed)
 
+    def _filter(self, whole: Subject, point: np.ndarray, rows: np.ndarray) -> Filter:
+        """With as many more particles as these trials show that it needs."""
+        found = Filter(self._learned(whole), point, self.more * self.effort).run()
+        excess = found.unsteadiness(rows) * min(self.effort, 1) / STEADY
+        if excess > 1 and self.more < _MOST:
+            self.more = min(self.more * 2 ** math.ceil(math.log2(excess)), _MOST)
+            return self._filter(whole, point, rows)
+        return found
+
     def _checked(
         self, whole: Subject, fitted: Subject | None, prior: Prior | None
     ) -> tuple[Any, Filter]:
         """An estimate from the `fitted` part, if any, and a filter of the whole to check it."""
-        estimate, point = None, np.zeros(0)
-        rows = whole.trials.index.isin((fitted or whole).trials.index)
+        estimate, point, part = None, np.zeros(0), (fitted or whole).trials
+        rows = whole.trials.index.isin(part.index)
         for again in (False, True):
             if fitted:
                 estimate = self.estimate(fitted, prior, [point] * again)
                 point = estimate.layout.carried(estimate.best.point)
-            found = Filter(self._learned(whole), point, self.effort).run()
+            self.last = found = self._filter(whole, point, rows)
             agrees, gaps = self._agrees(found, rows)
             if agrees or again:
                 break
             near, self.refined, self.bias = point[found.learned.layout.index], True, None
-            trials = (fitted or whole).trials.drop(columns="level")
             self.stand_in = learning.refined(
-                self.stand_in, self.model, trials, near, self.engine, self.effort
+                self.stand_in,
+                self.model,
+                part.drop(columns="level"),
+                near,
+                self.engine,
+                self.effort,
             )
         self.gaps.append(gaps)
         self.sound &= agrees
-        self.last = found if agrees else Filter(found.learned, point, _MORE * self.effort).run()
-        return estimate, self.last
-
-    def _forecast(self, found: Filter, wanted: np.ndarray) -> Forecast:
-        most = _MOST_RUNS if self.sound else _MOST_RUNS // _MORE
-        allowed = ERROR * (found.learned.subject.answered & wanted).sum() / min(self.effort, 1)
-        while (forecast := found.forecast(wanted)).variances[0] > allowed**2:
-            if len(found.runs) >= most:
-                break
-            needed = min(len(found.runs) * forecast.variances[0] / allowed**2 + 1, most)
-            found.run(2 * int(np.ceil(needed / 2)) - len(found.runs))
-        return forecast
+        return estimate, found.run(0 if agrees else _UNAIDED)
 
     def forecast(self, split: Subject, prior: Prior | None) -> tuple[Estimate, Forecast]:
+        """The number of runs goes by the fitted sessions, so that it too owes nothing to others."""
         estimate, found = self._checked(split, split.fitted, prior)
-        return estimate, self._forecast(found, split.held_out)
+        known, wanted = (
+            (split.columns["counted"] & own).sum() for own in (~split.held_out, split.held_out)
+        )
+        allowed = (_MARGIN * ERROR / min(self.effort, 1)) ** 2 * known * wanted
+        while len(found.runs) < (most := max(_MOST // self.more, 2)):
+            if (excess := found.forecast(~split.held_out, timed=False).variances[0] / allowed) <= 1:
+                break
+            found.run(2 * math.ceil(min(len(found.runs) * excess, most) / 2) - len(found.runs))
+        return estimate, found.forecast(split.held_out)
 
     def given(self) -> tuple[Forecast, Reading]:
-        found = self._checked(self.subject, None, None)[1]
-        forecast = self._forecast(found, np.ones(len(self.subject.trials), bool))
+        found = self._checked(self.subject, None, None)[1].run()
+        forecast = found.forecast(np.ones(len(self.subject.trials), bool))
         return forecast, self._reading(found)._replace(rightward=forecast.rightward)
 
     def final(self, unit: Subject, prior: Prior | None, earlier: list[Estimate]) -> Estimate:
@@ -146,7 +162,9 @@ class FilteredFitter(Fitter):
     def read(self, estimate: Estimate, unit: Subject, point: np.ndarray) -> Reading:
         point, found = estimate.layout.carried(point), self.last
         if not (found and np.array_equal(found.point, point)):
-            found = Filter(self._learned(unit), point, 2 * self.effort).run(1, predicting=False)
+            found = Filter(self._learned(unit), point, 2 * self.more * self.effort).run(
+                1, predicting=False
+            )
         return self._reading(found)
 
     def idle(self, estimate: Estimate, ends: np.ndarray) -> list[str]:

@@ -69,6 +69,12 @@ class Filter:
             self._chances[head][0][rows], [x[rows] for x in self._halves(head)]
         )
 
+    def unsteadiness(self, rows: np.ndarray) -> float:
+        """What the first two runs' choices surely show of it, on these trials."""
+        counts = [run.choices[rows].astype(float) for run in self.runs[:2]]
+        found, error = pooling.unsteadiness(self._chances[0][0][rows], counts)
+        return max(found - 2 * error, 0.0)
+
     def _pooled(self, head: int, wanted: np.ndarray) -> np.ndarray:
         """Trials × the `wanted` classes × (the estimate, its replicates)."""
         usable = self.twin.controls & ((self.twin.real.choices != 0) | (not head))
@@ -77,7 +83,7 @@ class Filter:
         found = pooling.pool(*self._chances[head], counts, wanted, rng)
         return found * (1 - FLOORS[head]) + FLOORS[head] / counts[0].shape[1]
 
-    def forecast(self, wanted: np.ndarray) -> Forecast:
+    def forecast(self, wanted: np.ndarray, timed: bool = True) -> Forecast:
         real, subject = self.twin.real, self.learned.subject
         left, none, right = self._pooled(0, np.tile(range(3), (len(wanted), 1))).transpose(1, 0, 2)
         rightward, answered = right / (left + right), real.choices != 0
@@ -85,7 +91,7 @@ class Filter:
         own = np.where(real.choices[:, None] == 1, rightward, 1 - rightward)
         totals = [np.log2(own[counted & answered]).sum(0, float), np.zeros(own.shape[1])]
         bits = np.full(len(wanted), np.nan)
-        if self.learned.model.timed and subject.has_times:
+        if timed and self.learned.model.timed and subject.has_times:
             own = np.where(answered[:, None], 1 - none, none)
             own *= np.where(real.bins[:, None] >= 0, self._pooled(1, real.bins[:, None])[:, 0], 1)
             totals[1] = np.log2(own[counted]).sum(0, float)

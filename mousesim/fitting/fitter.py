@@ -108,7 +108,6 @@ class Fitter(ABC):
                 self.results.note(f"no score, since in the sessions that are not held out {reason}")
                 return [], None
         if not found:
-            self.results.note("no score, since no session is left to hold out")
             return [], None
         return [estimate for estimate, _ in found], Forecast.joined([own for _, own in found])
 
@@ -157,6 +156,8 @@ class Fitter(ABC):
             return results.refused(str(fault))
         if not parts:
             return results.refused("none of its sessions could be")
+        if not subject.splits:
+            results.note("no score, since no session is left to hold out")
         if forecast:
             results.score(subject, self.model.name, forecast, baselines())
         units, rows, values, readings = zip(*parts, strict=True)

@@ -59,6 +59,10 @@ def pool(
     return found
 
 
+def _mean(terms: np.ndarray) -> tuple[float, float]:
+    return float(terms.mean()), float(terms.std() / np.sqrt(len(terms)))
+
+
 def disagreement(chances: np.ndarray, counts: Sequence[np.ndarray]) -> tuple[float, float]:
     """What these chances lose against the filter's, in bits a trial, and its standard error.
 
@@ -69,5 +73,14 @@ def disagreement(chances: np.ndarray, counts: Sequence[np.ndarray]) -> tuple[flo
     pairs = (tries[0] * tries[1])[:, 0]
     if not pairs.any():
         return 0.0, 0.0
-    terms = (left * right / (chances + _RARE)).sum(1) / (2 * np.log(2) * pairs.mean())
-    return float(terms.mean()), float(terms.std() / np.sqrt(len(terms)))
+    return _mean((left * right / (chances + _RARE)).sum(1) / (2 * np.log(2) * pairs.mean()))
+
+
+def unsteadiness(chances: np.ndarray, counts: Sequence[np.ndarray]) -> tuple[float, float]:
+    """The same for one filter against the mean of many, apart from the luck of counting.
+
+    It grows where hidden state lasts from trial to trial, and falls as particles are added.
+    """
+    (one, other), n = counts, counts[0].sum(1).max(initial=2)
+    excess = (one - other) ** 2 - (one * (n - one) + other * (n - other)) / (n - 1)
+    return _mean((excess / (chances + _RARE)).sum(1) / (4 * np.log(2) * n * n))

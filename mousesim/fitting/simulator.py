@@ -145,7 +145,7 @@ class Simulator:
             own=np.zeros(len(self.columns)),
             roles=np.array([self.roles[0], self.roles[0 if by_choice else 1], self.roles[2]]),
             **{name: np.zeros(rows) for name in ("ticks", "rewards", "limits")},
-            width=np.array([_WIDTH * (self.particles / _AT_PARTICLES) ** -0.2]),
+            width=np.array([_WIDTH * (self.particles / _AT_PARTICLES) ** (-1 / 3)]),
             pushing=stack(twin.mechanisms, twin.streams, "on_logits"),
             pushed=np.zeros(twin.policy.n_actions),
             inputs=Taps(),

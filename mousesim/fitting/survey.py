@@ -228,6 +228,7 @@ def survey(model: Model, pool: pd.DataFrame, engine: Engine) -> Survey:
     simulator = prepared(Habits())
     life = simulator.live(model.values(start), slice(0, _TRIALS))
     simulator = prepared(habits := _habits(simulator, life, rehearsed))
+    simulator.follow(model.values(start), life, slice(0, len(life.choices)))  # as a rehearsal
     if not is_built_in(type(rehearsed.learning_rule)):  # its end_trial may hold the hypothesis
         with contextlib.suppress(SimulationError):
             hearing = prepared(dataclasses.replace(habits, needs_ticks=False))

@@ -13,6 +13,7 @@ from mousesim.engine.compiled import code_hash
 from mousesim.runs import folder
 from mousesim.scenario import Scenario
 from mousesim.scenario.document import Place, leaves, parse
+from mousesim.scenario.model import Fitting
 from mousesim.scenario.plugins import Plugin
 from mousesim.scenario.recipe import plain
 from mousesim.simulation import assembly
@@ -123,6 +124,7 @@ def require_unchanged(run: folder.Run, text: str, record: dict[str, Any]) -> Non
         place = Place(layout.SCENARIO, run.path)
         before, now = parse((run.path / layout.SCENARIO).read_bytes(), place), parse(text, place)
         alike = dict.fromkeys(("description", "format"))
+        before["fit"] = Fitting().model_dump() | (before.get("fit") or {})  # format 1 has fewer
         changes += _differences(before | alike, now | alike, "")
     for kind, label in _HASHED.items():
         before, now = run.info.get(kind, {}), record[kind]

@@ -39,13 +39,14 @@ mouse:
   plant: {bound: 4}
   policy: {type: Pupil, pace: {free: [0.0002, 0.05]}, fade: {free: [0, 4]}}
 """
+SLOW = {"policy.pace": 0.005}
 
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pupils")
     write(folder / "pupil.py", PLUGIN)
-    ms.run(write(folder / "pupil.yaml", PUPIL), folder / "data", mice=2, seed=5)
+    ms.run(write(folder / "pupil.yaml", PUPIL), folder / "data", overrides=SLOW, mice=2, seed=5)
     return folder
 
 
@@ -57,7 +58,7 @@ def test_a_parameter_without_effect_gets_a_reason_and_one_of_training_an_estimat
     table = pd.read_csv("fit/parameters.csv").set_index("parameter").fillna({"no_effect": ""})
     assert status == 0 and list(table.no_effect["mouse.policy.fade"]) == ["policy.lean is 0"] * 2
     pace = table.loc["mouse.policy.pace"]  # which does nothing after the training
-    assert (pace.low > 0.002).all() and (pace.low < 0.02).all() and (pace.high > 0.02).all()
+    assert np.allclose(pace.value, 0.005, rtol=0.25) and not pace.unconstrained.any()
     assert list(table[["value", "low", "high"]].isna().all(axis=1)) == list(table.no_effect != "")
     assert table.value["mouse.sensor.noise"].notna().all()
     page = Path("fit/report/report.html").read_text("utf-8")
