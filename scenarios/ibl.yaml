@@ -24,7 +24,7 @@ mouse:
   sensor:
     type: DetectingSensor
     noise: 0.55
-    miss: {value: {lognormal: [0.06, 0.8]}, free: [0, 0.35]}
+    miss: {value: {lognormal: [0.06, 0.9]}, free: [0, 0.35]}
   attention:
     type: DrowsyAttention
     alert_trials: {value: {lognormal: [70, 1.5]}, free: [8, 600]}
@@ -50,7 +50,7 @@ mouse:
     habit:
       type: Habit
       part_of: FastSlowReinforce
-      rate: {value: {lognormal: [0.092, 0.22]}, free: [0.04, 0.3]}
+      rate: {value: {lognormal: [0.094, 0.2]}, free: [0.04, 0.3]}
       lifetime: 3.5
       error_share: {value: 0.65, free: [-1, 2]}
     rut:
@@ -65,7 +65,7 @@ mouse:
     gain:
       type: Gain
       part_of: DetectingSensor
-      factor: {value: {lognormal: [1.2, 0.25]}, free: [0.5, 3]}
+      factor: {value: {lognormal: [1.16, 0.15]}, free: [0.5, 3]}
     patience: {type: Patience, part_of: DrowsyAttention, time: 1.1}
 
 fit: {shared_training: 10, time_weight: 0.1}

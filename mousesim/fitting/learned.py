@@ -32,7 +32,8 @@ class Learned:
     def __init__(self, model: Model, stand_in: StandIn, subject: Subject, engine: Engine) -> None:
         self.model, self.stand_in, self.subject, self.engine = model, stand_in, subject, engine
         self.follower = Simulator(model, stand_in.survey.habits, subject.trials, engine)
-        self.layout, self.counted = Layout(model, subject), subject.columns["counted"]
+        self.layout = Layout(model, subject)
+        self.counted = subject.answered if model.decides else subject.columns["counted"]
         self.size, self.real = self.layout.size, self.follower.real
         self.past = self._history(self.real)
         timed = model.timed and subject.has_times

@@ -76,7 +76,8 @@ class Lessons:
         past = history(self.survey, twin.conditions[rows], twin.first[rows], told)
         inputs = np.hstack([np.tile(point.astype(np.float32), (count, 1)), state, past])
         own = inputs, ended.choices.astype(np.int8), ended.bins.astype(np.int8)
-        return Examples(*(x[twin.controls[rows]] for x in own))
+        kept = twin.controls[rows] & ((ended.choices != 0) | (not self.model.decides))
+        return Examples(*(x[kept] for x in own))
 
     def _batch(self, number: int, trials: int) -> list[Examples | SimulationError]:
         """The lives of one twin, which is born again for each."""
