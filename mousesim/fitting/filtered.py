@@ -64,9 +64,8 @@ class FilteredFitter(Fitter):
         search, layout = Search(learned, learned.layout.prior(prior or BROAD)), learned.layout
         starts, rng = 0 if given else max(round(_STARTS * self.effort), 1), stream(seed, "starts")
         with learning.one_thread():
-            if not (
-                best := search.best(given[:1] or [layout.start], starts, rng, layout.parameters)
-            ):
+            best = search.best(given[:1] or [layout.start], starts, rng, layout.parameters)
+            if not best:
                 raise Unfitted("its components fail on these trials, wherever the search begins")
             if not (bias := self.bias if given and len(subject.levels) == 1 else None):
                 held = search.pinned(best.point, (best.point <= 0) | (best.point >= 1))
@@ -75,10 +74,8 @@ class FilteredFitter(Fitter):
                 self.bias = bias if thorough else None
             corrected, whole = best.point - bias.shift, self.model.whole[layout.parameters]
             if whole.any():  # the others follow those to their nearest whole numbers
-                point = np.where(whole, layout.snapped(corrected) + bias.shift, best.point).clip(
-                    0, 1
-                )
-                best = search.pinned(point, whole).climb(point) or best
+                point = np.where(whole, layout.snapped(corrected) + bias.shift, best.point)
+                best = search.pinned(point.clip(0, 1), whole).climb(point.clip(0, 1)) or best
         point = layout.snapped(best.point - bias.shift)
         doubt = (_DOUBT * bias.shift) ** 2 + (point - corrected.clip(0, 1)) ** 2
         widening = 1 + learned.counted.sum() / bias.trials
@@ -117,14 +114,8 @@ class FilteredFitter(Fitter):
             if agrees or again:
                 break
             near, self.refined, self.bias = point[found.learned.layout.index], True, None
-            self.stand_in = learning.refined(
-                self.stand_in,
-                self.model,
-                part.drop(columns="level"),
-                near,
-                self.engine,
-                self.effort,
-            )
+            shared = self.model, part.drop(columns="level"), near, self.engine, self.effort
+            self.stand_in = learning.refined(self.stand_in, *shared)
         self.gaps.append(gaps)
         self.sound &= agrees
         return estimate, found.run(0 if agrees else _UNAIDED)
@@ -162,9 +153,8 @@ class FilteredFitter(Fitter):
     def read(self, estimate: Estimate, unit: Subject, point: np.ndarray) -> Reading:
         point, found = estimate.layout.carried(point), self.last
         if not (found and np.array_equal(found.point, point)):
-            found = Filter(self._learned(unit), point, 2 * self.more * self.effort).run(
-                1, predicting=False
-            )
+            found = Filter(self._learned(unit), point, 2 * self.more * self.effort)
+            found.run(1, predicting=False)
         return self._reading(found)
 
     def idle(self, estimate: Estimate, ends: np.ndarray) -> list[str]:

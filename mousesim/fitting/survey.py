@@ -72,7 +72,7 @@ def _at_birth(model: Model, pool: pd.DataFrame) -> list[int]:
     return found
 
 
-def differing(one: Endings, other: Endings) -> float:
+def _differing(one: Endings, other: Endings) -> float:
     """The share of trials on which two lives differ in their choice or their bin of time."""
     if len(one.choices) != len(other.choices):
         return 1.0
@@ -89,7 +89,7 @@ def _distance(*lives: Endings) -> float:
     return float(np.linalg.norm(roots[0] - roots[1]))
 
 
-def through_training(model: Model, usual: Simulator, engine: Engine) -> list[int]:
+def _through_training(model: Model, usual: Simulator, engine: Engine) -> list[int]:
     """Those that do far more through a training than after one that all twins share."""
     start, rows, found = model.start(), slice(0, _TRIALS), []
 
@@ -105,12 +105,11 @@ def through_training(model: Model, usual: Simulator, engine: Engine) -> list[int
         ends = _with(start, j, 0), _with(start, j, 1)
         with contextlib.suppress(SimulationError):  # then it has an effect, and a large one
             after = [usual.live(model.values(end), rows) for end in ends]
-            if differing(*after) > _LITTLE and model.variables[j][0] != "learning_rule":
+            if _differing(*after) > _LITTLE and model.variables[j][0] != "learning_rule":
                 continue
             apart = _distance(*(trained(end, 0) for end in ends)) / _FAR_MORE
-            if apart > _distance(*after) and apart > _distance(
-                trained(start, 0), trained(start, 1)
-            ):
+            chance = (trained(start, seed) for seed in (0, 1))
+            if apart > _distance(*after) and apart > _distance(*chance):
                 found.append(j)
     return found
 
@@ -118,18 +117,10 @@ def through_training(model: Model, usual: Simulator, engine: Engine) -> list[int
 def _whole(usual: Simulator, j: int) -> bool:
     """Whether values between two whole numbers act alike, and unlike those between the next."""
     model, bounds = usual.model, [*usual.model.free.values()][j]
-    if (
-        bounds.whole
-        or j in model.through
-        or bounds.low % 1
-        or bounds.high % 1
-        or bounds.high < bounds.low + 3
-    ):
+    has_steps = bounds.high >= bounds.low + 3 and not (bounds.low % 1 or bounds.high % 1)
+    if bounds.whole or j in model.through or not has_steps:
         return bounds.whole
-    values, below = (
-        np.array(model.values(model.start())),
-        min(bounds.value(0.5) // 1, bounds.high - 2),
-    )
+    values, below = model.spread(model.start()), min(bounds.value(0.5) // 1, bounds.high - 2)
     with contextlib.suppress(SimulationError):
         lives = (
             usual.live(_with(values, j, below + x), slice(0, _SINGLES)) for x in (0.1, 0.9, 1.5)
@@ -195,16 +186,14 @@ def _seen(simulator: Simulator, points: list[np.ndarray]) -> dict[int, list[floa
         return lives
 
     usual = singles()
-    for name in model.task.columns_with("condition"):
-        if (
-            name in names
-            and not np.isnan(column := table[:, (place := names.index(name))].copy()).any()
-        ):
-            table[:, place] = rng.permutation(column)
-            if singles() != usual and len(found) < MAX_SEEN:
-                knots = np.quantile(np.unique(column), np.linspace(0, 1, _KNOTS))
-                found[place] = knots.tolist()
-            table[:, place] = column
+    for place, name in enumerate(names):
+        if model.task.roles.get(name) != "condition" or np.isnan(table[:, place]).any():
+            continue
+        column = table[:, place].copy()
+        table[:, place] = rng.permutation(column)
+        if singles() != usual and len(found) < MAX_SEEN:
+            found[place] = np.quantile(np.unique(column), np.linspace(0, 1, _KNOTS)).tolist()
+        table[:, place] = column
     return found
 
 
@@ -236,7 +225,7 @@ def survey(model: Model, pool: pd.DataFrame, engine: Engine) -> Survey:
             simulator, habits = hearing, hearing.habits
     habits.state = _state(simulator, life, points)
     if model.shared:
-        model.through = sorted(model.through + through_training(model, simulator, engine))
+        model.through = sorted(model.through + _through_training(model, simulator, engine))
     simulator = prepared(habits)
     seen, moving = _seen(simulator, points), _moving(simulator, life, points[1])
     whole = [_whole(simulator, j) for j in range(len(start))]
