@@ -9,7 +9,7 @@ from mousesim.engine.streams import stream
 from mousesim.fitting import pooling, variables
 from mousesim.fitting.held_out import Forecast
 from mousesim.fitting.learned import Learned
-from mousesim.fitting.simulator import BINS, Filtered, Simulator
+from mousesim.fitting.simulator import BINS, Filtered, Simulator, binned
 from mousesim.fitting.stand_in import FLOORS
 
 SPREAD = ".sd"
@@ -85,6 +85,7 @@ class Filter:
 
     def forecast(self, wanted: np.ndarray, timed: bool = True) -> Forecast:
         real, subject = self.twin.real, self.learned.subject
+        bins = binned(real.times, stream("bins", -1))  # the same for every model
         left, none, right = self._pooled(0, np.tile(range(3), (len(wanted), 1))).transpose(1, 0, 2)
         rightward, answered = right / (left + right), real.choices != 0
         counted = wanted & subject.columns["counted"]
@@ -93,9 +94,9 @@ class Filter:
         bits = np.full(len(wanted), np.nan)
         if timed and self.learned.model.timed and subject.has_times:
             own = np.where(answered[:, None], 1 - none, none)
-            own *= np.where(real.bins[:, None] >= 0, self._pooled(1, real.bins[:, None])[:, 0], 1)
+            own *= np.where(bins[:, None] >= 0, self._pooled(1, bins[:, None])[:, 0], 1)
             totals[1] = np.log2(own[counted]).sum(0, float)
-            bits[counted] = (np.log2(own[:, 0]) - _usual_bits(real.bins, answered))[counted]
+            bits[counted] = (np.log2(own[:, 0]) - _usual_bits(bins, answered))[counted]
         variances = np.array([total[1:].var(ddof=1) for total in totals])
         return Forecast(np.where(wanted, rightward[:, 0].astype(float), np.nan), bits, variances)
 

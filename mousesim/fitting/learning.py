@@ -18,7 +18,7 @@ from mousesim.engine.driver import Engine, logger
 from mousesim.engine.streams import stream
 from mousesim.fitting.history import history
 from mousesim.fitting.model import Model
-from mousesim.fitting.simulator import Simulator
+from mousesim.fitting.simulator import BINS, Simulator
 from mousesim.fitting.stand_in import Examples, StandIn, joined
 from mousesim.fitting.survey import Survey, survey
 from mousesim.numerics.cache import TOOLCHAIN, cache_folder, digest
@@ -141,7 +141,13 @@ def _key(model: Model, conditions: pd.DataFrame, effort: float) -> str:
         [code_hash(recipe.cls) for _, recipe in group.recipes()],
         provenance.hashes(model.scenario([model.group])),
         plain([group, model.scenario([model.group]).interventions]),
-        (spec.fit.seed, spec.fit.shared_training, model.given, _sizes(model, effort)),
+        (
+            spec.fit.seed,
+            spec.fit.shared_training,
+            model.fineness,
+            model.given,
+            _sizes(model, effort),
+        ),
         pd.util.hash_pandas_object(conditions).to_numpy().tobytes(),
     )
 
@@ -157,7 +163,8 @@ def _learn(lessons: Lessons, effort: float, path: Path, threads: int) -> StandIn
         with one_thread():
             each = pool.map if threads > 1 else map
             examples = lessons.examples(trials, each)
-            blank = StandIn(lessons.survey, examples.inputs.shape[1], stream(*seed, "weights"))
+            sizes = examples.inputs.shape[1], (BINS - 1) * lessons.model.fineness + 1
+            blank = StandIn(lessons.survey, *sizes, stream(*seed, "weights"))
             blank.scale_to(examples.inputs)
             found = blank.taught(examples, steps, 1.0, stream(*seed, "order").spawn(2), each)
     finally:

@@ -54,6 +54,7 @@ class Model:
         self.decides = self.task.impose is not Task.impose
         self.overrules = self.task.overrule is not Task.overrule
         self.timed = bool(self.task.columns_with("time")) and not self.decides
+        self.fineness = self.spec.fit.time_bins // 3
         marks = {
             (keys, at): mark
             for keys, recipe in self.group.recipes()

@@ -34,12 +34,12 @@ _LATE = 3  # a try that has taken so many times the real trial's ticks is given 
 _CALL = 20_000  # tries; compiled code cannot be interrupted
 
 
-def binned(times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def binned(times: np.ndarray, rng: np.random.Generator, fineness: int = 1) -> np.ndarray:
     """Each goes by lot to one of the two nearest bins, so that chances follow a delay smoothly.
 
-    NaN goes to -1.
+    NaN goes to -1. There are `fineness` times as many steps between the first bin and the last.
     """
-    places = np.interp(np.log(times), np.log(CENTRES), np.arange(BINS))
+    places = np.interp(np.log(times), np.log(CENTRES), fineness * np.arange(BINS))
     return np.nan_to_num(places + rng.random(times.shape), nan=-1).astype(int)
 
 
@@ -174,7 +174,7 @@ class Simulator:
         choices, won, times = (table[:, i] for i in self.roles)
         timed = (choices != 0) & (times > 0) & np.isfinite(times) & self.model.timed
         times = np.where(timed, times, np.nan)
-        bins = binned(times, stream("bins", number))
+        bins = binned(times, stream("bins", number), self.model.fineness)
         return Endings(np.nan_to_num(choices).astype(int), won > 0, times, bins, table)
 
     def _tell(self, endings: Endings, rows: slice) -> None:

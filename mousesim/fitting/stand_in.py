@@ -86,10 +86,10 @@ class StandIn(nn.Module):
     mean: torch.Tensor
     scale: torch.Tensor
 
-    def __init__(self, survey: Survey, inputs: int, rng: np.random.Generator) -> None:
+    def __init__(self, survey: Survey, inputs: int, bins: int, rng: np.random.Generator) -> None:
         super().__init__()
         self.survey = survey
-        self.heads = nn.ModuleList([Head(inputs, 3, rng), Head(inputs + 1, BINS, rng)])
+        self.heads = nn.ModuleList([Head(inputs, 3, rng), Head(inputs + 1, bins, rng)])
         self.register_buffer("mean", torch.zeros(inputs))
         self.register_buffer("scale", torch.ones(inputs))
 
@@ -108,7 +108,8 @@ class StandIn(nn.Module):
         for inputs, choices, bins in ended.pieces():
             chances = self(head, inputs.requires_grad_(bool(slopes)), choices)[0]
             own = chances.gather(1, (bins.clamp(0) if head else choices + 1)[:, None])[:, 0]
-            logs = (own * (1 - FLOORS[head]) + FLOORS[head] / chances.shape[1]).log()
+            floor = FLOORS[head] * min(BINS / chances.shape[1], 1)
+            logs = (own * (1 - floor) + floor / chances.shape[1]).log()
             logs = logs * (bins >= 0) if head else logs
             found.append(
                 torch.autograd.grad(logs.sum(), inputs)[0][:, slopes].clone() if slopes else logs
@@ -116,10 +117,11 @@ class StandIn(nn.Module):
         return torch.cat(found).numpy()
 
     def chances(self, head: int, ended: Examples) -> tuple[np.ndarray, np.ndarray]:
-        """What `forward` gives, for any number of trials."""
+        """What `forward` gives, for any number of trials, and for times in the filter's bins."""
         pieces = (self(head, inputs, choices) for inputs, choices, _ in ended.pieces())
         chances, units = (torch.cat(own).numpy() for own in zip(*pieces, strict=True))
-        return chances, units
+        places = np.linspace(0, BINS - 1, chances.shape[1])[:, None]
+        return chances @ (1 - np.abs(places - np.arange(BINS))).clip(0) if head else chances, units
 
     def taught(
         self, examples: Examples, steps: int, rate: float, rngs: Any, each: Any
@@ -158,7 +160,8 @@ class StandIn(nn.Module):
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         survey = Survey.read(json.loads(str(arrays.pop("survey"))))
-        found = cls(survey, len(arrays["mean"]), np.random.default_rng(0))
+        sizes = len(arrays["mean"]), len(arrays["heads.1.last.bias"])
+        found = cls(survey, *sizes, np.random.default_rng(0))
         found.load_state_dict({name: torch.from_numpy(x) for name, x in arrays.items()})
         return found.requires_grad_(False)
 

@@ -12,7 +12,7 @@ from mousesim.engine.driver import Engine
 from mousesim.engine.streams import stream
 from mousesim.fitting import variables
 from mousesim.fitting.model import Model
-from mousesim.fitting.simulator import Endings, Habits, Simulator
+from mousesim.fitting.simulator import Endings, Habits, Simulator, binned
 from mousesim.fitting.twins import Twin
 from mousesim.support.errors import InputError, SimulationError
 
@@ -84,7 +84,12 @@ def _distance(*lives: Endings) -> float:
     roots = []
     for own in lives:
         repeats = own.choices == np.roll(own.choices, 1)
-        cells = (own.choices + 1) + 3 * own.won + 6 * repeats + 12 * ((own.bins + 2) // 3)
+        cells = (
+            (own.choices + 1)
+            + 3 * own.won
+            + 6 * repeats
+            + 12 * ((binned(own.times, stream()) + 2) // 3)
+        )
         roots.append(np.sqrt(np.bincount(cells, minlength=12 * 9) / len(cells)))
     return float(np.linalg.norm(roots[0] - roots[1]))
 

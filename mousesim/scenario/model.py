@@ -139,6 +139,7 @@ class Fitting(Section):
     time_weight: float = Field(
         1.0, ge=0, le=1, description="What response times count for in the search, beside choices"
     )
+    time_bins: Literal[3, 6, 12] = Field(3, description="To an octave of time, in the search")
     seed: int = Field(0, ge=0, description="Of that training and of the learned likelihood")
 
 

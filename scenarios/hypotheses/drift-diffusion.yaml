@@ -7,6 +7,6 @@ mouse:
   belief: Accumulator
   policy: {type: ThresholdPolicy, threshold: {free: [1, 12]}}
   learning_rule: NoLearning
-fit: {time_weight: 1}
+fit: {time_weight: 1, time_bins: 12}
 cohort:
   - {name: drift-diffusion, size: 20}
