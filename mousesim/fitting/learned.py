@@ -27,7 +27,7 @@ class Bias(NamedTuple):
 class Learned:
     """A `Surface`, whose `weights` are those of choices and, if they are fitted, of times."""
 
-    tolerance, secants = 0.1, 6
+    tolerance, secants = 0.15, 6
 
     def __init__(self, model: Model, stand_in: StandIn, subject: Subject, engine: Engine) -> None:
         self.model, self.stand_in, self.subject, self.engine = model, stand_in, subject, engine

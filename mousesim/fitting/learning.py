@@ -27,7 +27,7 @@ from mousesim.scenario.recipe import plain
 from mousesim.support.errors import SimulationError
 
 MOST_TRIALS = 2_500_000
-"""Are simulated to learn from, whatever the effort, which bounds the memory."""
+"""Are simulated to learn from, whatever the effort."""
 
 _TRIALS, _STEPS = 110_000, 400  # for each free parameter, and two more
 _LEAST_STEPS = 400

@@ -81,13 +81,14 @@ class Search:
     def climb(self, point: np.ndarray, best: Optimum | None = None) -> Optimum | None:
         """To the nearest optimum. None if the likelihood fails there, or if that is the `best`."""
         value, damping, found, tolerance = self._try(point), 0.01, None, self.model.tolerance
+        near = max(_SAME, tolerance)
         trail = collections.deque[Optimum](maxlen=self.model.secants + 1)
         for _ in range(_MOST_STEPS if value > -np.inf else 0):
             gradient, information = self.model.slopes(point)
             if not np.isfinite(information).all():
                 break
             found = Optimum(point, value, gradient, information)
-            if best and value < best.value and np.abs(point - best.point).max() < _SAME:
+            if best and value < best.value and np.abs(point - best.point).max() < near:
                 return None
             gradient = gradient - self.precision @ (point - self.prior.mean)
             free = ~((point <= 0) & (gradient < 0) | (point >= 1) & (gradient > 0))

@@ -41,7 +41,7 @@ class Layout:
     def snapped(self, point: np.ndarray) -> np.ndarray:
         """The nearest point within the bounds that has whole numbers where they are needed."""
         found = np.empty(self.size)
-        found[self.index] = self.model.snapped(point.clip(0, 1)[self.index])
+        found[self.index] = self.model.snapped(point.clip(0, 1)[self.index]).round(9)
         return found
 
     def prior(self, prior: Prior) -> Prior:

@@ -30,7 +30,7 @@ PUSHED = "logits"
 
 _SLOWEST = 12  # a free life is cut short once it has taken so many times the usual ticks
 _WIDTH, _AT_PARTICLES = 0.35, 16  # of the kernel in log time; it narrows as particles are added
-_LATE = 3  # a try that has taken so many times the real trial's ticks is given up
+_LATE = 2  # a try that has taken so many times the real trial's ticks is given up
 _CALL = 20_000  # tries; compiled code cannot be interrupted
 
 

@@ -21,6 +21,7 @@ FLOORS = 0.0015, 0.02
 """The shares of choices and of times that are taken as random, so that none is impossible."""
 
 _WIDE, _NARROW = 64, 32
+_MOST_VALUES = 150_000_000  # of all the examples' inputs, which bounds the memory
 _BATCH, _PIECE = 1024, 2048
 _RATES = 0.008, 0.025
 _FARTHEST = 8.0  # SDs; an input beyond what was simulated is cut there
@@ -170,6 +171,7 @@ def joined(parts: Iterable[Examples], most: int) -> Examples:
     """Up to `most` rows. It holds only one part at a time beside the whole."""
     whole, at = None, 0
     for part in parts:
+        most = min(most, _MOST_VALUES // part.inputs.shape[1])
         whole = whole or Examples(*(np.empty((most, *x.shape[1:]), x.dtype) for x in part))
         count = min(len(part.choices), most - at)
         for target, source in zip(whole, part, strict=True):

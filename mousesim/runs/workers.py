@@ -77,8 +77,9 @@ def _executor(workers: int) -> Any:
     alone = threading.active_count() == 1 and "torch" not in sys.modules
     with warnings.catch_warnings(action="ignore"):
         context = get_context("fork" if sys.platform == "linux" and alone else "loky")
+    patient = {"LOKY_MAX_MEMORY_LEAK_SIZE": "8e8"}  # or it restarts a worker after a long mouse
     return loky.ProcessPoolExecutor(
-        workers, context=context, initializer=_start_worker, initargs=(os.getpid(),)
+        workers, context=context, initializer=_start_worker, initargs=(os.getpid(),), env=patient
     )
 
 

@@ -27,6 +27,14 @@ def test_habit_and_rut_are_fading_sums_of_choices():
     np.testing.assert_allclose(rows["rut.push"], scipy.signal.lfilter([0.05], [1, -0.9], errors))
 
 
+@pytest.mark.parametrize("overnight", [0, 0.4, 1])
+def test_a_share_of_the_rut_lasts_to_the_next_session(overnight):
+    rut, rng = ms.Rut(rate=0.05, overnight=overnight), np.random.default_rng(0)
+    rut.end_trial(ms.Outcome(choice=-1, rewarded=False), rng)
+    rut.start_session(rng)
+    assert rut.push == pytest.approx(-0.05 * overnight)
+
+
 def test_their_pushes_add_up_in_the_logits_and_leave_the_weights_alone():
     mechanisms = {"habit": ms.Habit(rate=0.5), "rut": ms.Rut(rate=0.3)}
     mouse = ms.Mouse(
@@ -66,6 +74,34 @@ def test_saturation_bias_and_gain_reshape_the_detected_signal_and_not_the_noise(
     np.testing.assert_allclose(
         shaped["belief.evidence"], 2 * (np.tanh(4 * seen) / 4 + 0.05) + noise
     )
+
+
+def test_discouragement_is_a_fading_mean_of_clear_errors_once_rewards_are_expected():
+    mood, rng = ms.Discouragement(lifetime=5, clear=0.2, memory=10), np.random.default_rng(0)
+    stimuli = rng.choice([-1, -0.1, 0, 0.1, 1], 80)
+    wins = rng.random(80) < np.repeat([0.2, 0.8], 40)
+    levels = []
+    for stimulus, win in zip(stimuli, wins, strict=True):
+        assert mood.on_stimulus(stimulus, rng) == stimulus
+        mood.end_trial(ms.Outcome(choice=1, rewarded=bool(win)), rng)
+        levels.append(mood.level)
+    expected = scipy.signal.lfilter([0, 0.1], [1, -0.9], 2 * wins - 1)  # before each trial
+    errors = ~wins * np.tanh(np.abs(stimuli) / 0.2)
+    assert (errors * expected).min() < 0 < (errors * expected).max()
+    np.testing.assert_allclose(
+        levels, scipy.signal.lfilter([0.2], [1, -0.8], errors * expected.clip(0))
+    )
+
+
+def test_discouragement_weakens_the_signal_and_not_the_noise_until_the_next_session():
+    mood, rng = ms.Discouragement(strength=3), np.random.default_rng(0)
+    mood.sensor, mood.level, mood.expected = ms.GaussianSensor(noise=1), 0.2, 0.6
+    for factor in (np.exp(-3 * 0.2), 1):
+        mood.start_trial(rng)
+        evidence = mood.sensor.sense(0.5, rng)
+        assert mood.on_evidence(evidence, rng) == pytest.approx(factor * 0.5 + (evidence - 0.5))
+        mood.start_session(rng)
+    assert (mood.level, mood.expected) == (0, 0.6)
 
 
 @pytest.mark.parametrize(("stimulus", "visibility"), [(0.05, 0.1), (-0.2, 0.1), (0.05, 0)])
