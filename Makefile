@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test bench
+.PHONY: demo test types pytest bench
 
 demo: .venv/installed
 	$(BIN)/mousesim run ibl --out runs/demo --overwrite
@@ -13,8 +13,13 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check --quiet .
+	$(MAKE) --jobs 2 types pytest
+
+types:
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+pytest:
 	$(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
 
 bench: .venv/installed-bench

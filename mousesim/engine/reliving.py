@@ -37,6 +37,7 @@ class Reliving(Replaying):
     bank: Bank
     changes: Changes
     targets: Targets  # the parameters
+    others: Targets  # the rest of them, so that one compiled program serves whichever are free
     values: np.ndarray = Scratch()  # levels × their values
     levels: np.ndarray  # of each trial
     first: np.ndarray  # whether a trial begins a session

@@ -17,6 +17,7 @@ from mousesim.fitting.folder import Fit
 from mousesim.fitting.jobs import Item, Job, Round
 from mousesim.fitting.likelihood import NOISY, Exact, Likelihood
 from mousesim.fitting.model import Model
+from mousesim.fitting.simulator import Habits, Simulator
 from mousesim.fitting.subjects import MIN_TRIALS, SESSION, Subject
 from mousesim.fitting.survey import survey
 from mousesim.fitting.twins import TWINS_SHOWN
@@ -38,6 +39,7 @@ from mousesim.support.errors import InputError
 MAX_MICE = 10_000
 MAX_EFFORT = 100
 MAX_FOLDS = 100
+_REHEARSED = 20  # trials
 
 
 @dataclass
@@ -112,11 +114,11 @@ def _fitted_scenario(model: Model, fit: Fit, data: Run, ancestor: bool) -> str:
         start = Path(layout.TRAINED) if ancestor else None
         if model.through and model.earlier:
             start = Path(layout.SAVED, layout.file_name(position, ".npz"))
-        changes = {"size": TWINS_SHOWN, "start_from": start}
-        groups.append(model.fixed(result["mouse"], values, last).model_copy(update=changes))
+        group = model.fixed(result["mouse"], values, last)
+        groups.append(group.model_copy(update={"size": TWINS_SHOWN, "start_from": start}))
     shared = model.fixed("", [], None)
     settings = model.spec.fit.model_copy(update={"shared_training": None})
-    changes = {"name": f"{model.spec.name[:190]}-fitted", "fit": settings}
+    changes: dict[str, Any] = {"name": f"{model.spec.name[:190]}-fitted", "fit": settings}
     changes |= {"description": "A group of twins for each fitted mouse", "sample": 0}
     changes |= {"mouse": shared.mouse, "task": shared.task, "protocol": None}
     spec = model.scenario(groups).model_copy(update=changes)
@@ -152,8 +154,10 @@ def _learner(model: Model, subjects: Iterable[Subject], engine: Engine, settings
     from mousesim.fitting.learning import learner  # it brings in torch
 
     model.check()
-    conditions = pool.conditions(model, (subject.trials for subject in subjects))
-    found = learner(model, conditions, engine, settings.effort)
+    tables = [subject.trials for subject in subjects]
+    found = learner(model, pool.conditions(model, tables), engine, settings.effort)
+    twin = Simulator(model, Habits(state=[]), tables[0][:_REHEARSED], engine)
+    twin.follow(model.values(model.start()), twin.real)  # to meet any fault with real endings now
     levelled = settings.by not in (None, SESSION) and len(model.through) == len(model.free)
     for j in (j for j in model.through if levelled or model.drifts[j]):
         raise InputError(

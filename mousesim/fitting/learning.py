@@ -96,7 +96,9 @@ class Lessons:
         twins[1].aim(*self.path, number)
         while trials > 0:
             usual = rng.choice(lengths, p=(odds := shares / lengths) / odds.sum())
-            length = int(min(usual * rng.uniform(0.4, 1.6), trials, size))
+            length = int(
+                min(usual * rng.uniform(0.4, 1.6), size if model.through else trials, size)
+            )
             start = rng.choice(starts[starts + length <= size])
             point, trials = model.snapped(self.draw(rng)), trials - length
             point[model.through] = born[model.through]
@@ -111,7 +113,7 @@ class Lessons:
         if self.model.through:
             spent = sum((p.sessions or 1) * (p.trials or 0) for p in self.model.earlier)
             spent *= self.model.spec.fit.shared_training or 1
-            count = int(np.clip(trials // max(spent, 1), *_TRAININGS))
+            count = int(np.clip(trials // max(spent, _LIVES[0][1]), *_TRAININGS))
         failures: list[SimulationError] = []
 
         def lives() -> Iterator[Examples]:
@@ -123,7 +125,7 @@ class Lessons:
             if len(failures) > lived / 2:
                 raise SimulationError(f"most simulations within the bounds fail: {failures[0]}")
 
-        return joined(lives(), trials)
+        return joined(lives(), 2 * trials if self.model.through else trials)  # whole lives run over
 
 
 def _sizes(model: Model, effort: float) -> tuple[int, int]:

@@ -138,6 +138,7 @@ class Simulator:
             bank=Bank.of(twin.parts().values(), held=np.zeros(slots, bool)),
             changes=batch.changes,
             targets=Targets((*twin.locate(model.variables[j]), 1) for j in self.pasted),
+            others=Targets(variables.parameters(twin)),
             levels=(levels := np.array(self.trials.get("level", np.zeros(rows)), np.int64)),
             values=np.zeros((levels.max() + 1, len(self.pasted))),
             first=self.first,

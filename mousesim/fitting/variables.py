@@ -50,6 +50,16 @@ def state(mouse: Mouse, hidden: bool = False) -> dict[str, Tap]:
     return {name: found[name] for name in sorted(found, key=is_late)}
 
 
+def parameters(mouse: Mouse) -> list[Tap]:
+    """Each of its parts' parameters that is a float."""
+    return [
+        (part, name, 1)
+        for part in mouse.parts().values()
+        for name in part.declared("parameter")
+        if type(getattr(part, name)) is float
+    ]
+
+
 def is_late(name: str) -> bool:
     """Whether it is a prediction error, which belongs to the trial that has just ended."""
     return bool(_IS_ERROR.fullmatch(name.rpartition(".")[2]))

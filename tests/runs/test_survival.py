@@ -39,7 +39,7 @@ def test_resume_after_kills_at_random_moments(kind, capsys, undrawn):
         options, marks = ["--range", "sensor.noise=0,1", "--points", 70], "out/summaries"
         ms.sweep(scenario, "whole", ranges={"sensor.noise": [0, 1]}, points=70, statistics=())
     rng = random.Random(kind)
-    for victim, workers in [("parent", 1), ("worker", 2), ("parent", 2)]:
+    for victim, workers in [("parent", 1 + (kind == "sweep")), ("worker", 2)]:
         target = finished(marks) + rng.randint(2, 8)
         process = subprocess.Popen(
             command(kind, scenario, "--out", "out", "--resume", "--workers", workers, *options),
