@@ -12,7 +12,7 @@ from mousesim.stats.selection import select_models
 CANNOT_TELL = "cannot tell"
 
 RESOLUTION = {"held_out_bits": 0.002, "time_bits": 0.02}
-"""Two fits by simulation of one model, from other trainings and stand-ins, may differ so much."""
+"""The least difference of means to trust, as the luck of a training or stand-in serves all mice."""
 
 _ERRORS = {"held_out_bits": "error", "time_bits": "time_error"}
 _SURE = 3  # Monte Carlo errors

@@ -39,7 +39,8 @@ def _with_error(bits: float, error: float) -> str:
 
 def _simulated(column: str) -> str:
     return (
-        " ± is the Monte Carlo error of a mean. With such a model, a verdict takes three of those "
+        " ± is the Monte Carlo error of a mean, at the fitted values; another fit.seed moves one "
+        "mouse's score further. With such a model, a verdict takes three of those errors "
         f"and {RESOLUTION[column]} bits, and must hold without any mice whose fits are not sound."
     )
 
