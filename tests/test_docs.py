@@ -21,7 +21,8 @@ from mousesim.scenario.plugins import catalogue, usable
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*? -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
-WHEEL_REPORTS = {"analysis.md", "cookbook.md", "real-mice.md"}  # tests/report renders their figures
+UNDRAWN = {"analysis", "cookbook", "real-mice", "experiments", "filter", "likelihood"}
+"""Other tests render these pages' kinds of figure."""
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,7 @@ def test_examples_run(page, capsys, monkeypatch, request):
         pytest.importorskip("torch")
     if " data/" in text or '"data/' in text:
         Path("data").symlink_to(request.getfixturevalue("real_data"))
-    if page.name in WHEEL_REPORTS:
+    if page.stem in UNDRAWN:
         request.getfixturevalue("undrawn")
         monkeypatch.setattr("mousesim.paradigms.wheel.measures._PSEUDO_SESSIONS", 1)
     Path("scenarios").symlink_to(ROOT / "scenarios")

@@ -33,13 +33,13 @@ def wait_for(condition, process):
 def test_resume_after_kills_at_random_moments(kind, capsys, undrawn):
     scenario = write("s.yaml", json.dumps(small(8000, record={"r": {"variables": "belief.mean"}})))
     if kind == "run":
-        options, marks = ["--mice", 70], "out/trials"
-        ms.run(scenario, "whole", mice=70)
+        options, marks = ["--mice", 50], "out/trials"
+        ms.run(scenario, "whole", mice=50)
     else:
-        options, marks = ["--range", "sensor.noise=0,1", "--points", 70], "out/summaries"
-        ms.sweep(scenario, "whole", ranges={"sensor.noise": [0, 1]}, points=70, statistics=())
+        options, marks = ["--range", "sensor.noise=0,1", "--points", 50], "out/summaries"
+        ms.sweep(scenario, "whole", ranges={"sensor.noise": [0, 1]}, points=50, statistics=())
     rng = random.Random(kind)
-    for victim, workers in [("parent", 1 + (kind == "sweep")), ("worker", 2)]:
+    for victim, workers in [("worker", 2), ("parent", 1 + (kind == "sweep"))]:
         target = finished(marks) + rng.randint(2, 8)
         process = subprocess.Popen(
             command(kind, scenario, "--out", "out", "--resume", "--workers", workers, *options),

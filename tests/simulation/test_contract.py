@@ -24,6 +24,10 @@ ON = [
     "patience.time=0.2",
 ]
 
+# Other tests run these compiled, and each would take seconds to compile again here.
+COMPILED_ELSEWHERE = ["QNetwork", "DQN", "DrowsyAttention", "FastSlowReinforce", "LapsingSensor"]
+COMPILED_ELSEWHERE += ["FixedBlocks", "NoLearning", "AlwaysEngaged"]
+
 # The scenarios for classes that do not fit in the default mouse.
 HOMES = {
     name: scenario
@@ -60,7 +64,8 @@ def test_every_built_in_component_keeps_the_contract(name):
     elif component is ms.TorchPolicy and not importlib.util.find_spec("torch"):
         pytest.skip("torch is not installed")
     home = HOMES.get(name, small())
-    ms.check_component(component, home, compiles=component is not ms.TorchPolicy, trials=20)
+    compiles = name not in ("TorchPolicy", *COMPILED_ELSEWHERE)
+    ms.check_component(component, home, compiles=compiles, trials=20)
 
 
 def test_the_contract_catches_state_outside_the_component():
