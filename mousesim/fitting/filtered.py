@@ -181,7 +181,7 @@ class FilteredFitter(Fitter):
         ]
         for row in results.summary.get("scores", ()):
             row["sound"] = self.sound or row["model"] != self.model.name
-        if self.model.through and self.model.earlier:
+        if self.model.trains_each:
             results.trained = self.model.ancestor(self.engine, values[0])
         if self.model.timed and not whole.has_times:
             done = "scored on" if self.model.given else "fitted to"

@@ -92,7 +92,7 @@ class Filter:
         own = np.where(real.choices[:, None] == 1, rightward, 1 - rightward)
         totals = [np.log2(own[counted & answered]).sum(0, float), np.zeros(own.shape[1])]
         bits = np.full(len(wanted), np.nan)
-        if timed and self.learned.model.timed and subject.has_times:
+        if timed and self.learned.timed:
             own = np.where(answered[:, None], 1 - none, none)
             own *= np.where(bins[:, None] >= 0, self._pooled(1, bins[:, None])[:, 0], 1)
             totals[1] = np.log2(own[counted]).sum(0, float)

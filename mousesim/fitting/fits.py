@@ -112,7 +112,7 @@ def _fitted_scenario(model: Model, fit: Fit, data: Run, ancestor: bool) -> str:
         ]
         values = [tuple(x) if np.ptp(x) > 0 else x[0] for x in found]
         start = Path(layout.TRAINED) if ancestor else None
-        if model.through and model.earlier:
+        if model.trains_each:
             start = Path(layout.SAVED, layout.file_name(position, ".npz"))
         group = model.fixed(result["mouse"], values, last)
         groups.append(group.model_copy(update={"size": TWINS_SHOWN, "start_from": start}))
@@ -182,7 +182,7 @@ def _gru(subjects: Iterable[Subject], seed: int) -> list[list[np.ndarray]]:
 
 def _finish(model: Model, data: Run, work: running.Work, fit: Fit) -> None:
     inbox = work.draft.inbox
-    if ancestor := not (model.through and model.earlier) and model.ancestor(work.job.engine):
+    if ancestor := not model.trains_each and model.ancestor(work.job.engine):
         ancestor.write(inbox / layout.TRAINED, overwrite=True)
     if fit.fitted and (
         model.drifting or not fit.settings["by"]

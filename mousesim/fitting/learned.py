@@ -36,10 +36,8 @@ class Learned:
         self.counted = subject.answered if model.decides else subject.columns["counted"]
         self.size, self.real = self.layout.size, self.follower.real
         self.past = self._history(self.real)
-        timed = model.timed and subject.has_times
-        self.weights = (1.0, model.spec.fit.time_weight)[
-            : 1 + bool(timed and model.spec.fit.time_weight)
-        ]
+        self.timed, weight = model.timed and subject.has_times, model.spec.fit.time_weight
+        self.weights = (1.0, weight) if self.timed and weight else (1.0,)
 
     def _history(self, ended: Endings) -> np.ndarray:
         return history(self.stand_in.survey, self.follower.conditions, self.follower.first, ended)

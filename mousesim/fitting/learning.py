@@ -136,13 +136,14 @@ def _sizes(model: Model, effort: float) -> tuple[int, int]:
 
 def _key(model: Model, conditions: pd.DataFrame, effort: float) -> str:
     """All that a stand-in depends on. A name, a seed or a weight of times is not part of that."""
-    group, spec = model.group.model_copy(update={"name": "", "size": 1}), model.spec
+    group = model.group.model_copy(update={"name": "", "size": 1})
+    spec = model.scenario([model.group])
     return digest(
         TOOLCHAIN,
         [Path(__file__).with_stem(name).read_bytes() for name in _SOURCES],
         [code_hash(recipe.cls) for _, recipe in group.recipes()],
-        provenance.hashes(model.scenario([model.group])),
-        plain([group, model.scenario([model.group]).interventions]),
+        provenance.hashes(spec),
+        plain([group, spec.interventions]),
         (
             spec.fit.seed,
             spec.fit.shared_training,

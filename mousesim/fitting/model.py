@@ -86,6 +86,11 @@ class Model:
     def name(self) -> str:
         return self.spec.name + (f"/{self.group.name}" if len(self.spec.cohort) > 1 else "")
 
+    @property
+    def trains_each(self) -> bool:
+        """Whether each mouse's twins have an ancestor of their own."""
+        return bool(self.through and self.earlier)
+
     def start(self) -> np.ndarray:
         """The point of the scenario's own values."""
         typical = {keys: dict(leaves(r.typical({}).values)) for keys, r in self.group.recipes()}
@@ -177,9 +182,9 @@ class Model:
 
     def ancestor(self, engine: Engine, values: Any = None) -> checkpoint.Saved | None:
         """The trained mouse that twins with these values start from, if there is one."""
-        key = tuple(self.at_birth(values))
         if not self.earlier:
             return checkpoint.starting_mouse(self.group, 1)
+        key = tuple(self.at_birth(values))
         if (found := self._trained.get(key)) is None:
             group, times = self.fixed("trained", key, None), self.spec.fit.shared_training or 1
             longer = [

@@ -8,6 +8,7 @@ from mousesim.engine.driver import Engine
 from mousesim.fitting.model import Model
 from mousesim.fitting.simulator import Endings, Habits, Simulator
 from mousesim.fitting.subjects import Subject
+from mousesim.fitting.survey import with_entry
 from mousesim.fitting.twins import Twin
 from mousesim.runs import influence
 from mousesim.scenario import Scenario
@@ -49,7 +50,7 @@ class Probe:
 
     def _reason(self, usual: Simulator, point: np.ndarray, j: int) -> str:
         model = self.model
-        ends = [model.spread(np.where(np.arange(len(point)) == j, end, point)) for end in (0, 1)]
+        ends = [model.spread(with_entry(point, j, end)) for end in (0, 1)]
         try:
             twins = [*map(self._twin, ends)] if j in model.through else [usual] * 2
             for rows in (slice(0, _FIRST), slice(0, None)):

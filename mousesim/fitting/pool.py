@@ -54,9 +54,7 @@ def drawn(model: Model, longest: int | None = None) -> pd.DataFrame:
 
 
 def _covers(usual: pd.Series, real: pd.Series) -> bool:
-    known, wanted = np.unique(usual.to_numpy(float)), real.dropna().to_numpy(float)
-    if not len(wanted):
-        return True
+    known, wanted = np.unique(usual.to_numpy(float)), real.to_numpy(float)
     after = np.searchsorted(known, wanted).clip(0, len(known) - 1)
     gaps = np.minimum(*(np.abs(known[i] - wanted) for i in (after, (after - 1).clip(0))))
     return bool((gaps > _NEAR * np.ptp(known) + 1e-9).mean() <= _FEW)

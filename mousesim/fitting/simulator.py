@@ -17,7 +17,7 @@ from mousesim.engine.streams import stream
 from mousesim.engine.transfer import Taps, Targets
 from mousesim.fitting import variables
 from mousesim.fitting.model import Model
-from mousesim.fitting.twins import Twin, replayed
+from mousesim.fitting.twins import Twin, actions, replayed
 from mousesim.simulation import batches
 from mousesim.support.errors import InputError, SimulationError
 
@@ -189,7 +189,7 @@ class Simulator:
             root.real[rows, -1] = np.where(timed, times, -1)
         root.limits[rows] = np.where(timed, _LATE * np.maximum(times, habits.time) / tick, np.inf)
         root.rewards[rows] = np.take(habits.rewards, answered * (1 + endings.won))
-        root.actions[rows] = np.take([0, -1, len(root.pushed) - 1], endings.choices + 1)
+        root.actions[rows] = actions(self.twin, endings.choices)
 
     def _run(self, mode: int, values: Any, rows: slice, number: int, fresh: bool = True) -> None:
         start, stop, _ = rows.indices(len(self.first))

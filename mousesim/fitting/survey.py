@@ -46,8 +46,9 @@ class Survey:
         return cls(**plain)
 
 
-def _with(point: np.ndarray, j: int, share: float) -> np.ndarray:
-    return np.where(np.arange(len(point)) == j, share, point)
+def with_entry(point: np.ndarray, j: int, entry: float) -> np.ndarray:
+    """A copy that has this in place j."""
+    return np.where(np.arange(len(point)) == j, entry, point)
 
 
 def _at_birth(model: Model, pool: pd.DataFrame) -> list[int]:
@@ -62,7 +63,7 @@ def _at_birth(model: Model, pool: pd.DataFrame) -> list[int]:
     start, found = model.start(), []
     usual = numbers(start)
     for j, (keys, _) in enumerate(model.free):
-        moved = numbers(_with(start, j, (start[j] + 0.5) % 1))
+        moved = numbers(with_entry(start, j, (start[j] + 0.5) % 1))
         if all(np.array_equal(moved.get(k, []), x, equal_nan=True) for k, x in usual.items()):
             found += [j] * (keys[0] == "protocol")
         elif model.group.start_from:
@@ -107,7 +108,7 @@ def _through_training(model: Model, usual: Simulator, engine: Engine) -> list[in
         return simulator.live(model.values(point))
 
     for j in usual.pasted:
-        ends = _with(start, j, 0), _with(start, j, 1)
+        ends = with_entry(start, j, 0), with_entry(start, j, 1)
         with contextlib.suppress(SimulationError):  # then it has an effect, and a large one
             after = [usual.live(model.values(end), rows) for end in ends]
             if _differing(*after) > _LITTLE and model.variables[j][0] != "learning_rule":
@@ -128,7 +129,8 @@ def _whole(usual: Simulator, j: int) -> bool:
     values, below = model.spread(model.start()), min(bounds.value(0.5) // 1, bounds.high - 2)
     with contextlib.suppress(SimulationError):
         lives = (
-            usual.live(_with(values, j, below + x), slice(0, _SINGLES)) for x in (0.1, 0.9, 1.5)
+            usual.live(with_entry(values, j, below + x), slice(0, _SINGLES))
+            for x in (0.1, 0.9, 1.5)
         )
         low, high, further = (own.table.tobytes() for own in lives)
         return low == high != further
@@ -172,7 +174,7 @@ def _moving(simulator: Simulator, life: Endings, point: np.ndarray) -> list[int]
         return None
 
     usual: Any = state(point)
-    moved: Any = {j: state(_with(point, j, (point[j] + 0.3) % 1)) for j in simulator.pasted}
+    moved: Any = {j: state(with_entry(point, j, (point[j] + 0.3) % 1)) for j in simulator.pasted}
     return [j for j, own in moved.items() if usual is None or not np.array_equal(own, usual)]
 
 

@@ -33,6 +33,11 @@ def replaying(name: str, trials: pd.DataFrame) -> Phase:
     return Phase.model_construct(name=name, blocks=replay)
 
 
+def actions(twin: Mouse, choices: np.ndarray) -> np.ndarray:
+    """The first action for left, the last for right, and -1 for no choice."""
+    return np.take([0, -1, twin.policy.n_actions - 1], choices + 1)
+
+
 def replayed(twin: Mouse, trials: pd.DataFrame, columns: Sequence[str]) -> dict[str, Any]:
     """The fields of a `Replaying` for these trials. What is not a number in them is NaN."""
     names = twin.task.replayed_columns()
@@ -43,7 +48,7 @@ def replayed(twin: Mouse, trials: pd.DataFrame, columns: Sequence[str]) -> dict[
         "split": len(names),
         "replayed": (targets := assigned(twin.task)),
         "pasted": len(targets),
-        "actions": np.array([0, -1, twin.policy.n_actions - 1])[choices + 1],
+        "actions": actions(twin, choices),
     }
 
 

@@ -56,17 +56,10 @@ def times(scores: pd.DataFrame) -> list[Table]:
         "Whether each trial is answered and, given the choice, its bin of time. In bits a trial "
         "above the mouse's own histogram of its earlier trials, which knows no stimulus."
     )
-    header = ["Model", "Bits", "Less the best", "p", "Adjusted p", "Verdict"]
+    header = ["Model", "Bits of time", "Less the best", "p", "Adjusted p", "Verdict"]
     if len(rows) == 1:
-        return [Table("Prediction of times", note, ["Model", "Bits of time"], [rows[0][:2]])]
-    return [
-        Table(
-            "Prediction of times",
-            note + _simulated("time_bits"),
-            ["Model", "Bits of time", *header[2:]],
-            rows,
-        )
-    ]
+        return [Table("Prediction of times", note, header[:2], [rows[0][:2]])]
+    return [Table("Prediction of times", note + _simulated("time_bits"), header, rows)]
 
 
 def checks(fits: Sequence[Fit]) -> list[Table]:
@@ -93,7 +86,8 @@ def held_out(scores: pd.DataFrame, fit: Fit, out: Path) -> tuple[list[Table], li
         return [], []
     wide = by_mouse(scores)
     if fit.settings.get("given"):
-        rows = [[name, _with_error(x, errors(scores)[name])] for name, x in wide.mean().items()]
+        error = errors(scores)
+        rows = [[name, _with_error(x, error[name])] for name, x in wide.mean().items()]
         note = "On every answered trial, in bits a trial above a coin. The mean across mice."
         return [Table("Prediction of choices", note, ["Model", "Bits"], rows)], []
     ranked, rows = ranking(scores), []

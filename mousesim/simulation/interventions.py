@@ -59,7 +59,7 @@ def _same(a: Any, b: Any) -> bool:
     return not isinstance(a, np.ndarray | float | int) or np.array_equal(a, b, equal_nan=True)
 
 
-def same_state(one: Declared, other: Declared) -> bool:
+def _same_state(one: Declared, other: Declared) -> bool:
     """Whether two components of one class hold the same numbers in their state."""
     return all(map(_same, _state(one).values(), _state(other).values()))
 
@@ -82,7 +82,7 @@ def _setting(name: str, text: str, value: Any, parts: Parts, birth: Birth) -> Ch
     except ValidationError as error:
         raise ValueError(f"{text} {describe(error, type(parts[slot]))[0][1]}") from None
     birth(slot, stand_in)
-    if not same_state(stand_in, parts[slot]):
+    if not _same_state(stand_in, parts[slot]):
         raise ValueError(f"{text} shapes the mouse at birth; give it to a group instead")
     owner = _owner(path, parts)
     change = Change(name, path, getattr(_owner(path, {slot: stand_in}), path[-1]))
