@@ -16,10 +16,11 @@ from mousesim.components.deep_learning import DQN, ActorCritic
 from mousesim.components.deep_policy import DeepPolicy
 from mousesim.components.fast_synapses import FastSlowReinforce
 from mousesim.components.greedy import GreedyPolicy, QNetwork, QTable
-from mousesim.components.habits import Habit, Rut
+from mousesim.components.habits import GuessHabit, Habit, Rut
 from mousesim.components.learning import LearningRule, NoLearning, Reinforce
 from mousesim.components.mechanism import Mechanism
 from mousesim.components.needs import Need
+from mousesim.components.novice import Novice
 from mousesim.components.plant import Plant, Still
 from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy, SoftmaxPolicy
 from mousesim.components.schedule import BlockSchedule, NoBlocks
@@ -27,7 +28,8 @@ from mousesim.components.sensor import DetectingSensor, GaussianSensor, LapsingS
 from mousesim.components.task import Task
 from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
 from mousesim.components.torch_policy import TorchPolicy
-from mousesim.components.transduction import Bias, Discouragement, Gain, Saturation
+from mousesim.components.transduction import Bias, Gain, Saturation
+from mousesim.components.wander import Satiety, Vigilance, Wander, WanderingBias, WanderingGain
 from mousesim.importing.folder import import_mice
 from mousesim.importing.replay import Replay
 from mousesim.paradigms.bandit.foraging import (
@@ -64,6 +66,7 @@ from mousesim.paradigms.wheel.curriculum import IBLTraining
 from mousesim.paradigms.wheel.exporting import export_alf
 from mousesim.paradigms.wheel.parts import Wheel, WheelBelief
 from mousesim.paradigms.wheel.task import WheelTask
+from mousesim.paradigms.wheel.turning import Anticipation, Pace, TurningWheel
 from mousesim.runs.folder import Run
 from mousesim.runs.running import run, validate
 from mousesim.scenario import Scenario, load_scenario

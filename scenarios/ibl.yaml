@@ -1,9 +1,6 @@
 description: Mice that behave like IBL's, with the prior held in synapses alone
 seed: 1
 
-# The values were fitted to the behaviour of 27 real mice; see docs/ibl.md.
-# `free` and `fit` matter only to `mousesim fit`; see docs/fitting.md.
-
 task:
   tick: 0.01
   timeout: 60
@@ -12,9 +9,9 @@ task:
 
 protocol:
   - name: training
-    sessions: 8
-    trials: 750
-    blocks: {type: Unbiased}
+    sessions: 30
+    trials: 700
+    blocks: {type: IBLTraining, first_session: 310}
   - name: test
     sessions: 8
     trials: 750
@@ -23,52 +20,42 @@ protocol:
 mouse:
   sensor:
     type: DetectingSensor
-    noise: 0.55
-    miss: {value: {lognormal: [0.06, 0.9]}, free: [0, 0.35]}
+    noise: 0.4
+    miss: 0.02
+    visibility: 0.02
   attention:
     type: DrowsyAttention
-    alert_trials: {value: {lognormal: [70, 1.5]}, free: [8, 600]}
+    alert_trials: 200
     drowsy_trials: 10
-    alert_doze: 0.015
-    drowsy_doze: 0.6
+    alert_doze: 0.0
+    drowsy_doze: 0.0
     doze_time: 4
   belief: {type: KalmanBelief}
   policy: {type: MLPPolicy, units: 64, activation: tanh}
-  plant:
-    type: Wheel
-    bound: {value: 10, free: [4, 18]}
-    non_decision_time: {value: {lognormal: [0.13, 0.35]}, free: [0, 0.25]}
+  plant: {type: TurningWheel, bound: 5, non_decision_time: 0.06, turn_time: 0.2}
   learning_rule:
     type: FastSlowReinforce
-    learning_rate: 0.001
-    settling_trials: 2500
+    learning_rate: 0.0005
+    settling_trials: 10000
     entropy_bonus: 0.1
-    weight_decay: 0.0002
-    fast_rate: 0.007
-    fast_lifetime: 8
+    weight_decay: 0.0003
+    fast_rate: 0.003
+    fast_lifetime: 5
   mechanisms:  # a scenario that replaces the class they are part of loses them with it
-    habit:
-      type: Habit
-      part_of: FastSlowReinforce
-      rate: {value: {lognormal: [0.094, 0.2]}, free: [0.04, 0.3]}
-      lifetime: 3.5
-      error_share: {value: 0.65, free: [-1, 2]}
-    rut:
-      type: Rut
-      part_of: FastSlowReinforce
-      rate: {value: 0.009, free: [0, 0.045]}
-      lifetime: 60
-      overnight: 0
+    novice: {type: Novice, part_of: FastSlowReinforce, trials: {uniform: [4000, 18000]}}
+    habit: {type: GuessHabit, part_of: FastSlowReinforce, rate: 0.15, lifetime: 3.3, error_share: 0.15}
     saturation: {type: Saturation, part_of: DetectingSensor, strength: 3}
-    discouragement: {type: Discouragement, part_of: DetectingSensor}
-    bias: {type: Bias, part_of: DetectingSensor, offset: {value: 0, free: [-0.06, 0.06]}}
-    gain:
-      type: Gain
-      part_of: DetectingSensor
-      factor: {value: {lognormal: [1.16, 0.15]}, free: [0.5, 3]}
-    patience: {type: Patience, part_of: DrowsyAttention, time: 1.1}
+    gain: {type: Gain, part_of: DetectingSensor, factor: 1.2}
+    wandering_gain: {type: WanderingGain, part_of: DetectingSensor, size: 0.7, lifetime: 600, overnight: 0.5}
+    bias: {type: Bias, part_of: DetectingSensor}
+    wandering_bias: {type: WanderingBias, part_of: DetectingSensor, size: 0.04, lifetime: 500}
+    vigilance: {type: Vigilance, part_of: DrowsyAttention, size: 1.5, lifetime: 30}
+    satiety: {type: Satiety, part_of: DrowsyAttention, size: 2, lifetime: 3000, stretch: 2.5}
+    patience: {type: Patience, part_of: DrowsyAttention, time: 0.6}
+    pace: {type: Pace, part_of: TurningWheel, size: 0.2, lifetime: 200, overnight: 0.3}
+    anticipation: {type: Anticipation, part_of: TurningWheel}
 
-fit: {shared_training: 10, time_weight: 0.1}
+fit: {shared_training: 5, time_weight: 1}
 
 cohort:
   - {name: ibl, size: 40}

@@ -1,11 +1,12 @@
 """Fading pushes toward a side, which follow the mouse's own choices c (-1, 0 or +1)."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from mousesim.components.base import Outcome, Rng, State
+from mousesim.components.base import Outcome, Rng, Scratch, State
 from mousesim.components.mechanism import Mechanism
 
 
@@ -35,6 +36,28 @@ class Habit(_Push):
         super().end_trial(outcome, rng)
         side = outcome.choice * (1.0 if outcome.rewarded else self.error_share)
         self.push = (1 - 1 / self.lifetime) * self.push + self.rate * side
+
+
+class GuessHabit(Habit):
+    """A habit that guesses build more than clear trials do (Lak et al. 2020).
+
+    It loses the part of each push that the stimulus s explains:
+
+        push ← that of `Habit` - rate × explained × tanh(s / clear)
+    """
+
+    explained: float = Field(0.5, description="Share of a push that a clear stimulus takes back")
+    clear: float = Field(0.3, gt=0, description="The stimulus that counts as 76% clear")
+
+    shown: float = Scratch(0.0)
+
+    def on_stimulus(self, stimulus: float, rng: Rng) -> float:
+        self.shown = stimulus
+        return float(super().on_stimulus(stimulus, rng))
+
+    def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        super().end_trial(outcome, rng)
+        self.push -= self.rate * self.explained * math.tanh(self.shown / self.clear)
 
 
 class Rut(_Push):

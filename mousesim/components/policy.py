@@ -79,6 +79,10 @@ class Policy(Component):
     def _after_tick(self) -> None:
         """Called once the tick has been recorded."""
 
+    def _idle(self, rng: Rng) -> bool:
+        """Do no more of `act` than keeps later ticks as they would be. False if it cannot."""
+        return False
+
     @abstractmethod
     def act(self, inputs: np.ndarray, rng: Rng) -> int:
         """The action for this tick, from 0 to `n_actions` - 1."""
@@ -146,6 +150,8 @@ class MLPPolicy(NetworkPolicy):
     unit_gain: np.ndarray = Scratch(description="0 for a silenced unit, and otherwise 1")
     unit_noise: np.ndarray = Scratch(description="SD of the noise added to each unit")
     ticks_seen: int = Scratch(0)
+    ticks_idle: int = Scratch(0)
+    past_ticks: np.ndarray = Scratch(description="The tick of each row below")
     past_clean: np.ndarray = Scratch(description="The activity before it was perturbed")
     past_inputs: np.ndarray = Scratch(fixed=True)
     past_hidden: np.ndarray = Scratch()
@@ -163,6 +169,7 @@ class MLPPolicy(NetworkPolicy):
 
     def reserve(self, max_ticks: int) -> None:
         super().reserve(max_ticks)
+        self.past_ticks = with_rows(self.past_ticks, max_ticks, dtype=np.int64)
         self.past_inputs = with_rows(self.past_inputs, max_ticks, self.n_inputs)
         self.past_hidden = with_rows(self.past_hidden, max_ticks, self.units)
         self.past_clean = with_rows(self.past_clean, max_ticks, self.units)
@@ -178,7 +185,17 @@ class MLPPolicy(NetworkPolicy):
 
     def start_trial(self, rng: Rng) -> None:
         super().start_trial(rng)
-        self.ticks_seen = 0
+        self.ticks_seen = self.ticks_idle = 0
+
+    def _idle(self, rng: Rng) -> bool:
+        if self.perturbed:
+            return False
+        for k in range(self.n_actions):
+            self.logits[k] = 0.0
+        self.mechanisms.apply(self.logits)
+        rng.random()
+        self.ticks_idle += 1
+        return True
 
     def encode(self, inputs: np.ndarray, rng: Rng) -> None:
         """Write `hidden`."""
@@ -203,9 +220,15 @@ class MLPPolicy(NetworkPolicy):
         numerics.remember(self.hidden, self.past_hidden, self.ticks_seen)
         for i in range(inputs.size):
             self.past_inputs[self.ticks_seen, i] = inputs[i]
+        self.past_ticks[self.ticks_seen] = self.ticks_seen + self.ticks_idle
         self.ticks_seen += 1
 
     def backward(self, errors: np.ndarray) -> None:
+        if self.ticks_idle:  # they have no error, and no row of activity
+            for t in range(self.ticks_seen):
+                for k in range(self.n_actions):
+                    errors[t, k] = errors[self.past_ticks[t], k]
+            errors = errors[: self.ticks_seen]
         hidden, hidden_errors = self.past_hidden[: len(errors)], self.hidden_errors[: len(errors)]
         numerics.readout_backward(
             self.weights, self.readout_start(), hidden, errors, self.gradient, hidden_errors

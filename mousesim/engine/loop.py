@@ -54,6 +54,7 @@ class Rig(Declared):
     watched_values: np.ndarray
 
     frozen: bool = Scratch(False)
+    idles: bool = Scratch(False)  # see `idling`
     untried: bool = Scratch(False)  # an ending was imposed, so the rule has no ticks to learn from
     distracted_time: float = Scratch(0.0)
     session: int = Scratch(0)
@@ -168,7 +169,8 @@ class Rig(Declared):
         if self.outcome.n_ticks == self.max_ticks:
             raise BadValue("task", "step let the trial run past max_ticks")
         self.perceive()
-        self.perform(self.policy.act(self.inputs, self.streams.policy))
+        idle = self.idles and not self.engaged and self.policy._idle(self.streams.policy)
+        self.perform(0 if idle else self.policy.act(self.inputs, self.streams.policy))
         if recorded:
             self.recorder.take(True)
         self.policy._after_tick()

@@ -41,6 +41,8 @@ class Reliving(Replaying):
     values: np.ndarray = Scratch()  # levels × their values
     levels: np.ndarray  # of each trial
     first: np.ndarray  # whether a trial begins a session
+    wandering: Targets  # the levels that a fit tracks by other means
+    courses: np.ndarray = Scratch()  # trials × their values: as they were lived, or are told
     ending: Targets  # the columns of `real` after the replayed ones
     own: np.ndarray  # room for their values
     roles: np.ndarray  # the places in it of the choice, the outcome to match, and the time or -1
@@ -135,6 +137,10 @@ class Reliving(Replaying):
                 paste_taps(self.targets, i, self.values[level], i)
         if self.first[row]:
             self.rig.start_session()
+        if self.control[MODE] == LIVE:
+            copy_taps(self.wandering, 0, len(self.wandering), self.courses[row], 0)
+        for i in range(len(self.wandering)):
+            paste_taps(self.wandering, i, self.courses[row], i)
         self.changes.make(row)
         self.present(row)
         self.rig.start_trial()

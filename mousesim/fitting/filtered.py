@@ -64,9 +64,13 @@ class FilteredFitter(Fitter):
         search, layout = Search(learned, learned.layout.prior(prior or BROAD)), learned.layout
         starts, rng = 0 if given else max(round(_STARTS * self.effort), 1), stream(seed, "starts")
         with learning.one_thread():
+            learned.centre((given or [layout.start])[0])
             best = search.best(given[:1] or [layout.start], starts, rng, layout.parameters)
             if not best:
                 raise Unfitted("its components fail on these trials, wherever the search begins")
+            if self.model.wandering and not given:
+                learned.centre(best.point)
+                best = search.climb(best.point) or best
             if not (bias := self.bias if given and len(subject.levels) == 1 else None):
                 held = search.pinned(best.point, (best.point <= 0) | (best.point >= 1))
                 twins = int(np.clip(self.effort * _TWIN_TRIALS / len(subject.trials), *_TWINS))

@@ -48,11 +48,13 @@ class Filter:
         self.path = model.spec.seed, subject.name, "filter"
         self.twin.aim(*self.path)
         self.runs: list[Filtered] = []
+        self.course = learned.course(point)
 
     def run(self, count: int = 2, predicting: bool = True) -> "Filter":
         """So many more."""
         for _ in range(count):
-            self.runs.append(self.twin.filter(self.values, len(self.runs), predicting))
+            levels = self.course.levels if self.course else 0
+            self.runs.append(self.twin.filter(self.values, len(self.runs), predicting, levels))
         return self
 
     @functools.cached_property
@@ -108,6 +110,9 @@ class Filter:
         table = pd.DataFrame(
             np.hstack([means, spreads]), columns=names + [n + SPREAD for n in names]
         )
+        if self.course:
+            wandering = [f"{name}.level{SPREAD}" for name in self.learned.model.wandering]
+            table[wandering] = self.course.errors
         return table[[name + suffix for name in names for suffix in ("", SPREAD)]]
 
     @property

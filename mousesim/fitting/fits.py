@@ -130,6 +130,7 @@ def fit_needs(model: Model, out: Path, mice: int) -> list[str]:
     names = [layout.RECORD, layout.SCENARIO, *provenance.plugin_copies(model.spec.plugins)[1]]
     names += [layout.FITTED, layout.SCORES, layout.PARAMETERS, layout.TWINS]
     names += [layout.LIKELIHOODS, layout.GROUPS, layout.CHECKS]
+    names += [layout.CORRELATIONS, layout.POPULATION]
     names += [layout.TRAINED] if model.earlier or model.group.start_from else []
     names += claims.numbered(out, layout.SAVED, mice, ".npz") if model.earlier else []
     holders = layout.SUMMARIES, layout.PREDICTIONS, layout.LATENTS
@@ -178,6 +179,14 @@ def _gru(subjects: Iterable[Subject], seed: int) -> list[list[np.ndarray]]:
         ):
             found[i].append(own)
     return found
+
+
+def _write_population(found: hierarchy.Population, model: Model, groups: Any, out: Path) -> None:
+    files.write_csv(out / layout.GROUPS, found.table(model, groups))
+    table = pd.DataFrame(found.correlations, columns=model.names)
+    files.write_csv(out / layout.CORRELATIONS, table.assign(parameter=model.names)[["parameter", *table]])
+    plugins = provenance.plugin_copies(model.spec.plugins)[0]
+    files.write(out / layout.POPULATION, found.scenario(model, groups).to_yaml(plugins))
 
 
 def _finish(model: Model, data: Run, work: running.Work, fit: Fit) -> None:
@@ -273,7 +282,7 @@ def fit_model(
                     Round(**vars(job)), ((*i, subject(i[0])) for i in items)
                 ),
             )
-            files.write_csv(work.draft.inbox / layout.GROUPS, populations[-1].table(model, groups))
+            _write_population(populations[-1], model, list(groups), work.draft.inbox)
 
         def load(item: tuple[int]) -> Item:
             (i,), group = item, codes[item[0]]

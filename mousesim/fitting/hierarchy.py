@@ -2,7 +2,7 @@
 
 It is found by empirical Bayes. Each mouse's likelihood is taken as Gaussian about its present
 estimate, the population is fitted to those by restricted maximum likelihood, and the mice are
-fitted again under it.
+fitted again under it. Correlations are found last, and play no part in that.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -15,6 +15,9 @@ from scipy import special
 
 from mousesim.fitting.maximising import Optimum, Prior
 from mousesim.fitting.model import Model
+from mousesim.scenario import Scenario
+from mousesim.scenario.distributions import Distribution
+from mousesim.scenario.fields import Range
 from mousesim.stats.groups import LEVEL, adjust, least_p
 from mousesim.support.errors import InputError
 
@@ -23,7 +26,22 @@ BROAD = Prior(0.5, 12.0)
 """Has the mean and the variance of a uniform distribution between the bounds."""
 
 _ROUNDS, _STEPS = 4, 300
+_APART, _TRAITS = 3, 3  # correlations shrink as if so many more mice had none; the most traits
 _USUAL_VARIANCE, _ITS_WEIGHT = 0.05**2, 0.5  # a weak prior, in mice, keeps the variance above 0
+
+
+def _correlations(information: np.ndarray, pulls: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Between mice's true values, apart from those between the errors of their estimates.
+
+    `pulls` are the slopes of each mouse's likelihood at its group's means.
+    """
+    covariance = apart = np.diag(variances)
+    for _ in range(_STEPS):
+        unsure = np.linalg.inv(information + np.linalg.inv(covariance))
+        gaps = unsure @ pulls
+        squares = (gaps @ gaps.transpose(0, 2, 1) + unsure).sum(0)
+        covariance = (squares + _APART * apart) / (len(pulls) + _APART)
+    return np.asarray(covariance / np.sqrt(np.outer(*[covariance.diagonal()] * 2)))
 
 
 @dataclass
@@ -34,6 +52,7 @@ class Population:
     errors: np.ndarray
     variances: np.ndarray
     counts: np.ndarray
+    correlations: np.ndarray
 
     @classmethod
     def of(cls, optima: Sequence[Optimum | None], groups: np.ndarray) -> "Population":
@@ -63,11 +82,47 @@ class Population:
             variances = (squares + _ITS_WEIGHT * _USUAL_VARIANCE) / (len(kept) + _ITS_WEIGHT)
             if np.allclose(variances, earlier, rtol=1e-4):
                 break
-        return cls(means[..., 0], errors.diagonal(axis1=1, axis2=2), variances, members.sum(1))
+        correlations = _correlations(information, pulls - information @ own_means, variances)
+        errors = errors.diagonal(axis1=1, axis2=2)
+        return cls(means[..., 0], errors, variances, members.sum(1), correlations)
+
+    def traits(self) -> np.ndarray:
+        """Parameters × a few traits: the correlations' main directions (probabilistic PCA)."""
+        sizes, directions = np.linalg.eigh(self.correlations)
+        if not (count := min(_TRAITS, len(sizes) - 1)):
+            return np.zeros((1, 0))
+        found = (directions[:, -count:] * np.sqrt(sizes[-count:] - sizes[:-count].mean()))[:, ::-1]
+        found *= np.sign(found[np.abs(found).argmax(0), range(count)])
+        return np.asarray(found / np.maximum(np.linalg.norm(found, axis=1) / 0.98, 1)[:, None])
+
+    def laws(self, model: Model, group: int) -> list[Distribution]:
+        """Each free parameter's distribution in a group."""
+        found, spreads, traits = [], np.sqrt(self.variances), self.traits().round(2).tolist()
+        for bounds, mean, sd, own in zip(
+            model.free.values(), self.means[group], spreads, traits, strict=True
+        ):
+            low, high = bounds[:2]
+            span = np.log(high / low) if bounds.logarithmic else high - low
+            arguments = tuple(float(f"{x:.3g}") for x in (bounds.value(mean), sd * span))
+            kind = "lognormal" if bounds.logarithmic else "normal"
+            allowed = Range(low, high, False, False)
+            found.append(Distribution(kind, arguments, allowed, bounds.whole, (low, high), (*own,)))
+        return found
 
     def prior(self, group: int) -> Prior:
         """That of a mouse of this group."""
         return Prior(self.means[group], 1 / (self.variances + self.errors[group]))
+
+    def scenario(self, model: Model, names: Sequence[str]) -> Scenario:
+        """With a group of new mice for each that was fitted, of the same size."""
+        groups = [
+            model.drawn_from(self.laws(model, i)).model_copy(update={"name": name, "size": int(n)})
+            for i, (name, n) in enumerate(zip(names, self.counts, strict=True))
+            if n
+        ]
+        changes = {"name": f"{model.spec.name[:180]}-population", "mouse": groups[0].mouse}
+        changes |= {"description": "New mice, which differ as the fitted ones do"}
+        return model.scenario(groups).model_copy(update=changes)
 
     def table(self, model: Model, names: Sequence[str]) -> pd.DataFrame:
         """Each group's typical values with 95% intervals, and t tests against the first group's."""

@@ -6,15 +6,16 @@ import numpy as np
 
 from mousesim.engine.driver import Engine
 from mousesim.fitting.history import history
-from mousesim.fitting.model import Model
+from mousesim.fitting.model import LAW, Model
 from mousesim.fitting.points import Layout
 from mousesim.fitting.simulator import Endings, Simulator
 from mousesim.fitting.stand_in import Examples, StandIn
 from mousesim.fitting.subjects import Subject
+from mousesim.fitting.tracking import Course, Tracker
 from mousesim.support.errors import SimulationError
 
 _FARTHEST = 0.2  # of the bounds; a larger bias cannot be judged by slopes
-_STEP = 0.004  # of the bounds, for the slopes of the state
+_STEP, _LAW_STEP = 0.004, 0.02  # of the bounds, for the slopes of the state and of the levels
 
 
 class Bias(NamedTuple):
@@ -38,6 +39,8 @@ class Learned:
         self.past = self._history(self.real)
         self.timed, weight = model.timed and subject.has_times, model.spec.fit.time_weight
         self.weights = (1.0, weight) if self.timed and weight else (1.0,)
+        self.levels = slice(len(model.free), len(model.free) + len(model.wandering))  # of inputs
+        self.tracker: Tracker | None = None
 
     def _history(self, ended: Endings) -> np.ndarray:
         return history(self.stand_in.survey, self.follower.conditions, self.follower.first, ended)
@@ -46,21 +49,46 @@ class Learned:
         self.follower.aim("following")
         return self.follower.follow(self.layout.values(point), ended)
 
-    def _examples(self, point: np.ndarray, ended: Endings) -> Examples:
-        shares = point[self.layout.index][self.layout.level].astype(np.float32)
+    def _unwandered(self, point: np.ndarray, ended: Endings) -> Examples:
+        shares = point[self.layout.index][self.layout.level]
         past = self.past if ended is self.real else self._history(ended)
-        return Examples(
-            np.hstack([shares, self._state(point, ended), past]), ended.choices, ended.bins
-        )
+        parts = shares, np.zeros_like(ended.levels), self._state(point, ended), past
+        return Examples(np.hstack(parts, dtype=np.float32), ended.choices, ended.bins)
+
+    def _laws(self, point: np.ndarray) -> np.ndarray:
+        free = dict(zip(self.model.variables, self.layout.values(point)[0], strict=True))
+        parts = self.model.wandering.items()
+        return np.array([[free.get((name, key), own[key]) for name, own in parts] for key in LAW])
+
+    def _tracker(self, point: np.ndarray, examples: Examples) -> Tracker:
+        given = self.levels, self._laws(point)[0], self.weights, self.follower.first, self.counted
+        return Tracker(self.stand_in, examples, *given)
+
+    def centre(self, point: np.ndarray) -> None:
+        """Make the tracking of what wanders most exact here."""
+        if self.model.wandering:
+            self.tracker = self._tracker(point, self._unwandered(point, self.real))
+
+    def _examples(self, point: np.ndarray) -> tuple[Examples, Course | None]:
+        examples = self._unwandered(point, self.real)
+        if not self.model.wandering:
+            return examples, None
+        self.tracker = self.tracker or self._tracker(point, examples)
+        (course,) = self.tracker.courses(examples, [self._laws(point)])
+        examples.inputs[:, self.levels] = course.levels
+        return examples, course
+
+    def course(self, point: np.ndarray) -> Course | None:
+        return self._examples(point)[1]
 
     def chances(self, point: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """For choices and for times: each trial's chances, and the units behind them."""
-        examples = self._examples(point, self.real)
+        examples = self._examples(point)[0]
         return [self.stand_in.chances(head, examples) for head in range(2)]
 
     def value(self, point: np.ndarray) -> float:
         try:
-            examples = self._examples(point, self.real)
+            examples = self._examples(point)[0]
         except SimulationError:
             return -np.inf
         total = 0.0
@@ -71,11 +99,19 @@ class Learned:
 
     def scores(self, point: np.ndarray, ended: Endings | None = None) -> np.ndarray:
         """Shares × trials × heads: the slopes of each trial's log-likelihood."""
-        examples, free = self._examples(point, ended or self.real), len(self.model.free)
+        examples, free = self._unwandered(point, ended or self.real), len(self.model.free)
+        tracker, courses, steps = None, [], np.where(point < 0.5, _LAW_STEP, -_LAW_STEP)
+        laws = np.flatnonzero(self.model.laws)
+        if self.model.wandering:
+            tracker = (not ended and self.tracker) or self._tracker(point, examples)
+            points = [point, *(point + np.diag(steps))[laws]]
+            courses = tracker.courses(examples, [*map(self._laws, points)])
+            examples.inputs[:, self.levels] = courses[0].levels
         columns = slice(examples.inputs.shape[1] - self.past.shape[1])
         heads = [self.stand_in.log_chances(h, examples, columns) for h in range(len(self.weights))]
-        direct, pulls = np.split(np.stack(heads, 2) * self.counted[:, None, None], [free], axis=1)
-        state = examples.inputs[:, columns][:, free:]
+        slopes = np.stack(heads, 2) * self.counted[:, None, None]
+        direct, by_level, pulls = np.split(slopes, [free, self.levels.stop], axis=1)
+        state = examples.inputs[:, columns][:, self.levels.stop :]
         moving = np.isin(self.layout.parameters, self.stand_in.survey.moving)
 
         def change(points: np.ndarray) -> np.ndarray:
@@ -84,9 +120,12 @@ class Learned:
                 changes[i] = np.einsum("ts,tsh->th", self._state(points[i], None) - state, pulls)
             return changes
 
-        return np.asarray(
-            self.layout.spread(direct.swapaxes(0, 1)) + self.layout.slopes(change, point, _STEP)
-        )
+        found = self.layout.spread(direct.swapaxes(0, 1)) + self.layout.slopes(change, point, _STEP)
+        if tracker:
+            found = tracker.net(found, by_level, courses[0])
+        for j, own in zip(laws, courses[1:], strict=True):
+            found[j] += np.einsum("tl,tlh->th", own.levels - courses[0].levels, by_level) / steps[j]
+        return np.asarray(found)
 
     def _summed(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient, and the information as the scores' products have it."""

@@ -74,7 +74,8 @@ class Lessons:
         told = ended._replace(times=np.where(hidden, np.nan, ended.times))
         state = follower.follow(values, told, rows)
         past = history(self.survey, twin.conditions[rows], twin.first[rows], told)
-        inputs = np.hstack([np.tile(point.astype(np.float32), (count, 1)), state, past])
+        parts = np.tile(point * ~self.model.laws, (count, 1)), ended.levels, state, past
+        inputs = np.hstack(parts, dtype=np.float32)
         own = inputs, ended.choices.astype(np.int8), ended.bins.astype(np.int8)
         kept = twin.controls[rows] & ((ended.choices != 0) | (not self.model.decides))
         return Examples(*(x[kept] for x in own))

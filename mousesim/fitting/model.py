@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mousesim.components.task import Task
+from mousesim.components.wander import Wander
 from mousesim.engine.driver import Engine
 from mousesim.fitting.twins import replaying
 from mousesim.scenario import Group, Phase, Scenario
+from mousesim.scenario.distributions import Distribution
 from mousesim.scenario.document import Keys, leaves
 from mousesim.scenario.free import Spread
 from mousesim.scenario.selection import Span
@@ -23,6 +25,9 @@ Kind = TypeVar("Kind", bound=Mouse)
 Values = Sequence[Any] | np.ndarray
 
 MAX_FREE = 30
+LAW = "size", "lifetime", "overnight"
+"""The parameters of a `Wander` that say how its level drifts."""
+
 _KEPT = 4  # trained mice
 
 
@@ -65,6 +70,12 @@ class Model:
         self.free = {key: m.bounds for key, m in marks.items() if m.bounds and not self.given}
         self.names = [*map(_name, self.free)]
         self.variables = [(str(keys[-1]), *map(str, at)) for keys, at in self.free]
+        self.wandering = {
+            name: recipe.typical({}).values
+            for name, recipe in self.group.mouse.mechanisms.items()
+            if issubclass(recipe.cls, Wander)
+        }
+        self.laws = np.array([v[0] in self.wandering and v[1] in LAW for v in self.variables], bool)
         self.drifts = np.array([marks[key].drift or 0.0 for key in self.free])
         self.whole = np.array([bounds.whole for bounds in self.free.values()], bool)
         self.drifting = bool(self.drifts.any())
@@ -139,6 +150,13 @@ class Model:
         changes = {"protocol": [last], "start_from": None} if last else {}
         earlier = group.protocol[: len(self.earlier)]
         return group.model_copy(update={"name": name, "protocol": earlier} | changes)
+
+    def drawn_from(self, laws: Sequence[Distribution]) -> Group:
+        """The group, with each free parameter drawn from one of these."""
+        recipes = dict(self.group.recipes())
+        for (keys, at), law in zip(self.free, laws, strict=True):
+            recipes[keys] = recipes[keys].with_value(at, law)
+        return self.group.with_recipes(recipes)
 
     def at_values(self, values: Values, name: str = "twin", **length: int) -> Group:
         """The group with these values, in the judged phase as the scenario has it."""

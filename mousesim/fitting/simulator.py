@@ -60,13 +60,17 @@ class Habits:
 
 
 class Endings(NamedTuple):
-    """`times` are NaN where there is none, or no answer. `table` has what a trial is told."""
+    """`times` are NaN where there is none, or no answer. `table` has what a trial is told.
+
+    `levels` are those of the mechanisms that wander, in a twin that lived freely.
+    """
 
     choices: np.ndarray
     won: np.ndarray
     times: np.ndarray
     bins: np.ndarray
     table: np.ndarray
+    levels: np.ndarray
 
 
 class Filtered(NamedTuple):
@@ -142,6 +146,8 @@ class Simulator:
             levels=(levels := np.array(self.trials.get("level", np.zeros(rows)), np.int64)),
             values=np.zeros((levels.max() + 1, len(self.pasted))),
             first=self.first,
+            wandering=Targets((twin.mechanisms[name], "level", 1) for name in model.wandering),
+            courses=np.zeros((rows, len(model.wandering))),
             ending=Targets((twin.task, name, 1) for name in self.columns),
             own=np.zeros(len(self.columns)),
             roles=np.array([self.roles[0], self.roles[0 if by_choice else 1], self.roles[2]]),
@@ -176,7 +182,8 @@ class Simulator:
         timed = (choices != 0) & (times > 0) & np.isfinite(times) & self.model.timed
         times = np.where(timed, times, np.nan)
         bins = binned(times, stream("bins", number), self.model.fineness)
-        return Endings(np.nan_to_num(choices).astype(int), won > 0, times, bins, table)
+        levels = self.root.courses[rows].copy()
+        return Endings(np.nan_to_num(choices).astype(int), won > 0, times, bins, table, levels)
 
     def _tell(self, endings: Endings, rows: slice) -> None:
         """A time that is missing is told as the usual one, but has no weight in a filter."""
@@ -216,16 +223,21 @@ class Simulator:
     def follow(
         self, values: Any, endings: Endings | None, rows: slice = slice(None), number: int = 0
     ) -> np.ndarray:
-        """Trials × the state, in a twin that is told these endings, or else the last ones."""
+        """Trials × the state, in a twin that is told these endings, or else the last ones.
+
+        Whatever wanders is held at 0.
+        """
         if endings:
             self._tell(endings, rows)
+        self.root.courses[rows] = 0
         self._run(reliving.FOLLOW, values, rows, number)
         return np.nan_to_num(self.root.state[rows].clip(-1e30, 1e30)).astype(np.float32)
 
-    def filter(self, values: Any, number: int, predicting: bool) -> Filtered:
-        """One run of the particle filter over the real endings."""
+    def filter(self, values: Any, number: int, predicting: bool, levels: Any = 0) -> Filtered:
+        """One run of the particle filter over the real endings, with these wandering `levels`."""
         root, step = self.root, max(_CALL // self.particles, 1)
         self._tell(self.real, slice(None))
+        root.courses[:] = levels
         root.sums[:] = root.tried[:] = root.unexplained[:] = 0
         for start in range(0, len(self.first), step):
             mode = reliving.PREDICT if predicting else reliving.FILTER

@@ -28,7 +28,7 @@ _FARTHEST = 8.0  # SDs; an input beyond what was simulated is cut there
 
 
 class Examples(NamedTuple):
-    """`inputs` are the shares of the parameters, the state and the history. A bin may be -1."""
+    """`inputs` are the parameters' shares, the levels, the state and the history. A bin may be -1."""
 
     inputs: np.ndarray
     choices: np.ndarray
@@ -117,10 +117,14 @@ class StandIn(nn.Module):
             )
         return torch.cat(found).numpy()
 
-    def chances(self, head: int, ended: Examples) -> tuple[np.ndarray, np.ndarray]:
-        """What `forward` gives, for any number of trials, and for times in the filter's bins."""
+    def raw_chances(self, head: int, ended: Examples) -> list[np.ndarray]:
+        """What `forward` gives, for any number of trials."""
         pieces = (self(head, inputs, choices) for inputs, choices, _ in ended.pieces())
-        chances, units = (torch.cat(own).numpy() for own in zip(*pieces, strict=True))
+        return [torch.cat(own).numpy() for own in zip(*pieces, strict=True)]
+
+    def chances(self, head: int, ended: Examples) -> tuple[np.ndarray, np.ndarray]:
+        """The same, with times in the filter's bins."""
+        chances, units = self.raw_chances(head, ended)
         places = np.linspace(0, BINS - 1, chances.shape[1])[:, None]
         return chances @ (1 - np.abs(places - np.arange(BINS))).clip(0) if head else chances, units
 

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mousesim.components.task import Task
-from mousesim.pages import comparisons, curves, progress, tables
+from mousesim.pages import comparisons, curves, progress, tables, telling_apart
 from mousesim.pages.panels import MAX_PANELS, Picture, picture
 from mousesim.pages.tables import Table
 from mousesim.runs.folder import Run
@@ -18,6 +18,7 @@ from mousesim.stats.conditions import COLUMN
 from mousesim.stats.measures import Findings
 from mousesim.stats.roles import RoleCurves
 from mousesim.stats.scales import Limits
+from mousesim.stats.sessions import Describe
 from mousesim.support import files, layout
 
 
@@ -96,6 +97,20 @@ class Report:
         self.opening.append(tables.statistics("In brief", note, self.task, names, groups))
         self.add_comparisons(own, mice, names)
         self.add_curves(groups, roles.limits.get)
+        self.add_telling_apart()
+
+    def add_telling_apart(self, more: Describe | None = None) -> None:
+        """Whether a classifier can tell the run from `against`. `more` gives it further features."""
+        if not self.against or not all(map(telling_apart.suits, sources := self._sources())):
+            return
+        if not (found := telling_apart.verdicts(sources[0], sources[1], more)):
+            self.lead.append(telling_apart.TOO_FEW)
+            return
+        other = "the real mice" if self.against.info["kind"] == "imported" else "the other run"
+        self.opening.append(telling_apart.scores(found, other))
+        self.tables.append(telling_apart.giveaways(found, other.capitalize()))
+        figure = telling_apart.figure(found, other)
+        self.add_figure(figure, "giveaways", "What gives them away", telling_apart.CAPTION)
 
     def choose(
         self, own: list[Findings], others: list[Findings]

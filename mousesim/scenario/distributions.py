@@ -1,6 +1,8 @@
 """Parameters that are drawn afresh for each mouse."""
 
 import math
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +19,32 @@ ARGUMENTS = {
 }
 
 
+EXTRAS = "within", "traits"
+MAX_TRAITS = 32
+
+
 def is_distribution(value: Any) -> bool:
-    return isinstance(value, dict) and len(value) == 1 and next(iter(value)) in ARGUMENTS
+    kinds = value.keys() - EXTRAS if isinstance(value, dict) else ()
+    return len(kinds) == 1 and next(iter(kinds)) in ARGUMENTS
+
+
+def _numbers(given: Any) -> bool:
+    return isinstance(given, list) and all(
+        type(x) in (int, float) and math.isfinite(x) for x in given
+    )
+
+
+def _extras(written: dict[str, Any]) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    within, traits = (written.get(name, []) for name in EXTRAS)
+    if not _numbers(within) or len(within) not in (0, 2) or within != sorted(within):
+        raise ValueError(f"within takes [low, high], not {within}")
+    if not _numbers(traits) or len(traits) > MAX_TRAITS:
+        raise ValueError(f"traits takes a list of up to {MAX_TRAITS} numbers, as in [0.6, -0.3]")
+    if (total := sum(x * x for x in traits)) > 1 + 1e-9:
+        raise ValueError(f"the squares of traits may add up to 1 at most, not {total:.3g}")
+    if within and "choice" in written:
+        raise ValueError("choice takes no within; list only the values that are wanted")
+    return tuple(within), tuple(traits)
 
 
 @dataclass(frozen=True)
@@ -29,11 +55,14 @@ class Distribution:
     arguments: tuple[Any, ...]
     allowed: Range
     whole: bool
+    within: tuple[float, ...] = ()
+    traits: tuple[float, ...] = ()  # its correlation with each of a mouse's
 
     @classmethod
     def parse(cls, written: dict[str, Any], field: FieldInfo) -> "Distribution":
         """From `{kind: arguments}`. Raises `ValueError` if nothing could be drawn."""
-        ((kind, arguments),) = written.items()
+        (kind,) = written.keys() - EXTRAS
+        arguments = written[kind]
         names, types = ARGUMENTS[kind], list(annotations_in(field.annotation))
         if isinstance(arguments, dict) and names and set(arguments) == set(names):
             arguments = [arguments[name] for name in names]
@@ -43,12 +72,13 @@ class Distribution:
             or len(names) not in (0, len(arguments))
         ):
             raise ValueError(f"{kind} takes [{', '.join(names) or 'a, list, of, values'}]")
-        made = cls(kind, tuple(arguments), Range.of(field), int in types and float not in types)
+        whole = int in types and float not in types
+        made = cls(kind, tuple(arguments), Range.of(field), whole, *_extras(written))
         if kind == "choice":
             return made
         if not (int in types or float in types) or any(t is list for t in types):
             raise ValueError(f"{kind} needs a numeric parameter; use choice")
-        if not all(type(x) in (int, float) and math.isfinite(x) for x in arguments):
+        if not _numbers(arguments):
             raise ValueError(f"{kind} takes two finite numbers, not {arguments}")
         if kind == "uniform" and arguments[0] > arguments[1]:
             raise ValueError(f"uniform takes [low, high], not {arguments}")
@@ -60,19 +90,28 @@ class Distribution:
         return made
 
     def written(self) -> dict[str, Any]:
-        return {self.kind: list(self.arguments)}
+        extras = zip(EXTRAS, (self.within, self.traits), strict=True)
+        return {self.kind: list(self.arguments)} | {name: [*x] for name, x in extras if x}
 
     def limits(self) -> tuple[float, float]:
         """The least and the greatest value that could be drawn."""
         low, high, low_open, high_open = self.allowed
         low = math.nextafter(low, math.inf) if low_open else low
         high = math.nextafter(high, -math.inf) if high_open else high
-        if self.kind == "uniform":
-            low, high = max(low, self.arguments[0]), min(high, self.arguments[1])
+        for ends in filter(None, [self.within, self.kind == "uniform" and self.arguments]):
+            low, high = max(low, ends[0]), min(high, ends[1])
         if self.whole:
             low = math.ceil(low) if math.isfinite(low) else low
             high = math.floor(high) if math.isfinite(high) else high
         return low, high
+
+    def draw(self, u: float, traits: Callable[[int], Sequence[float]]) -> Any:
+        """From a uniform number of its own, and so many of the mouse's standard normal `traits`."""
+        if self.traits:
+            shared = sum(map(operator.mul, self.traits, traits(len(self.traits))))
+            rest = math.sqrt(max(1 - sum(x * x for x in self.traits), 0))
+            u = min(float(ndtr(shared + rest * ndtri(max(u, 1e-300)))), 1 - 1e-16)
+        return self.quantile(u)
 
     def quantile(self, u: float) -> Any:
         """The value that a share `u` of the mice fall below."""

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from mousesim.components.base import Component, parameters_of, role
 from mousesim.components.faults import describe_exception
 from mousesim.scenario import migration
-from mousesim.scenario.distributions import ARGUMENTS, Distribution, is_distribution
+from mousesim.scenario.distributions import ARGUMENTS, EXTRAS, Distribution, is_distribution
 from mousesim.scenario.document import Keys, leaves, locate
 from mousesim.scenario.fields import (
     Problem,
@@ -84,6 +84,11 @@ class Recipe:
             holder = _holder(values, keys)
             holder[keys[-1]] = plain(mark.written(holder[keys[-1]]))
         return {"type": self.cls.__name__, **values}
+
+    def with_value(self, keys: Keys, value: Any) -> "Recipe":
+        values = _fill(self.values, (), lambda keys, law: law, lambda path: path)
+        _holder(values, keys)[keys[-1]] = value
+        return Recipe(self.cls, values, self.marks)
 
     def typical(self, chosen: Mapping[Keys, Any]) -> "Recipe":
         """With the `chosen` values, and the medians of distributions. A tuple is by session."""
@@ -180,9 +185,9 @@ def _read(
             )
             values[name] = _read(field.annotation, value, (*keys, name), problems, marks, usual)
         elif isinstance(value, dict) and value and field.annotation in (float, int):
-            first = next(iter(value))
+            first = next((key for key in value if key not in ARGUMENTS), next(iter(value)))
             problem = (
-                f"expected a number or one distribution; {suggest(first, [*ARGUMENTS, *MARKS])}"
+                f"expected a number or one distribution; {suggest(first, [*ARGUMENTS, *EXTRAS, *MARKS])}"
             )
             problems.append(((*keys, name), problem))
         elif isinstance(value, str | Path) and Path in annotations_in(field.annotation):

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
 from mousesim.components.base import fields_of
-from mousesim.scenario.distributions import ARGUMENTS
+from mousesim.scenario.distributions import ARGUMENTS, EXTRAS
 from mousesim.scenario.fields import model_in
 from mousesim.scenario.model import BASES, Scenario
 from mousesim.scenario.plugins import classes_with, usable
@@ -30,10 +30,10 @@ def scenario_schema(plugins: Iterable[str | Path] = ()) -> dict[str, Any]:
     definitions["Span"] = {"anyOf": [definitions["Span"], *numbers]}
     definitions["distribution"] = {
         "type": "object",
-        "properties": {kind: {"type": ["array", "object"]} for kind in ARGUMENTS},
+        "properties": {kind: {"type": ["array", "object"]} for kind in ARGUMENTS}
+        | {name: {"type": "array", "items": {"type": "number"}} for name in EXTRAS},
         "additionalProperties": False,
-        "minProperties": 1,
-        "maxProperties": 1,
+        "oneOf": [{"required": [kind]} for kind in ARGUMENTS],
     }
     for slot, base in BASES.items():
         names = usable(classes, base)

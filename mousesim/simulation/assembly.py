@@ -38,8 +38,10 @@ def draw_value(scenario: Scenario, group: Group, number: int, keys: Keys, law: A
     """One mouse's value of a parameter: inherited, or drawn from the parameter's stream."""
     if (saved := starting_mouse(group, number)) and (value := saved.parameter(keys)) is not None:
         return value
-    return law.quantile(
-        stream(scenario.seed, group.name, number, "draw", *former_keys(keys)).random()
+    mouse = scenario.seed, group.name, number
+    return law.draw(
+        stream(*mouse, "draw", *former_keys(keys)).random(),
+        lambda count: stream(*mouse, "traits").standard_normal(count),
     )
 
 

@@ -8,6 +8,7 @@ from mousesim.components.base import Outcome
 from mousesim.engine import slopes, stacking
 from mousesim.engine.changes import Changes, Setting
 from mousesim.engine.freezing import FrozenRule, frozen_rule
+from mousesim.engine.idling import can_idle
 from mousesim.engine.loop import STACKS, Batch, Rig
 from mousesim.engine.recorder import Probe, Recorder
 from mousesim.engine.seeding import seeded
@@ -69,6 +70,7 @@ def build(
         columns |= {f"task.{name}": columns[name]} if name in columns else {}
         columns[name] = outcome, name
     probes = {TRIALS: Probe(columns, False, np.ones(len(trials), bool))}
+    recorded = []
     for name, recording in mouse.recordings.items():
         if (wanted := recording.selects(phase, sessions, trials)).any():
             per_tick = recording.every == "tick"
@@ -77,6 +79,8 @@ def build(
                 slot, _, attribute = variable.rpartition(".")
                 columns[variable] = parts.get(slot, rig), attribute
             probes[name] = Probe(columns, per_tick, wanted)
+            recorded += recording.variables
+    rig.idles = can_idle(parts, recorded)
     rig.recorder = Recorder.create(list(probes.values()), max_ticks)
     levels = mouse.levels(phase, sessions, earlier)
     settings = [

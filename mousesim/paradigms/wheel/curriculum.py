@@ -1,5 +1,6 @@
 """IBL's training, which takes a mouse from easy contrasts to hard ones."""
 
+import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from mousesim.components.schedule import BlockSchedule
 
 LEVELS = (1.0, 0.5, 0.25, 0.125, 0.0625, 0.0)
 _RECENT_CHOICES = 10
+_GROWTH_DAYS = 5  # the time constant of real mice's trials a day
 
 
 class IBLTraining(BlockSchedule):
@@ -19,8 +21,8 @@ class IBLTraining(BlockSchedule):
     `criterion` over the last `window` trials of every signed contrast in use. Then, `interval`
     trials apart, stage 3 adds 6.25%, stage 4 adds 0%, and stage 5 drops 50%.
 
-    After an error at 50% or more, the contrast is repeated, on the right as often as the last
-    ten choices were to the left.
+    After an error at 50% or more, the contrast is repeated, on a side that is drawn against the
+    mean m of the last ten choices: on the right with probability Φ(-m), as in iblrig.
     """
 
     calls: ClassVar[str] = "present(p_right, side, strength)"
@@ -28,6 +30,10 @@ class IBLTraining(BlockSchedule):
     criterion: float = Field(0.8, ge=0, lt=1, description="Accuracy that opens the next stage")
     window: int = Field(50, ge=1, le=10_000, description="Trials of each signed contrast judged")
     interval: int = Field(200, ge=1, description="Trials in each of stages 2, 3 and 4")
+
+    first_session: int | None = Field(
+        None, ge=1, description="Trials on the first day, from which sessions grow to the phase's"
+    )
 
     stage: int = State(0, "From 0 to 5")
     trials_in_stage: int = State(0, "Trials since the stage began")
@@ -44,12 +50,18 @@ class IBLTraining(BlockSchedule):
         self.counts = np.zeros(2 * len(LEVELS), np.int64)
         self.choices = np.zeros(_RECENT_CHOICES)
 
+    def session_lengths(self, sessions: int | None, trials: int | None) -> list[int]:
+        lengths = np.array(super().session_lengths(sessions, trials))
+        short = (lengths - (self.first_session or lengths)).clip(0)
+        return [round(n) for n in lengths - short * np.exp(-np.arange(len(short)) / _GROWTH_DAYS)]
+
     def start_session(self, rng: Rng) -> None:
         super().start_session(rng)
         self.repeat = False
 
     def next_trial(self, task: Any, rng: Rng) -> None:
-        p_right = 0.5 - self.choices.sum() / (2 * _RECENT_CHOICES) if self.repeat else 0.5
+        lean = self.choices.sum() / _RECENT_CHOICES if self.repeat else 0.0
+        p_right = 0.5 * math.erfc(lean / math.sqrt(2))
         self.side = 1 if rng.random() < p_right else -1
         if not self.repeat and self.stage < 5:
             self.level = int(rng.random() * (self.stage + 2))

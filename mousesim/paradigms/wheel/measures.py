@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mousesim.components.task import Task
-from mousesim.paradigms.wheel import behaviour, decoding, history, movements, samples
+from mousesim.paradigms.wheel import behaviour, decoding, history, movements, samples, training
 from mousesim.paradigms.wheel.blocks import IBLBlocks
 from mousesim.paradigms.wheel.dopamine import wheel_errors
 from mousesim.paradigms.wheel.psychometric_fit import fit_psychometric
@@ -43,7 +43,7 @@ _AVERAGES = {
     "null": ("decoding", "null", ["source", "noise"]),
 }
 _EXAMPLES = ("traces", "units")  # from the group's first mouse that has them
-_LIFELONG = ("learning", "phases")  # of the whole group, and kept with its control
+_LIFELONG = ("learning", "phases", "days")  # of the whole group, and kept with its control
 
 
 def _binned(trials: pd.DataFrame) -> pd.DataFrame:
@@ -131,6 +131,14 @@ def _schedules(run: Run) -> dict[str, IBLBlocks]:
     return found
 
 
+def _curricula(run: Run) -> dict[str, str]:
+    """The groups that begin with IBL's curriculum, and the name of that phase."""
+    scenario = run.written_scenario()
+    groups = scenario.get("cohort", ())
+    firsts = {group["name"]: group.get("protocol", scenario["protocol"])[0] for group in groups}
+    return {k: own["name"] for k, own in firsts.items() if own["blocks"]["type"] == "IBLTraining"}
+
+
 def _switch_curves(own: Findings) -> pd.DataFrame:
     """As `switch_curve` gives them."""
     counts = own.arrays["switches"]
@@ -147,6 +155,8 @@ def _average(own: Findings) -> Findings:
         row = tau[["tau", "low", "high"]].rename(columns={"tau": "mean"})
         rows = [own.tables["statistics"], row.assign(statistic="tau", mice=own.size)]
         own.tables["statistics"] = pd.concat(rows, ignore_index=True)
+    if "days" in own.mice:
+        own.tables["days"] = training.across_days(own.mice["days"])
     for key in _EXAMPLES:
         if (table := own.mice.pop(key, None)) is not None:
             own.tables[key] = table[table.mouse == table.mouse.iloc[0]]
@@ -160,12 +170,14 @@ def measure(run: Run, task: type[Task], decode: Collection[str] | None = None) -
 
     Decoding is slow; `decode` keeps it to the groups named.
     """
-    schedules = _schedules(run)
+    schedules, curricula = _schedules(run), _curricula(run)
 
     def examine(mouse: Examined) -> Iterator[Tables]:
         file, everything, group = mouse.file, mouse.everything, mouse.judged.group.iloc[0]
         if mouse.detailed:
             yield _details(task, mouse.judged, everything, naive=run.info["kind"] != "imported")
+        if mouse.detailed and group in curricula:
+            yield {"days": training.training_days(everything[everything.phase == curricula[group]])}
         if (wheel := run.recorded_for(samples.WHEEL, file)) is not None:
             yield _wheel(wheel, everything)
         if (errors := run.recorded_for(samples.ERRORS, file)) is not None:

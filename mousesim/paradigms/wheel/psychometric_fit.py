@@ -29,7 +29,7 @@ def _with_slopes(values: np.ndarray, contrast: np.ndarray) -> tuple[np.ndarray, 
     return p, np.array([-steepness, -steepness * z, 1 - rise, -rise])
 
 
-def _fit(contrast: np.ndarray, rightward: np.ndarray, n: np.ndarray) -> np.ndarray | None:
+def fit_curve(contrast: np.ndarray, rightward: np.ndarray, n: np.ndarray) -> np.ndarray | None:
     """The best parameters, or None where the data leave them open."""
     if len(contrast) < 5 or not contrast.min() < 0 < contrast.max():
         return None
@@ -66,7 +66,7 @@ def fit_psychometric(trials: pd.DataFrame) -> pd.DataFrame:
     """
     rows, by = [], [*with_intervention(trials, *MOUSE), "block"]
     for keys, curve in psychometric(trials).groupby(by):
-        values = _fit(
+        values = fit_curve(
             *(curve[name].to_numpy(float) for name in ("contrast", "rightward", "trials"))
         )
         found = ["not identifiable", *[np.nan] * 4] if values is None else ["ok", *values]

@@ -5,7 +5,7 @@ from typing import Any
 
 from mousesim.pages.panels import MAX_PANELS, Row, draw
 from mousesim.pages.report import Report
-from mousesim.paradigms.wheel import figures, tables
+from mousesim.paradigms.wheel import figures, sessions, tables, training
 from mousesim.paradigms.wheel.measures import ibl_mice, measure
 from mousesim.stats.measures import Findings
 
@@ -116,7 +116,11 @@ def build(report: Report) -> None:
     report.add_comparisons(own, mice, _COMPARED + tables.added(own), phases)
     for name, title, caption, rows in FIGURES:
         report.add_figure(draw(rows, groups), name, title, caption)
+    if days := {group.group: group.tables["days"] for group in own if "days" in group.tables}:
+        report.add_figure(training.figure(days), "training", "Training", training.CAPTION)
+        report.tables.append(training.table(days))
     report.add_curves(groups)
+    report.add_telling_apart(sessions.describe)
     report.tables += [
         tables.everything(task, groups, own),
         tables.spread(task, groups),
