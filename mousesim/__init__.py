@@ -29,7 +29,14 @@ from mousesim.components.task import Task
 from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
 from mousesim.components.torch_policy import TorchPolicy
 from mousesim.components.transduction import Bias, Gain, Saturation
-from mousesim.components.wander import Satiety, Vigilance, Wander, WanderingBias, WanderingGain
+from mousesim.components.wander import (
+    Satiety,
+    Vigilance,
+    Wander,
+    WanderingBias,
+    WanderingGain,
+    WanderingHabit,
+)
 from mousesim.importing.folder import import_mice
 from mousesim.importing.replay import Replay
 from mousesim.paradigms.bandit.foraging import (
@@ -66,7 +73,7 @@ from mousesim.paradigms.wheel.curriculum import IBLTraining
 from mousesim.paradigms.wheel.exporting import export_alf
 from mousesim.paradigms.wheel.parts import Wheel, WheelBelief
 from mousesim.paradigms.wheel.task import WheelTask
-from mousesim.paradigms.wheel.turning import Anticipation, Pace, TurningWheel
+from mousesim.paradigms.wheel.turning import Anticipation, Frustration, Pace, TurningWheel
 from mousesim.runs.folder import Run
 from mousesim.runs.running import run, validate
 from mousesim.scenario import Scenario, load_scenario

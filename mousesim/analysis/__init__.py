@@ -34,6 +34,7 @@ from mousesim.paradigms.wheel.history import history_weights, switch_curve, swit
 from mousesim.paradigms.wheel.movements import movement_summary, movements, trajectories
 from mousesim.paradigms.wheel.psychometric_fit import erf_curve, fit_psychometric
 from mousesim.paradigms.wheel.samples import wheel_traces
+from mousesim.paradigms.wheel.training import training_days
 from mousesim.paradigms.wheel.trials import under_test
 from mousesim.stats.actions import decode_actions, motor_regressors
 from mousesim.stats.encoding import delayed, encode, haemodynamic

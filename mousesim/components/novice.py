@@ -1,29 +1,32 @@
-"""Perceptual learning, which sets the pace at which a naive mouse can learn its task."""
+"""What sets the pace at which a naive mouse can learn its task."""
 
 from typing import ClassVar
 
 from pydantic import Field
 
-from mousesim.components.base import Outcome, Rng, State
+from mousesim.components.base import Outcome, Rng, Scratch, State
 from mousesim.components.mechanism import Mechanism
 
 
 class Novice(Mechanism):
-    """A naive mouse hardly notices the stimulus s, and comes to with practice (Poort et al. 2015).
+    """A naive mouse seldom heeds the stimulus, and does so more often with practice.
 
-    s ← s × min(1, n / `trials`)³, after n trials
+    After n trials it heeds a share min(1, n / `trials`) of them, and senses nothing on the rest.
     """
 
     plastic: ClassVar[bool] = True
 
-    trials: float = Field(10_000.0, gt=0, description="Practice after which it is seen in full")
+    trials: float = Field(8000.0, gt=0, description="Practice after which it heeds every one")
 
-    power: float = Field(1.0)
-    practice: float = State(0.0, "min(1, n / trials)")
+    practice: float = State(0.0, "The share that it heeds")
+    heeds: bool = Scratch(False)
+
+    def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
+        self.heeds = rng.random() < self.practice
 
     def on_stimulus(self, stimulus: float, rng: Rng) -> float:
-        noticed = self.practice**self.power
-        return float(super().on_stimulus(noticed * stimulus, rng))
+        return float(super().on_stimulus(stimulus if self.heeds else 0.0, rng))
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         super().end_trial(outcome, rng)

@@ -13,7 +13,7 @@ from mousesim.fitting.fitter import Estimate, Fitter, Reading, Unfitted
 from mousesim.fitting.held_out import Forecast
 from mousesim.fitting.hierarchy import BROAD
 from mousesim.fitting.learned import Bias, Learned
-from mousesim.fitting.maximising import Prior, Search
+from mousesim.fitting.maximising import Optimum, Prior, Search
 from mousesim.fitting.no_effect import NO_TIMES, Probe
 from mousesim.fitting.stand_in import StandIn
 from mousesim.fitting.subjects import MIN_TRIALS, Subject
@@ -84,6 +84,13 @@ class FilteredFitter(Fitter):
         doubt = (_DOUBT * bias.shift) ** 2 + (point - corrected.clip(0, 1)) ** 2
         widening = 1 + learned.counted.sum() / bias.trials
         return Estimate(subject, layout, search, replace(best, point=point), widening, doubt)
+
+    def evidence(self, estimate: Estimate) -> Optimum:
+        """The search's own overstates it, as it weighs times and holds the levels' means."""
+        best = estimate.best
+        variance: Any = estimate.search.model.scatter(best.point)[0]
+        worth = best.information @ np.linalg.pinv(estimate.widening * variance, hermitian=True)
+        return replace(best, gradient=worth @ best.gradient, information=worth @ best.information)
 
     def _agrees(self, found: Filter, rows: np.ndarray) -> tuple[bool, list[float]]:
         rows = rows & found.learned.counted

@@ -184,7 +184,9 @@ def _gru(subjects: Iterable[Subject], seed: int) -> list[list[np.ndarray]]:
 def _write_population(found: hierarchy.Population, model: Model, groups: Any, out: Path) -> None:
     files.write_csv(out / layout.GROUPS, found.table(model, groups))
     table = pd.DataFrame(found.correlations, columns=model.names)
-    files.write_csv(out / layout.CORRELATIONS, table.assign(parameter=model.names)[["parameter", *table]])
+    files.write_csv(
+        out / layout.CORRELATIONS, table.assign(parameter=model.names)[["parameter", *table]]
+    )
     plugins = provenance.plugin_copies(model.spec.plugins)[0]
     files.write(out / layout.POPULATION, found.scenario(model, groups).to_yaml(plugins))
 

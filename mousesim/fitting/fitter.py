@@ -83,6 +83,10 @@ class Fitter(ABC):
     def idle(self, estimate: Estimate, ends: np.ndarray) -> list[str]:
         """For each share, why it has no effect; "" if it has one."""
 
+    def evidence(self, estimate: Estimate) -> Optimum:
+        """Its optimum, with the information that a population should credit it with."""
+        return estimate.best
+
     def final(self, unit: Subject, prior: Prior | None, earlier: list[Estimate]) -> Estimate:
         """The estimate to report."""
         return self.estimate(unit, prior, [own.best.point for own in earlier])

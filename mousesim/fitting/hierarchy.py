@@ -26,7 +26,8 @@ BROAD = Prior(0.5, 12.0)
 """Has the mean and the variance of a uniform distribution between the bounds."""
 
 _ROUNDS, _STEPS = 4, 300
-_APART, _TRAITS = 3, 3  # correlations shrink as if so many more mice had none; the most traits
+_APART = 1.5  # correlations shrink as if so many more mice had none
+_TRAITS, _MOST_SHARED = 5, 0.98  # the second leaves room for rounding
 _USUAL_VARIANCE, _ITS_WEIGHT = 0.05**2, 0.5  # a weak prior, in mice, keeps the variance above 0
 
 
@@ -87,13 +88,16 @@ class Population:
         return cls(means[..., 0], errors, variances, members.sum(1), correlations)
 
     def traits(self) -> np.ndarray:
-        """Parameters × a few traits: the correlations' main directions (probabilistic PCA)."""
-        sizes, directions = np.linalg.eigh(self.correlations)
-        if not (count := min(_TRAITS, len(sizes) - 1)):
-            return np.zeros((1, 0))
-        found = (directions[:, -count:] * np.sqrt(sizes[-count:] - sizes[:-count].mean()))[:, ::-1]
+        """Parameters × a few traits, which give most of the correlations (principal axes)."""
+        count, reduced = min(_TRAITS, len(self.correlations) // 2), self.correlations.copy()
+        for _ in range(_STEPS):
+            sizes, directions = np.linalg.eigh(reduced)
+            found = (directions * np.sqrt(sizes.clip(0)))[:, ::-1][:, :count]
+            np.fill_diagonal(reduced, (found**2).sum(1).clip(0, _MOST_SHARED**2))
         found *= np.sign(found[np.abs(found).argmax(0), range(count)])
-        return np.asarray(found / np.maximum(np.linalg.norm(found, axis=1) / 0.98, 1)[:, None])
+        return np.asarray(
+            found / np.maximum(np.linalg.norm(found, axis=1) / _MOST_SHARED, 1)[:, None]
+        )
 
     def laws(self, model: Model, group: int) -> list[Distribution]:
         """Each free parameter's distribution in a group."""

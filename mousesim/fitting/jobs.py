@@ -96,7 +96,7 @@ class Round(Job):
                     if earlier[i]
                     else []
                 )
-                found[i] = fitter.estimate(own, priors[i], given, thorough=not given).best
+                found[i] = fitter.evidence(fitter.estimate(own, priors[i], given, not given))
             except (Unfitted, SimulationError):
                 continue
         return position, found

@@ -14,6 +14,7 @@ from mousesim.fitting.subjects import Subject
 from mousesim.fitting.tracking import Course, Tracker
 from mousesim.support.errors import SimulationError
 
+_ANCHORING = 0.05  # the precision that each trial adds to a level's mean, in SDs
 _FARTHEST = 0.2  # of the bounds; a larger bias cannot be judged by slopes
 _STEP, _LAW_STEP = 0.004, 0.02  # of the bounds, for the slopes of the state and of the levels
 
@@ -25,8 +26,21 @@ class Bias(NamedTuple):
     trials: float
 
 
+class Scores(NamedTuple):
+    """Slopes by each share: of each trial's log-likelihood, and of the wandering levels' means."""
+
+    by_trial: np.ndarray  # shares × trials × heads
+    of_means: np.ndarray  # levels × shares
+    means: np.ndarray  # in SDs; for a twin, less the true ones
+    scatter: np.ndarray  # the variance of those true ones
+
+
 class Learned:
-    """A `Surface`, whose `weights` are those of choices and, if they are fitted, of times."""
+    """A `Surface`, whose `weights` are those of choices and, if they are fitted, of times.
+
+    A level that wanders is held to a mean of 0 over the trials. Otherwise tracking would make up
+    for any error in the parameter that it wanders about, which would then describe no mouse.
+    """
 
     tolerance, secants = 0.15, 6
 
@@ -41,6 +55,8 @@ class Learned:
         self.weights = (1.0, weight) if self.timed and weight else (1.0,)
         self.levels = slice(len(model.free), len(model.free) + len(model.wandering))  # of inputs
         self.tracker: Tracker | None = None
+        centred = np.array([own.centred for own in model.wandering.values()], bool)
+        self.anchoring = _ANCHORING * self.counted.sum() * centred
 
     def _history(self, ended: Endings) -> np.ndarray:
         return history(self.stand_in.survey, self.follower.conditions, self.follower.first, ended)
@@ -58,11 +74,14 @@ class Learned:
     def _laws(self, point: np.ndarray) -> np.ndarray:
         free = dict(zip(self.model.variables, self.layout.values(point)[0], strict=True))
         parts = self.model.wandering.items()
-        return np.array([[free.get((name, key), own[key]) for name, own in parts] for key in LAW])
+        return np.array(
+            [[free.get((name, key), getattr(own, key)) for name, own in parts] for key in LAW]
+        )
 
     def _tracker(self, point: np.ndarray, examples: Examples) -> Tracker:
-        given = self.levels, self._laws(point)[0], self.weights, self.follower.first, self.counted
-        return Tracker(self.stand_in, examples, *given)
+        timed = [own.timed for own in self.model.wandering.values()]
+        given = self.levels, self._laws(point)[0], timed, len(self.weights)
+        return Tracker(self.stand_in, examples, *given, self.follower.first, self.counted)
 
     def centre(self, point: np.ndarray) -> None:
         """Make the tracking of what wanders most exact here."""
@@ -88,17 +107,16 @@ class Learned:
 
     def value(self, point: np.ndarray) -> float:
         try:
-            examples = self._examples(point)[0]
+            examples, course = self._examples(point)
         except SimulationError:
             return -np.inf
-        total = 0.0
+        total = -self.anchoring @ course.means.mean(0) ** 2 / 2 if course else 0.0
         for head, weight in enumerate(self.weights):
             logs = self.stand_in.log_chances(head, examples)
             total += weight * logs[self.counted].sum(dtype=float)
         return float(total)
 
-    def scores(self, point: np.ndarray, ended: Endings | None = None) -> np.ndarray:
-        """Shares × trials × heads: the slopes of each trial's log-likelihood."""
+    def scores(self, point: np.ndarray, ended: Endings | None = None) -> Scores:
         examples, free = self._unwandered(point, ended or self.real), len(self.model.free)
         tracker, courses, steps = None, [], np.where(point < 0.5, _LAW_STEP, -_LAW_STEP)
         laws = np.flatnonzero(self.model.laws)
@@ -121,16 +139,20 @@ class Learned:
             return changes
 
         found = self.layout.spread(direct.swapaxes(0, 1)) + self.layout.slopes(change, point, _STEP)
-        if tracker:
-            found = tracker.net(found, by_level, courses[0])
+        if not tracker:
+            return Scores(found, np.zeros((0, self.size)), np.zeros(0), np.zeros(0))
+        (found, means), course = tracker.net(found, by_level, courses[0]), courses[0]
         for j, own in zip(laws, courses[1:], strict=True):
-            found[j] += np.einsum("tl,tlh->th", own.levels - courses[0].levels, by_level) / steps[j]
-        return np.asarray(found)
+            found[j] += np.einsum("tl,tlh->th", own.levels - course.levels, by_level) / steps[j]
+        lived = ended.levels.mean(0) / course.laws[0].clip(1e-300) if ended else 0
+        return Scores(found, means, course.means.mean(0) - lived, tracker.scatter(course))
 
-    def _summed(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _summed(self, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
         """The gradient, and the information as the scores' products have it."""
-        flat = (scores * np.sqrt(self.weights)).reshape(self.size, -1)
-        return scores.sum(1) @ self.weights, flat @ flat.T
+        flat = (scores.by_trial * np.sqrt(self.weights)).reshape(self.size, -1)
+        held = self.anchoring * scores.of_means.T
+        gradient = scores.by_trial.sum(1) @ self.weights - held @ scores.means
+        return gradient, flat @ flat.T + held @ scores.of_means
 
     def slopes(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         try:
@@ -139,8 +161,10 @@ class Learned:
             return np.zeros(self.size), np.full((self.size, self.size), np.nan)
 
     def scatter(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scores = self.scores(point) @ self.weights
-        return scores @ scores.T, np.add.reduceat(scores, self.subject.starts, axis=1)
+        found = self.scores(point)
+        scores, held = found.by_trial @ self.weights, self.anchoring * found.of_means.T
+        variance = scores @ scores.T + (held * found.scatter) @ held.T
+        return variance, np.add.reduceat(scores, self.subject.starts, axis=1)
 
     def bias(self, point: np.ndarray, precision: np.ndarray, twins: int, seed: int) -> Bias:
         """How far it puts twins that are truly at this point. `precision` is the prior's."""

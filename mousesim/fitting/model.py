@@ -70,10 +70,11 @@ class Model:
         self.free = {key: m.bounds for key, m in marks.items() if m.bounds and not self.given}
         self.names = [*map(_name, self.free)]
         self.variables = [(str(keys[-1]), *map(str, at)) for keys, at in self.free]
-        self.wandering = {
-            name: recipe.typical({}).values
-            for name, recipe in self.group.mouse.mechanisms.items()
-            if issubclass(recipe.cls, Wander)
+        parts = self.group.mouse.mechanisms.items()
+        self.wandering: dict[str, Any] = {
+            name: own.typical({}).make(lambda keys, law: None)
+            for name, own in parts
+            if issubclass(own.cls, Wander)
         }
         self.laws = np.array([v[0] in self.wandering and v[1] in LAW for v in self.variables], bool)
         self.drifts = np.array([marks[key].drift or 0.0 for key in self.free])

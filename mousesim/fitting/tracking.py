@@ -45,13 +45,15 @@ class Tracker:
         examples: Examples,
         columns: slice,
         sizes: np.ndarray,
-        weights: Sequence[float],
+        timed: Sequence[bool],
+        heads: int,
         first: np.ndarray,
         counted: np.ndarray,
     ) -> None:
-        self.stand_in, self.first, self.weights = stand_in, first, np.array(weights, float)
-        ended = np.column_stack([examples.choices + 1, examples.bins])[:, : len(weights)]
+        self.stand_in, self.first, self.heads = stand_in, first, heads
+        ended = np.column_stack([examples.choices + 1, examples.bins])[:, :heads]
         self.ended = np.where(counted[:, None], ended, -1).astype(np.int64)
+        self.heard = np.column_stack([np.ones(len(timed)), timed])[:, :heads]  # levels × heads
         usual = self._logs(examples)
         self.edges = np.array([0, 3, usual.shape[1]])
         self.bends = np.empty((*usual.shape, len(sizes), 2), np.float32)
@@ -62,9 +64,10 @@ class Tracker:
             level[:] = 0
             self.bends[:, :, i, 0] = (moved[0] - moved[1]) / (2 * step)
             self.bends[:, :, i, 1] = (moved[0] + moved[1]) / step**2
+            self.bends[:, self.edges[1] :, i] *= timed[i]
 
     def _logs(self, examples: Examples) -> np.ndarray:
-        heads = (self.stand_in.raw_chances(head, examples)[0] for head in range(len(self.weights)))
+        heads = (self.stand_in.raw_chances(head, examples)[0] for head in range(self.heads))
         return np.hstack([np.log(p + FLOORS[h] / p.shape[1]) for h, p in enumerate(heads)])
 
     def courses(self, examples: Examples, laws: Sequence[np.ndarray]) -> list[Course]:
@@ -74,19 +77,26 @@ class Tracker:
             trials, count = len(logs), len(sizes)
             own = np.array([sizes, 1 - 1 / lifetimes, overnight])
             course = Course(np.empty((trials, count)), np.empty((trials, count, count)), own)
-            given = logs, self.bends, self.edges, self.ended, self.weights, self.first, own
+            given = logs, self.bends, self.edges, self.ended, self.first, own
             tracking.track(*given, *course[:2], np.zeros((logs.shape[1] + 4, count + 1)))
             found.append(course)
         return found
 
-    def net(self, scores: np.ndarray, pulls: np.ndarray, course: Course) -> np.ndarray:
+    def net(self, scores: np.ndarray, pulls: np.ndarray, course: Course) -> list[np.ndarray]:
         """Shares × trials × heads of `scores`, once the levels have made up for a change.
 
         `pulls` is trials × levels × heads, the slopes of each trial's log-likelihood.
+        The second result is levels × shares, the slopes of the levels' means.
         """
         found = np.array(scores.transpose(1, 2, 0), float, order="C")
         pulls = np.array(pulls.swapaxes(1, 2) * course.laws[0], float, order="C")
-        moved = np.zeros((pulls.shape[2], len(scores)))
-        given = self.weights, self.first, course.laws, course.spreads
-        tracking.through_tracking(found, pulls, *given, moved)
-        return found.transpose(2, 0, 1)
+        moved, total = np.zeros((2, pulls.shape[2], len(scores)))
+        given = np.array(self.heard.T, order="C"), self.first, course.laws, course.spreads
+        tracking.through_tracking(found, pulls, *given, moved, total)
+        return [found.transpose(2, 0, 1), total / len(found)]
+
+    def scatter(self, course: Course) -> np.ndarray:
+        """About how much each true level's mean over these trials varies, in its own variances."""
+        (_, kept, overnight), sessions = course.laws, self.first.sum()
+        within = 1 + (1 - kept) * len(self.first) / sessions / 2
+        return np.asarray(np.minimum((1 + overnight) / (1 - overnight) / sessions, 1) / within)

@@ -38,7 +38,6 @@ def track(
     bends: np.ndarray,
     edges: np.ndarray,
     ended: np.ndarray,
-    weights: np.ndarray,
     first: np.ndarray,
     laws: np.ndarray,
     means: np.ndarray,
@@ -61,7 +60,7 @@ def track(
             for j in range(count):
                 spread[i, j] = spreads[t - 1, i, j] if t else (1.0 if i == j else 0.0)
             pull[i] = 0.0
-        for head in range(len(weights) if t else 0):
+        for head in range(ended.shape[1] if t else 0):
             low, high = edges[head], edges[head + 1]
             if ended[t - 1, head] < 0:
                 continue
@@ -80,10 +79,10 @@ def track(
                     usual[i] += work[c, i] * work[c, count] / total
                 for c in range(low, high):
                     work[c, i] -= usual[i]
-                pull[i] += weights[head] * work[low + ended[t - 1, head], i]
+                pull[i] += work[low + ended[t - 1, head], i]
             for c in range(low, high):
                 if work[c, count] > 1e-3 * total:
-                    _narrow(spread, work[c, :count], weights[head] * work[c, count] / total, room)
+                    _narrow(spread, work[c, :count], work[c, count] / total, room)
         for i in range(count):
             for j in range(count):
                 mean[i] += spread[i, j] * pull[j]
@@ -97,32 +96,36 @@ def track(
 def through_tracking(
     scores: np.ndarray,
     pulls: np.ndarray,
-    weights: np.ndarray,
+    heard: np.ndarray,
     first: np.ndarray,
     laws: np.ndarray,
     spreads: np.ndarray,
     moved: np.ndarray,
+    total: np.ndarray,
 ) -> None:
     """Add to each parameter's `scores` what the tracked levels give back when it changes.
 
     `scores` is trials × heads × parameters, and `pulls` the same for the levels, in their SDs.
-    `moved` is levels × parameters, and starts at 0.
+    `heard` is heads × levels: 1 where a level is tracked by that head, and otherwise 0.
+    `moved` is levels × parameters, and starts at 0, as does its `total` over the trials.
     """
     count, size = moved.shape
     for t in range(len(scores)):
         for i in range(count):
             for p in range(size):
                 moved[i, p] *= laws[2 if first[t] else 1, i]
-        for head in range(len(weights)):
+                total[i, p] += moved[i, p]
+        for head in range(scores.shape[1]):
             sure = 1.0
             for i in range(count):
                 for p in range(size):
                     scores[t, head, p] += pulls[t, head, i] * moved[i, p]
                 for j in range(count):
-                    sure += weights[head] * pulls[t, head, i] * spreads[t, i, j] * pulls[t, head, j]
+                    both = heard[head, i] * heard[head, j]
+                    sure += both * pulls[t, head, i] * spreads[t, i, j] * pulls[t, head, j]
             for i in range(count):
                 gain = 0.0
                 for j in range(count):
-                    gain += weights[head] * spreads[t, i, j] * pulls[t, head, j] / sure
+                    gain += heard[head, j] * spreads[t, i, j] * pulls[t, head, j] / sure
                 for p in range(size):
                     moved[i, p] -= gain * scores[t, head, p]

@@ -59,7 +59,7 @@ def describe(start: Session, end: Session) -> Features:
         "Times alike, 1 to 3 trials apart": persistence(ranks, 1, 3),
         "Times alike, 10 to 40 trials apart": persistence(ranks, 10, 40),
         "Failures slower than successes (log)": median(time[won == 0]) - median(time[won > 0]),
-        "Slower after a failure (log)": median(time[1:][~paid]) - median(time[1:][paid]),
+        "Slower after a failure (log)": mean(time[1:][~paid]) - mean(time[1:][paid]),
         "Switches slower than repeats (log)": median(time[1:][same == 0])
         - median(time[1:][same == 1]),
         "Slower at the end (log)": mean(end["time"]) - mean(time),

@@ -29,11 +29,13 @@ class TurningWheel(Wheel):
     duration: float = State(0.0, "Of the latest turn (s)")
     elapsed: float = State(0.0, "Time since it began (s)")
     origin: float = Scratch(0.0)
+    needed: float = Scratch(0.0, "The plan that sets off a turn; a mechanism may change it")
     slowness: float = Scratch(1.0, "A mechanism's factor on this trial's durations")
 
     def start_trial(self, rng: Rng) -> None:
         super().start_trial(rng)
-        self.plan, self.length, self.slowness = rng.random() - 0.5, 0.0, 1.0
+        self.plan, self.length = rng.random() - 0.5, 0.0
+        self.needed, self.slowness = self.bound, 1.0
 
     def begin_turn(self, rng: Rng) -> None:
         reach = self.reach * math.exp(self.spread * rng.standard_normal())
@@ -46,7 +48,7 @@ class TurningWheel(Wheel):
         before = self.position
         super().move(action, engaged, rng)
         self.plan, self.position = self.plan + (self.position - before), before
-        if engaged and self.length == 0 and abs(self.plan) >= self.bound:
+        if engaged and self.length == 0 and abs(self.plan) >= self.needed:
             self.begin_turn(rng)
         if self.length != 0:
             self.elapsed += self.tick
@@ -56,26 +58,54 @@ class TurningWheel(Wheel):
 
 
 class Pace(Wander):
-    """The vigour of movement drifts: each turn takes exp(level) times as long."""
+    """Haste comes and goes: turns take exp(level) times as long, and set off later or sooner.
+
+    The plan that sets one off is exp(`caution` × level) times as large.
+    """
+
+    caution: float = Field(1.0, description="How far a slower mouse also decides more carefully")
 
     plant: TurningWheel = Link()
 
     def start_trial(self, rng: Rng) -> None:
         super().start_trial(rng)
         self.plant.slowness *= math.exp(self.level)
+        self.plant.needed *= math.exp(self.caution * self.level)
+
+
+class Frustration(Mechanism):
+    """A mouse that went unrewarded is hastier on the next trial (Amsel and Roussel 1952)."""
+
+    haste: float = Field(1.1, gt=0, description="Divides the plan that sets off a turn")
+
+    frustrated: bool = State(False, "Whether the session's last trial went unrewarded")
+
+    plant: TurningWheel = Link()
+
+    def start_session(self, rng: Rng) -> None:
+        super().start_session(rng)
+        self.frustrated = False
+
+    def start_trial(self, rng: Rng) -> None:
+        super().start_trial(rng)
+        self.plant.needed /= self.haste if self.frustrated else 1.0
+
+    def end_trial(self, outcome: Outcome, rng: Rng) -> None:
+        super().end_trial(outcome, rng)
+        self.frustrated = not outcome.rewarded
 
 
 class Anticipation(Mechanism):
     """Some turns begin before the stimulus could be seen (Hernández-Navarro et al. 2021).
 
-    They go to the side of the fading mean m of earlier choices, on a share `chance` × |m| of trials.
+    They go to the side of the fading mean m of earlier choices, on a share `chance` × |m| of
+    trials. Such a turn has a head start, so it takes a uniformly random share of the usual time.
     """
 
     plastic: ClassVar[bool] = True
 
     chance: float = Field(0.05, ge=0, le=1, description="Of such a turn, after a run to one side")
     lifetime: float = Field(4.0, ge=1, description="Time constant of m (trials)")
-    haste: float = Field(1.5, gt=0, description="How many times quicker such a turn is")
 
     lean: float = State(0.0, "m, from -1 (left) to +1 (right)")
 
@@ -84,8 +114,8 @@ class Anticipation(Mechanism):
     def start_trial(self, rng: Rng) -> None:
         super().start_trial(rng)
         if rng.random() < self.chance * abs(self.lean):
-            self.plant.plan = math.copysign(self.plant.bound + 1, self.lean)
-            self.plant.slowness /= self.haste
+            self.plant.plan = math.copysign(self.plant.needed + 1, self.lean)
+            self.plant.slowness *= 1 - rng.random()
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         super().end_trial(outcome, rng)
