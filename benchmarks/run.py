@@ -42,7 +42,7 @@ from mousesim.importing.folder import write_import
 from mousesim.scenario.document import dump
 
 TRIALS = 3000
-RELEASED = "6e62305"
+RELEASED, SIMPLER = "6e62305", "d79830f"
 PEER_PACKAGE = "aind-dynamic-foraging-models[rl]==0.22.0"
 missed = []
 
@@ -273,6 +273,43 @@ def ten_thousand_mice(folder):
     print(f"  The report's peak memory grows {reports[10_000][1] / reports[1000][1]:.2f} times")
 
 
+def _source_of(commit, folder):
+    archive = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[1])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as source:
+        source.extractall(folder, filter="data")
+
+
+TEST_TRIALS = """
+import time, mousesim
+mice = list(mousesim.Cohort("ibl").agents)
+for mouse in mice:
+    mouse.compile()
+    mouse.run_trials(sum(own.trials for own in mouse.plan if own.phase == "training"))
+start = time.process_time()
+for mouse in mice:
+    mouse.run()
+print(time.process_time() - start)
+"""
+
+
+def default_mouse(folder):
+    """`ibl` against the simpler one that it replaced: a test trial, and `make demo`'s commands."""
+    _source_of(SIMPLER, folder / "simpler")
+    found = {}
+    for turn, name in itertools.product(range(2), ("simpler", "ours")):
+        variables = {"MOUSESIM_CACHE": str(folder / f"{name}-cache"), "PYTHONSAFEPATH": "1"}
+        variables |= {"PYTHONPATH": str(folder / name)} if name == "simpler" else {}
+        with unittest.mock.patch.dict(os.environ, variables):
+            out = folder / f"{name}-{turn}"
+            steps = ("run", "ibl", "--out", out), ("report", out)
+            found[name, turn] = sum(command("-m", "mousesim", *step)[0] for step in steps)
+            if turn:
+                found[name, 2] = float(subprocess.check_output([sys.executable, "-c", TEST_TRIALS]))
+    for turn, what in enumerate(["the demo, with an empty cache", "the demo again", "test trials"]):
+        ours, theirs = found["ours", turn], found["simpler", turn]
+        judge(f"{what} / {SIMPLER} ({theirs:.1f} s)", ours / theirs, high=1.3 if turn == 2 else 1)
+
+
 def fitting_cost(folder):
     """`ibl` on the 27 mice, or the first `FIT_MICE`, against 0.2.0's method of moments."""
     if real := os.environ.get("MOUSESIM_TEST_DATA"):
@@ -280,9 +317,7 @@ def fitting_cost(folder):
     else:
         mice = mousesim.run("ibl", folder / "ibl-mice", mice=27)
     tables = list(itertools.islice(mice.by_mouse(), int(os.environ.get("FIT_MICE", 27))))
-    archive = subprocess.check_output(["git", "archive", RELEASED], cwd=Path(__file__).parents[1])
-    with tarfile.open(fileobj=io.BytesIO(archive)) as released:
-        released.extractall(folder / "released", filter="data")
+    _source_of(RELEASED, folder / "released")
     pandas.concat(tables).to_csv(file := folder / "mice.csv", index=False)
 
     def seconds(name, **variables):
@@ -457,6 +492,7 @@ PARTS = {
     "cluster": ten_thousand_mice,
     "import": import_cost,
     "sweep": sweep_overhead,
+    "ibl": default_mouse,
     "fit": fitting_cost,
     "likelihood": class_against_numba,
     "peer": against_foraging_models,

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from mousesim.components.absence import Satiety, Vigilance
 from mousesim.components.attention import (
     AlwaysEngaged,
     Attention,
@@ -29,14 +30,7 @@ from mousesim.components.task import Task
 from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
 from mousesim.components.torch_policy import TorchPolicy
 from mousesim.components.transduction import Bias, Gain, Saturation
-from mousesim.components.wander import (
-    Satiety,
-    Vigilance,
-    Wander,
-    WanderingBias,
-    WanderingGain,
-    WanderingHabit,
-)
+from mousesim.components.wander import Wander, WanderingBias, WanderingGain, WanderingHabit
 from mousesim.importing.folder import import_mice
 from mousesim.importing.replay import Replay
 from mousesim.paradigms.bandit.foraging import (

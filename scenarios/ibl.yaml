@@ -160,7 +160,7 @@ mouse:
         value: {lognormal: [0.0202, 0.861], within: [0.002, 0.3], traits: [-0.52, -0.4, 0.41, -0.26, -0.11]}
         free: [0.002, 0.3]
 
-fit: {shared_training: 3, time_weight: 0.15}
+fit: {shared_training: 10, time_weight: 0.1}
 
 cohort:
   - {name: ibl, size: 40}

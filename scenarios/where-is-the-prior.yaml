@@ -4,9 +4,12 @@ plugins: [hypotheses/priors.py]
 sample: 20
 
 protocol:
-  - {name: training, sessions: 8, trials: 750, blocks: Unbiased}
+  - {name: training, sessions: 12, trials: 750, blocks: Unbiased}
   - {name: wiped, sessions: 6, trials: 750, blocks: IBLBlocks}
   - {name: test, sessions: 8, trials: 750, blocks: IBLBlocks}
+
+mouse:
+  mechanisms: {novice: null}  # they learn in days
 
 cohort:
   - {name: weights, size: 20}

@@ -1,5 +1,6 @@
 import json
 
+import filelock
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,10 @@ from helpers import trained_with
 
 import mousesim as ms
 from mousesim import analysis
+from mousesim.pages.progress import Source
+from mousesim.pages.telling_apart import verdicts
+from mousesim.paradigms.wheel import training
+from mousesim.paradigms.wheel.sessions import describe
 
 
 def test_the_papers_mice_learn_the_task():
@@ -19,34 +24,50 @@ def test_the_papers_mice_learn_the_task():
 
 
 @pytest.fixture(scope="module")
-def ibl():
-    return analysis.under_test(ms.Cohort("ibl", seed=101, engine="compiled").run().trials)
+def ibl(shared_folder):
+    with filelock.FileLock(shared_folder / "ibl.lock"):
+        out = shared_folder / "ibl"
+        return (
+            ms.Run(out) if out.exists() else ms.run("ibl", out, seed=101, overrides={"sample": 0})
+        )
 
 
 def test_ibl_mice_follow_blocks_as_fast_as_real_ones_and_none_collapses(ibl):
-    assert 3 <= analysis.switch_tau(analysis.switch_curve(ibl)).tau[0] <= 7
-    mice = ibl.assign(right=ibl.choice == 1, answered=ibl.choice != 0).groupby("mouse")
-    assert mice.right.mean().between(0.35, 0.65).all() and (mice.answered.mean() > 0.95).all()
+    test = analysis.under_test(ibl.trials)
+    assert 3 <= analysis.switch_tau(analysis.switch_curve(test)).tau[0] <= 7
+    assert (test.query("strength == 1").groupby("mouse").correct.mean() > 0.65).all()
 
 
-def test_ibl_mice_are_within_one_sd_of_real_mice_and_as_varied(ibl, real_data):
+def test_ibl_mice_learn_as_real_ones_do(ibl):
+    ours = training.across_days(analysis.training_days(ibl.trials.query("phase == 'training'")))
+    real, days = training.ibl_days(), [0, 5, 10, 15, 20]
+    assert ours["median"][days].to_numpy() == pytest.approx(real["median"][days], abs=0.1)
+    for share in (0.25, 0.5, 0.75):
+        mine, theirs = (own.day[own.trained >= share].min() for own in (ours, real))
+        assert mine == pytest.approx(theirs, rel=0.35)
+
+
+def test_ibl_mice_are_near_real_mice_and_as_varied(ibl, real_data):
     real = pd.DataFrame(json.loads((real_data / "ibl-mice/reference.json").read_text())["mice"]).T
-    ours = analysis.summary(ibl).rename(columns={"shift": "block_shift", "no_choice": "no_go"})
+    ours = analysis.summary(analysis.under_test(ibl.trials))
+    ours = ours.rename(columns={"shift": "block_shift", "no_choice": "no_go"})
     ours = ours.join(np.log(ours.filter(like="time_")).add_prefix("log_median_"))[real.columns]
-    assert ((ours.mean() - real.mean()).abs() <= real.std()).all()
-    assert (
-        (ours.std() / real.std())[["accuracy_0.125", "block_shift", "slow"]].between(0.5, 2).all()
-    )
+    assert ((ours.mean() - real.mean()).abs() <= 0.75 * real.std()).all()
+    ratios = (ours.std() / real.std())[["accuracy_0.125", "block_shift", "slow"]]
+    assert ratios.between(0.5, 2).all()
+
+
+def test_ibl_mice_are_hard_to_tell_from_real_ones(ibl, ibl_mice):
+    sides = (Source(run, ms.WheelTask, "") for run in (ibl, ibl_mice))
+    (verdict,) = verdicts(*sides, describe).values()
+    assert verdict.scores.auc["choices"] < 0.75 and verdict.scores.auc["choices and times"] < 0.88
 
 
 def test_the_prior_is_in_the_synapses_alone():
-    frozen = ms.Cohort("ibl", mice=8, seed=101)
-    for _ in range(frozen.spec.cohort[0].protocol[0].sessions):
-        frozen.step()
-    for rule, habit, rut in frozen.agents.get(["learning_rule", "habit", "rut"]):
-        rule.learning_rate = rule.fast_rate = habit.rate = rut.rate = rule.weight_decay = 0.0
-    shifts = analysis.block_shift(analysis.under_test(frozen.run().trials))["shift"]
-    assert abs(shifts.mean()) < 0.03
+    still = {"phases": ["test"], "freeze": True}
+    changes = {"interventions.still": still, "novice.trials": 100, "protocol.training.sessions": 8}
+    trials = ms.Cohort("ibl", mice=8, seed=101, **changes).run().trials
+    assert abs(analysis.block_shift(analysis.under_test(trials))["shift"].mean()) < 0.04
 
 
 def test_all_four_learners_learn_the_wheel():

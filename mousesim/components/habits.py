@@ -1,13 +1,14 @@
 """Fading pushes toward a side, which follow the mouse's own choices c (-1, 0 or +1)."""
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from mousesim.components.base import Outcome, Rng, Scratch, State
 from mousesim.components.mechanism import Mechanism
+from mousesim.numerics.stimuli import measured
 
 
 class _Push(Mechanism):
@@ -51,13 +52,13 @@ class GuessHabit(Habit):
 
     shown: float = Scratch(0.0)
 
-    def on_stimulus(self, stimulus: float, rng: Rng) -> float:
-        self.shown = stimulus
-        return float(super().on_stimulus(stimulus, rng))
+    def on_stimulus(self, stimulus: Any, rng: Rng) -> Any:
+        self.shown = measured(stimulus, self.clear)
+        return super().on_stimulus(stimulus, rng)
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         super().end_trial(outcome, rng)
-        self.push -= self.rate * self.explained * math.tanh(self.shown / self.clear)
+        self.push -= self.rate * self.explained * math.tanh(self.shown)
 
 
 class Rut(_Push):

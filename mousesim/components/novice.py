@@ -1,11 +1,12 @@
 """What sets the pace at which a naive mouse can learn its task."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
 from mousesim.components.base import Outcome, Rng, Scratch, State
 from mousesim.components.mechanism import Mechanism
+from mousesim.numerics.stimuli import gated
 
 
 class Novice(Mechanism):
@@ -25,8 +26,8 @@ class Novice(Mechanism):
         super().start_trial(rng)
         self.heeds = rng.random() < self.practice
 
-    def on_stimulus(self, stimulus: float, rng: Rng) -> float:
-        return float(super().on_stimulus(stimulus if self.heeds else 0.0, rng))
+    def on_stimulus(self, stimulus: Any, rng: Rng) -> Any:
+        return super().on_stimulus(gated(stimulus, self.heeds), rng)
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         super().end_trial(outcome, rng)

@@ -28,7 +28,7 @@ _FARTHEST = 8.0  # SDs; an input beyond what was simulated is cut there
 
 
 class Examples(NamedTuple):
-    """`inputs` are the parameters' shares, the levels, the state and the history. A bin may be -1."""
+    """`inputs` are the parameters' shares, levels, state and history. A bin may be -1."""
 
     inputs: np.ndarray
     choices: np.ndarray

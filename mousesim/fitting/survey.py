@@ -129,11 +129,11 @@ def _whole(usual: Simulator, j: int) -> bool:
     values, below = model.spread(model.start()), min(bounds.value(0.5) // 1, bounds.high - 2)
     with contextlib.suppress(SimulationError):
         lives = (
-            usual.live(with_entry(values, j, below + x), slice(0, _SINGLES))
-            for x in (0.1, 0.9, 1.5)
+            usual.live(with_entry(values, j, below + x), slice(0, _TRIALS))
+            for x in (0.1, 0.9, 1.1, 1.9)
         )
-        low, high, further = (own.table.tobytes() for own in lives)
-        return low == high != further
+        low, high, further, furthest = (own.table.tobytes() for own in lives)
+        return low == high != further == furthest
     return False
 
 

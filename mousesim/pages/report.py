@@ -100,7 +100,7 @@ class Report:
         self.add_telling_apart()
 
     def add_telling_apart(self, more: Describe | None = None) -> None:
-        """Whether a classifier can tell the run from `against`. `more` gives it further features."""
+        """Whether a classifier can tell the run from `against`. `more` gives other features."""
         if not self.against or not all(map(telling_apart.suits, sources := self._sources())):
             return
         if not (found := telling_apart.verdicts(sources[0], sources[1], more)):

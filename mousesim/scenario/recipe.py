@@ -186,7 +186,8 @@ def _read(
             values[name] = _read(field.annotation, value, (*keys, name), problems, marks, usual)
         elif isinstance(value, dict) and value and field.annotation in (float, int):
             first = next((key for key in value if key not in ARGUMENTS), next(iter(value)))
-            problem = f"expected a number or one distribution; {suggest(first, [*ARGUMENTS, *EXTRAS, *MARKS])}"
+            hint = suggest(first, [*ARGUMENTS, *EXTRAS, *MARKS])
+            problem = f"expected a number or one distribution; {hint}"
             problems.append(((*keys, name), problem))
         elif isinstance(value, str | Path) and Path in annotations_in(field.annotation):
             place = locate(written, [name])

@@ -9,6 +9,6 @@ mouse:
   belief: FeedbackBelief
   policy: RecurrentPolicy
   learning_rule: {type: Reinforce, learning_rate: 0.003, entropy_bonus: 1}
-  plant: {bound: 5}
+  plant: {type: Wheel, bound: 5}
 cohort:
   - {name: recurrent, size: 2}

@@ -76,32 +76,105 @@ def test_saturation_bias_and_gain_reshape_the_detected_signal_and_not_the_noise(
     )
 
 
-def test_discouragement_is_a_fading_mean_of_clear_errors_once_rewards_are_expected():
-    mood, rng = ms.Discouragement(lifetime=5, clear=0.2, memory=10), np.random.default_rng(0)
-    stimuli = rng.choice([-1, -0.1, 0, 0.1, 1], 80)
-    wins = rng.random(80) < np.repeat([0.2, 0.8], 40)
-    levels = []
-    for stimulus, win in zip(stimuli, wins, strict=True):
-        assert mood.on_stimulus(stimulus, rng) == stimulus
-        mood.end_trial(ms.Outcome(choice=1, rewarded=bool(win)), rng)
-        levels.append(mood.level)
-    expected = scipy.signal.lfilter([0, 0.1], [1, -0.9], 2 * wins - 1)  # before each trial
-    errors = ~wins * np.tanh(np.abs(stimuli) / 0.2)
-    assert (errors * expected).min() < 0 < (errors * expected).max()
-    np.testing.assert_allclose(
-        levels, scipy.signal.lfilter([0.2], [1, -0.8], errors * expected.clip(0))
+def test_a_guess_habit_loses_what_the_stimulus_explains():
+    habit = ms.GuessHabit(rate=0.2, lifetime=4, error_share=0.3, explained=0.6, clear=0.2)
+    rows = recorded(["habit.push"], "trial", mechanisms={"habit": habit})
+    steps = rows.choice * np.where(rows.correct, 1, 0.3) - 0.6 * np.tanh(rows.contrast / 0.2)
+    np.testing.assert_allclose(rows["habit.push"], scipy.signal.lfilter([0.2], [1, -0.75], steps))
+
+
+def lived(mechanism, read, sessions, trials, **ending):
+    """Sessions × trials of what `read` gives as each trial starts, with no mouse around it."""
+    rng, outcome, found = np.random.default_rng(0), ms.Outcome(**ending), []
+    for _ in range(sessions):
+        mechanism.start_session(rng)
+        for _ in range(trials):
+            mechanism.start_trial(rng)
+            found.append(read(mechanism, rng))
+            mechanism.end_trial(outcome, rng)
+    return np.reshape(found, (sessions, trials))
+
+
+@pytest.mark.parametrize(("uneven", "kurtosis"), [(0, (-0.3, 0.3)), (0.5, (1, 9))])
+def test_a_level_has_its_size_and_its_two_correlations(uneven, kurtosis):
+    wander = ms.Wander(size=2, lifetime=4, overnight=0.4, uneven=uneven)
+    levels = lived(wander, lambda own, rng: own.level, 3000, 4)
+    assert levels.std() == pytest.approx(2, rel=0.06)
+    assert np.corrcoef(levels[:, 1], levels[:, 2])[0, 1] == pytest.approx(0.75, abs=0.04)
+    assert np.corrcoef(levels[:-1, -1], levels[1:, 0])[0, 1] == pytest.approx(0.3, abs=0.06)
+    assert kurtosis[0] < scipy.stats.kurtosis(levels.ravel()) < kurtosis[1]
+
+
+def test_wandering_gain_bias_and_habit_act_by_their_levels():
+    sensor, rng = ms.GaussianSensor(noise=1), np.random.default_rng(0)
+    gain = ms.WanderingGain(margin=1.5)
+    for part, signal in [(gain, 0.5 * (1 + np.exp(-1.5)) / 2), (ms.WanderingBias(), -1)]:
+        part.sensor, part.level = sensor, -1.5
+        part.start_trial(rng)
+        evidence = sensor.sense(0.5, rng)
+        assert part.on_evidence(evidence, rng) == pytest.approx(signal + evidence - 0.5)
+    habit, logits = ms.WanderingHabit(memory=4), np.zeros(3)
+    habit.end_trial(ms.Outcome(choice=-1), rng)
+    habit.on_logits(logits, rng)
+    assert logits == pytest.approx(np.array([1, 0, -1]) * habit.level / 4) and habit.level
+
+
+def absence(stimulus):
+    def read(own, rng):
+        own.attention.doze_left = 0.0
+        seen = own.on_stimulus(stimulus, rng)
+        return complex(own.attention.doze_left, seen != stimulus)
+
+    return read
+
+
+@pytest.mark.parametrize(("stimulus", "won"), [(0.01, True), (-0.3, True), (0.01, False)])
+def test_vigilance_has_its_odds_and_what_follows_an_absence(stimulus, won):
+    own = ms.Vigilance(size=0, odds=1, lure=2, clear=0.2, roused=1, unseen=0.3, gone=0.1, stretch=2)
+    own.attention = ms.DrowsyAttention(doze_time=3)
+    found = lived(own, absence(stimulus), 1, 6000, rewarded=won)[0]
+    chance = scipy.special.expit(-2 * np.tanh(abs(stimulus) / 0.2) - (not won))
+    absent = found[found.real > 0]
+    assert len(absent) / 6000 == pytest.approx(chance, abs=0.02)
+    assert (
+        absent.imag.mean() == pytest.approx(0.3, abs=0.04) and found.imag.sum() == absent.imag.sum()
+    )
+    assert np.mean(absent.real > 1e4) == pytest.approx(0.1, abs=0.03)
+    assert absent.real[absent.real < 1e4].mean() == pytest.approx(6, rel=0.12)
+
+
+def test_satiety_grows_with_rewards_up_to_half_the_trials_and_ends_overnight():
+    own = ms.Satiety(size=0, fill=6, onset=2, lure=0)
+    own.attention = ms.DrowsyAttention()
+    shares = (lived(own, absence(1.0), 1200, 10, rewarded=True).real > 0).mean(0)
+    assert shares == pytest.approx(
+        scipy.special.expit((np.arange(10) / 2 - 3).clip(None, 0)), abs=0.04
     )
 
 
-def test_discouragement_weakens_the_signal_and_not_the_noise_until_the_next_session():
-    mood, rng = ms.Discouragement(strength=3), np.random.default_rng(0)
-    mood.sensor, mood.level, mood.expected = ms.GaussianSensor(noise=1), 0.2, 0.6
-    for factor in (np.exp(-3 * 0.2), 1):
-        mood.start_trial(rng)
-        evidence = mood.sensor.sense(0.5, rng)
-        assert mood.on_evidence(evidence, rng) == pytest.approx(factor * 0.5 + (evidence - 0.5))
-        mood.start_session(rng)
-    assert (mood.level, mood.expected) == (0, 0.6)
+def test_a_novice_heeds_a_growing_share_of_trials():
+    seen = lived(ms.Novice(trials=2000), lambda own, rng: own.on_stimulus(1.0, rng), 3, 1000)
+    assert seen.mean(1) == pytest.approx([0.25, 0.75, 1], abs=0.04) and seen[2].all()
+
+
+class Pair(ms.WheelTask):
+    def stimulus(self):
+        return self.contrast, 1.0
+
+
+class PairSensor(ms.Sensor):
+    def sense(self, stimulus, rng):
+        return stimulus[0] * stimulus[1]
+
+
+def test_those_that_read_a_stimulus_pass_on_one_that_is_no_number():
+    parts = {"novice": "Novice", "habit": "GuessHabit", "vigilance": "Vigilance"}
+    changes = {"task": Pair, "sensor": PairSensor, "attention": "DrowsyAttention"}
+    python, compiled = (
+        ms.Mouse(None, small(8), engine=engine, mechanisms=parts, **changes).run().trials
+        for engine in ("python", "compiled")
+    )
+    assert python.equals(compiled)
 
 
 @pytest.mark.parametrize(("stimulus", "visibility"), [(0.05, 0.1), (-0.2, 0.1), (0.05, 0)])

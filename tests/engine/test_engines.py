@@ -23,6 +23,41 @@ def test_both_engines_give_the_same_thousand_trials(name):
     np.testing.assert_array_equal(python.policy.weights, fast.policy.weights)
 
 
+class Counting(ms.Mechanism):
+    calls: int = ms.State(0)
+
+    def on_logits(self, logits, rng):
+        self.calls += 1
+        logits[0] += rng.random()
+
+
+def test_a_dozing_mouse_does_without_its_network_unless_that_could_show():
+    def lived(variable, **more):
+        scenario = small(15, record={"r": {"every": "tick", "variables": [variable]}})
+        changes = {"attention.engaged_time": 0.05, "mechanisms.counting": Counting} | more
+        return ms.Mouse(None, scenario, engine="python", **changes).run()
+
+    class Prying(ms.Mechanism):
+        policy: ms.MLPPolicy = ms.Link()
+
+        def on_attention(self, engaged, rng):
+            return engaged and self.policy.hidden[0] < 2
+
+    class Gliding(ms.Wheel):
+        def move(self, action, engaged, rng):
+            super().move(action, engaged, rng)
+
+    quick = lived("engaged")
+    assert quick.policy.ticks_idle and quick.counting.calls == quick.trials.n_ticks.sum()
+    for full in (
+        lived("policy.hidden"),
+        lived("engaged", **{"mechanisms.prying": Prying}),
+        lived("engaged", plant=Gliding),
+    ):
+        assert not full.policy.ticks_idle and full.trials.equals(quick.trials)
+        np.testing.assert_array_equal(full.policy.weights, quick.policy.weights)
+
+
 def test_changing_values_does_not_recompile():
     ms.Mouse(None, small(), engine="compiled").run()
     before = dict(compiled._programs)

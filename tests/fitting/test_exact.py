@@ -17,6 +17,7 @@ from mousesim.fitting.maximising import Optimum, Search
 from mousesim.fitting.model import Model
 from mousesim.fitting.points import differences
 from mousesim.fitting.subjects import Subject
+from mousesim.runs.provenance import drawn_parameters
 
 PLUGIN = """
 import math
@@ -323,6 +324,21 @@ def test_mice_borrow_and_groups_are_compared():
     assert rates.p_adjusted["b"] < 0.05 < groups.p["b", "mouse.policy.beta"]
     short = fit.parameters.query("mouse == 'short'").iloc[0]
     assert abs(short.value - 0.2) < 0.1 and short.high < 0.45
+    drawn = drawn_parameters(ms.load_scenario("out/population.yaml", mice=60)).groupby("group")
+    assert drawn["mouse.policy.rate"].median().to_list() == pytest.approx(rates.value, abs=0.03)
+    assert pd.read_csv("out/correlations.csv", index_col=0).shape == (2, 2)
+
+
+@pytest.mark.parametrize("true", [0, -0.7])
+def test_correlations_are_those_of_the_mice_and_not_of_their_errors(true):
+    rng, errors = np.random.default_rng(0), 0.04**2 * np.array([[1, 0.9], [0.9, 1]])
+    seen = rng.multivariate_normal(
+        [0.5] * 2, 0.06**2 * np.array([[1, true], [true, 1]]) + errors, 300
+    )
+    optima = [Optimum(x, 0, np.zeros(2), np.linalg.inv(errors)) for x in seen]
+    found = Population.of(optima, np.zeros(300, int))
+    assert found.correlations[0, 1] == pytest.approx(true, abs=0.12)
+    assert found.traits().prod() == pytest.approx(found.correlations[0, 1], abs=0.01)
 
 
 def test_the_population_finds_no_difference_between_like_groups():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import scipy.integrate
 import scipy.signal
+import scipy.stats
 from helpers import ROOT, small, trained_with
 
 import mousesim as ms
@@ -207,7 +208,8 @@ def test_the_curriculum_advances_a_good_mouse_and_fights_a_biased_one():
     )
     biased = trained(True)[10:]
     after_error = biased[~biased.correct.shift(fill_value=True) & (biased.trial > 1)]
-    assert set(biased.contrast.abs()) == {0.5, 1} and set(after_error.side) == {-1}
+    assert set(biased.contrast.abs()) == {0.5, 1}
+    assert (after_error.side == -1).mean() == pytest.approx(scipy.stats.norm.cdf(1), abs=0.03)
     assert analysis.trials_to_criterion(biased).trials_to_criterion.isna().all()
 
 

@@ -22,7 +22,10 @@ def test_format_1s_twin_is_dropped_so_that_a_fit_has_the_mouse_of_a_run():
     spec = ms.load_scenario("ibl", marks)
     model = Model.of(spec)
     twin = model.at_values(model.values(model.start())).mouse
-    assert (twin.sensor.values["noise"], twin.plant.values["bound"]) == (0.7, 10)
+    assert (twin.sensor.values["noise"], twin.plant.values["bound"]) == (
+        0.7,
+        pytest.approx(3.98, abs=0.01),
+    )
     assert model.retired == ["mouse.sensor.noise", "mouse.plant.bound"]
     assert "twin" not in spec.to_yaml()
     assert ms.Mouse(scenario="ibl", **{"sensor.noise.value": 0.2}).sensor.noise == 0.2
@@ -39,7 +42,7 @@ def test_values_by_session_act_in_the_last_phase_and_the_last_holds():
 def test_marks_follow_the_rules_of_overrides():
     assert "mouse.plant.bound" in free("plant.bound.value=4")
     assert "mouse.plant.bound" not in free("plant.bound=4")
-    assert "mouse.sensor.miss" not in free("sensor=GaussianSensor")
+    assert "mouse.sensor.visibility" not in free("sensor=GaussianSensor")
     assert free("sensor.miss.free=[-1, 5]")["mouse.sensor.miss"][:2] == (0, 1)
     assert free("task.rewards.wrong={free: [-9, -1]}")["task.rewards.wrong"].value(0.25) == -7
 
@@ -76,8 +79,8 @@ def test_bad_marks_are_named(change, message):
 
 
 def test_marks_pass_to_a_subclass_but_not_to_a_namesake():
-    class Dimmed(ms.LapsingSensor):
+    class Dimmed(ms.DetectingSensor):
         gain: float = Field(0.5, le=1)
 
     model = Model.of(ms.load_scenario("ibl", {"sensor": Dimmed}))
-    assert "mouse.sensor.miss" in model.names and "mouse.mechanisms.gain.factor" not in model.names
+    assert "mouse.sensor.visibility" in model.names and "mouse.sensor.gain" not in model.names

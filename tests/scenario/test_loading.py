@@ -194,6 +194,43 @@ def test_draws_follow_the_law_truncated_to_the_bounds(written, law):
     assert scipy.stats.kstest(table["mouse.sensor.noise"], law.cdf).pvalue > 0.01
 
 
+def test_shared_traits_correlate_draws_and_leave_each_law_as_it_is():
+    laws = {
+        "sensor.noise": {"lognormal": [0.5, 0.3], "traits": [0.8, 0.5]},
+        "plant.bound": {"uniform": [2, 9], "traits": [-0.9]},
+        "belief.drift": {"normal": [1, 1], "within": [0.5, 1.5], "traits": [0, 0.6]},
+    }
+    spec = ms.load_scenario(small(), laws, mice=600)
+    drawn = drawn_parameters(spec)[[f"mouse.{name}" for name in laws]].to_numpy().T
+    margins = [
+        scipy.stats.lognorm(0.3, scale=0.5),
+        scipy.stats.uniform(2, 7),
+        scipy.stats.truncnorm(-0.5, 0.5, 1),
+    ]
+    shares = [law.cdf(own) for law, own in zip(margins, drawn, strict=True)]
+    assert all(scipy.stats.kstest(own, "uniform").pvalue > 0.001 for own in shares)
+    found = np.corrcoef(scipy.stats.norm.ppf(shares))[np.triu_indices(3, 1)]
+    assert found == pytest.approx([-0.72, 0.3, 0], abs=0.1)
+    jsonschema.validate(spec.resolved(), ms.scenario_schema())
+    assert ms.load_scenario(spec.resolved()).to_yaml() == spec.to_yaml()
+
+
+@pytest.mark.parametrize(
+    ("law", "message"),
+    [
+        ("normal: [1, 1], traits: [0.8, 0.8]", "may add up to 1 at most, not 1.28"),
+        ("normal: [1, 1], traits: 0.5", "traits takes a list"),
+        ("normal: [1, 1], within: [2, 1]", r"within takes \[low, high\]"),
+        ("uniform: [1, 2], within: [3, 4]", "outside the allowed values"),
+        ("choice: [1, 2], within: [1, 1]", "choice takes no within"),
+        ("normal: [1, 1], trait: [0.5]", "did you mean 'traits'"),
+    ],
+)
+def test_bad_traits_and_limits_are_named(law, message):
+    with pytest.raises(ms.InputError, match=message):
+        ms.load_scenario(small(), [f"sensor.noise={{{law}}}"])
+
+
 def test_whole_numbers_and_choices_are_equally_likely_and_reach_the_mice():
     changes = {
         "policy.units": {"uniform": [1, 3]},

@@ -21,14 +21,38 @@ class WinStay(Mechanism):
     def end_trial(self, outcome, rng):
         self.side = outcome.choice if outcome.rewarded else 0.0
 """
-IBL = ["habit", "rut", "saturation", "discouragement", "bias", "gain", "patience"]
+ALL = ["habit", "rut", "saturation", "ceiling", "bias", "gain", "patience"]
+PARENT = """
+extends: paper
+mouse:
+  sensor: DetectingSensor
+  attention: DrowsyAttention
+  learning_rule: FastSlowReinforce
+  mechanisms:
+    habit: {type: Habit, part_of: FastSlowReinforce, rate: {lognormal: [0.1, 0.2]}}
+    rut: {type: Rut, part_of: FastSlowReinforce}
+    saturation: {type: Saturation, part_of: DetectingSensor}
+    ceiling: {type: Saturation, part_of: DetectingSensor}
+    bias: {type: Bias, part_of: DetectingSensor}
+    gain: {type: Gain, part_of: DetectingSensor}
+    patience: {type: Patience, part_of: DrowsyAttention}
+"""
 ADDED = "mouse: {mechanisms: {win_stay: {type: WinStay, push: {free: [0, 2]}}}}"
+
+
+@pytest.fixture(autouse=True)
+def _parent(_in_scratch_folder):
+    write("parent.yaml", PARENT)
+
+
+def mouse_of(**changes):
+    return ms.Mouse(None, "parent.yaml", **changes)
 
 
 def load(text, *overrides):
     write("win_stay.py", WIN_STAY)
     spec = ms.load_scenario(
-        write("s.yaml", f"extends: ibl\nplugins: [win_stay.py]\n{text}"), overrides
+        write("s.yaml", f"extends: parent.yaml\nplugins: [win_stay.py]\n{text}"), overrides
     )
     again = ms.load_scenario(write("again.yaml", spec.to_yaml()))
     assert written(again) == written(spec)
@@ -44,14 +68,14 @@ def names(spec, group=0):
 
 
 def test_they_merge_in_order_and_null_removes_one():
-    assert names(load(ADDED)) == [*IBL, "win_stay"]
-    assert names(load(ADDED, "habit=null", "mouse.mechanisms.rut=null")) == [*IBL[2:], "win_stay"]
-    assert names(load("mouse:\n  mechanisms:  # none yet")) == IBL
+    assert names(load(ADDED)) == [*ALL, "win_stay"]
+    assert names(load(ADDED, "habit=null", "mouse.mechanisms.rut=null")) == [*ALL[2:], "win_stay"]
+    assert names(load("mouse:\n  mechanisms:  # none yet")) == ALL
     groups = (
         "cohort: [{name: a}, {name: b, mouse: {mechanisms: {w: WinStay, habit: Habit, rut: null}}}]"
     )
     spec = load(f"mouse: {{mechanisms: {{habit: null}}}}\n{groups}")
-    assert (names(spec), names(spec, 1)) == (IBL[1:], [*IBL[2:], "w", "habit"])
+    assert (names(spec), names(spec, 1)) == (ALL[1:], [*ALL[2:], "w", "habit"])
 
 
 @pytest.mark.parametrize(
@@ -74,7 +98,7 @@ def test_a_parameter_goes_by_the_name(path):
 def test_those_that_are_named_together_act_in_that_order():
     groups = "cohort: [{name: a, mouse: {mechanisms: {gain: Gain, w: WinStay, bias: Bias, habit: {}}}}, {name: b}]"
     spec = load(groups)
-    assert (names(spec), names(spec, 1)) == ([*IBL[:4], "gain", "w", "patience", "bias"], IBL)
+    assert (names(spec), names(spec, 1)) == ([*ALL[:4], "gain", "w", "patience", "bias"], ALL)
     assert (
         names(load("cohort: [{name: a, mouse: {mechanisms: {rut: Rut, habit: Habit}}}]"))[0]
         == "rut"
@@ -84,7 +108,7 @@ def test_those_that_are_named_together_act_in_that_order():
 @pytest.mark.parametrize("path", ["w", "cohort.a.mouse.w"])
 def test_one_that_only_a_group_has_can_be_removed(path):
     assert (
-        names(load("cohort: [{name: a, mouse: {mechanisms: {w: WinStay}}}]", f"{path}=null")) == IBL
+        names(load("cohort: [{name: a, mouse: {mechanisms: {w: WinStay}}}]", f"{path}=null")) == ALL
     )
 
 
@@ -104,20 +128,20 @@ def test_a_part_of_a_class_leaves_with_it_unless_it_is_mentioned():
     class Child(ms.FastSlowReinforce):
         pass
 
-    assert [*ms.Mouse(learning_rule=Child).mechanisms] == IBL
-    assert [*ms.Mouse(learning_rule=ms.FastSlowReinforce()).mechanisms] == IBL[2:]
-    assert names(load("mouse: {learning_rule: Reinforce}")) == IBL[2:]
-    assert names(load("cohort: [{name: a, mouse: {attention: AlwaysEngaged}}]")) == IBL[:-1]
+    assert [*mouse_of(learning_rule=Child).mechanisms] == ALL
+    assert [*mouse_of(learning_rule=ms.FastSlowReinforce()).mechanisms] == ALL[2:]
+    assert names(load("mouse: {learning_rule: Reinforce}")) == ALL[2:]
+    assert names(load("cohort: [{name: a, mouse: {attention: AlwaysEngaged}}]")) == ALL[:-1]
     for spec in (
         load("mouse: {learning_rule: ActorCritic, mechanisms: {habit: {}}}"),
         load("", "habit.lifetime=1.9", "learning_rule=ActorCritic"),
     ):
-        assert names(spec) == ["habit", *IBL[2:]]
-        assert ms.Mouse(scenario=spec).habit.rate == ms.Mouse().habit.rate
+        assert names(spec) == ["habit", *ALL[2:]]
+        assert ms.Mouse(scenario=spec).habit.rate == mouse_of().habit.rate
 
 
 def test_a_mouse_whose_parts_were_swapped_is_saved_as_it_is():
-    mouse = ms.Mouse(engine="python", **{"protocol.*.trials": 4, "protocol.*.sessions": 1})
+    mouse = mouse_of(engine="python", **{"protocol.*.trials": 4, "protocol.*.sessions": 1})
     mouse.sensor, mouse.rut = ms.GaussianSensor(), ms.Habit(rate=1)
     mouse.run_trials(3)
     mouse.save("mouse.npz")

@@ -1,7 +1,7 @@
 import importlib.util
 
 import pytest
-from helpers import small, write
+from helpers import ROOT, small, write
 
 import mousesim as ms
 from mousesim.components.base import is_built_in
@@ -16,17 +16,11 @@ def learner(name):
     return {"extends": "learning-rules", "cohort": [g for g in groups if g["name"] == name]}
 
 
-ON = [
-    "rut.rate=0.1",
-    "saturation.strength=3",
-    "bias.offset=0.1",
-    "gain.factor=2",
-    "patience.time=0.2",
-]
-
 # Other tests run these compiled, and each would take seconds to compile again here.
 COMPILED_ELSEWHERE = ["QNetwork", "DQN", "DrowsyAttention", "FastSlowReinforce", "LapsingSensor"]
 COMPILED_ELSEWHERE += ["FixedBlocks", "NoLearning", "AlwaysEngaged"]
+
+IBL = ms.load_scenario("ibl", ["novice.trials=10", "satiety.fill=5", "anticipation.chance=0.5"])
 
 # The scenarios for classes that do not fit in the default mouse.
 HOMES = {
@@ -41,8 +35,10 @@ HOMES = {
         ("RecursiveLogistic IdealObserver", "bandit"),
         ("ChoiceTrace RewardTrace WarmUp LostThread", "forager"),
         ("DriftingBias DriftingGain DriftingStickiness", "forager"),
-        ("Discouragement", ms.load_scenario("ibl", [*ON, "discouragement.memory=2"])),
-        ("DetectingSensor Habit Rut Saturation Bias Gain Patience", ms.load_scenario("ibl", ON)),
+        ("DetectingSensor GuessHabit Novice Saturation Bias Gain Vigilance Satiety", IBL),
+        ("WanderingBias WanderingGain WanderingHabit Wander", IBL),
+        ("TurningWheel Pace Frustration Anticipation", IBL),
+        ("Habit Rut Patience", ROOT / "tests/ibl-0.2.0.yaml"),
     ]
     for name in names.split()
 }

@@ -32,7 +32,7 @@ def _trained(sessions: pd.DataFrame) -> bool:
 
 
 def training_days(trials: pd.DataFrame) -> pd.DataFrame:
-    """A row for each mouse and `day` from 0: `trials`, `easy_accuracy`, and whether it is `trained`.
+    """A row for each mouse and `day` from 0: its `trials`, `easy_accuracy` and `trained`.
 
     Easy trials have 50% contrast or more. A mouse is trained from the day that it meets IBL's
     criterion: three sessions in a row of over 200 trials and over 80% correct on easy ones, with
