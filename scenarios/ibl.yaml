@@ -42,10 +42,10 @@ mouse:
     non_decision_time: 0.03
     reach: 1.8
     bound:
-      value: {lognormal: [3.98, 0.185], within: [2, 10], traits: [0.33, -0.73, -0.32, -0.24, -0.21]}
+      value: {lognormal: [4.3, 0.185], within: [2, 10], traits: [0.33, -0.73, -0.32, -0.24, -0.21]}
       free: [2, 10]
     turn_time:
-      value: {lognormal: [0.263, 0.3], within: [0.12, 0.5], traits: [0.69, 0.51, 0.18, -0.04, 0.04]}
+      value: {lognormal: [0.25, 0.3], within: [0.12, 0.5], traits: [0.69, 0.51, 0.18, -0.04, 0.04]}
       free: [0.12, 0.5]
     spread:
       value: {lognormal: [0.188, 0.348], within: [0.08, 0.55], traits: [0.35, 0.25, 0.07, -0.14, -0.45]}
@@ -69,16 +69,16 @@ mouse:
       explained: 0.61
       lifetime: 3.5
       rate:
-        value: {lognormal: [0.109, 0.323], within: [0.035, 0.28], traits: [-0.72, 0.42, -0.18, 0.18, 0.15]}
+        value: {lognormal: [0.102, 0.297], within: [0.035, 0.28], traits: [-0.72, 0.42, -0.18, 0.18, 0.15]}
         free: [0.035, 0.28]
       error_share:
-        value: {normal: [0.181, 0.214], within: [-0.7, 0.9], traits: [0.58, -0.1, 0.04, -0.31, 0.05]}
+        value: {normal: [0.145, 0.214], within: [-0.7, 0.9], traits: [0.58, -0.1, 0.04, -0.31, 0.05]}
         free: [-0.7, 0.9]
     wandering_habit:
       type: WanderingHabit
       part_of: FastSlowReinforce
       uneven: 0.3
-      size: 0.082
+      size: 0.075
       lifetime: 500
       overnight: 0.3
     saturation: {type: Saturation, part_of: DetectingSensor, strength: 4}
@@ -86,17 +86,17 @@ mouse:
       type: Gain
       part_of: DetectingSensor
       factor:
-        value: {lognormal: [2.33, 0.283], within: [0.8, 6], traits: [0.46, 0.77, 0.2, 0.03, -0.06]}
+        value: {lognormal: [2.33, 0.382], within: [0.8, 6], traits: [0.46, 0.77, 0.2, 0.03, -0.06]}
         free: [0.8, 6]
     wandering_gain:
       type: WanderingGain
       part_of: DetectingSensor
-      uneven: 0.48
+      uneven: 0.7
       margin: 1.2
       lifetime: 400
       overnight: 0.4
       size:
-        value: {lognormal: [0.825, 0.472], within: [0.4, 3], traits: [-0.48, 0.62, -0.27, -0.45, -0.27]}
+        value: {lognormal: [0.825, 0.614], within: [0.4, 3], traits: [-0.48, 0.62, -0.27, -0.45, -0.27]}
         free: [0.4, 3]
     bias:
       type: Bias
@@ -107,10 +107,10 @@ mouse:
     wandering_bias:
       type: WanderingBias
       part_of: DetectingSensor
-      uneven: 0.54
+      uneven: 0.7
       lifetime: 680
       size:
-        value: {lognormal: [0.0772, 0.383], within: [0.025, 0.22], traits: [-0.41, 0.25, -0.22, -0.56, 0.08]}
+        value: {lognormal: [0.0811, 0.46], within: [0.025, 0.22], traits: [-0.41, 0.25, -0.22, -0.56, 0.08]}
         free: [0.025, 0.22]
     vigilance:
       type: Vigilance
@@ -120,10 +120,10 @@ mouse:
       lifetime: 88
       unseen: 0.29
       odds:
-        value: {lognormal: [0.223, 2.2], within: [0.002, 8], traits: [0.75, -0.12, -0.18, -0.37, 0.03]}
+        value: {lognormal: [0.19, 2.64], within: [0.002, 8], traits: [0.75, -0.12, -0.18, -0.37, 0.03]}
         free: [0.002, 8]
       lure:
-        value: {lognormal: [3.16, 0.51], within: [1, 6], traits: [0.16, -0.18, 0.71, 0.04, -0.35]}
+        value: {lognormal: [3.16, 0.612], within: [1, 6], traits: [0.16, -0.18, 0.71, 0.04, -0.35]}
         free: [1, 6]
       roused:
         value: {normal: [0.372, 0.797], within: [-1.5, 2.5], traits: [0.32, 0.08, -0.46, 0.69, -0.41]}
@@ -141,7 +141,7 @@ mouse:
         value: {lognormal: [600, 0.128], within: [400, 1300], traits: [-0.18, 0.37, -0.3, -0.03, -0.19]}
         free: [400, 1300]
       gone:
-        value: {lognormal: [0.0234, 1.38], within: [0.0005, 0.3], traits: [0.66, -0.02, -0.52, -0.17, 0.02]}
+        value: {lognormal: [0.0234, 1.66], within: [0.0005, 0.3], traits: [0.66, -0.02, -0.52, -0.17, 0.02]}
         free: [0.0005, 0.3]
     pace:
       type: Pace

@@ -89,7 +89,7 @@ def _explain(error: Exception, batch: Batch) -> str:
     rig = batch.rig
     spoilt = [
         f"{type(part).__name__}.{name}"
-        for part in (*rig.parts.values(), batch.blocks)
+        for part in (*rig.parts.values(), batch.blocks.in_force())
         for name in part.declared("state")
         if _has_nan(getattr(part, name)) and not _has_nan(type(part).model_fields[name].default)
     ]

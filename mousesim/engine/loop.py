@@ -7,10 +7,10 @@ import numpy as np
 
 from mousesim.components import Attention, Belief, LearningRule, Plant, Policy, Sensor
 from mousesim.components.base import Declared, Outcome, Scratch, State
-from mousesim.components.schedule import BlockSchedule
 from mousesim.components.task import Task
 from mousesim.engine.changes import Changes
 from mousesim.engine.freezing import FrozenRule
+from mousesim.engine.phases import Schedules
 from mousesim.engine.recorder import Recorder
 from mousesim.engine.stacking import BadValue, Stack
 from mousesim.engine.streams import Streams
@@ -180,7 +180,7 @@ class Batch(Declared):
     """Consecutive trials of one phase, each given by its session and its number there."""
 
     rig: Rig
-    blocks: BlockSchedule
+    blocks: Schedules
     changes: Changes
     sessions: np.ndarray
     trials: np.ndarray
@@ -209,7 +209,6 @@ class Batch(Declared):
         rng.restart(rig.session - self.earlier_sessions, rig.trial)
         rig.recorder.select(row)
         self.changes.make(row)
-        self.blocks.start_trial(rng.blocks)
         self.blocks.next_trial(rig.task, rng.blocks)
 
     def close_trial(self, row: int) -> None:

@@ -65,7 +65,7 @@ class _SeedingStreams(Streams):
 def seeded_trials(batch: Batch) -> Iterator[None]:
     """Have them start afresh on each trial, as the mouse's own streams do."""
     rig, streams = batch.rig, batch.rig.streams
-    classes = [type(p) for p in (*rig.parts.values(), batch.blocks)]
+    classes = [type(p) for p in (*rig.parts.values(), batch.blocks.in_force())]
     if not all(map(is_built_in, classes)):
         rig.streams = _SeedingStreams.model_construct(**vars(streams))
     try:

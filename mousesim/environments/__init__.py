@@ -59,7 +59,8 @@ class TaskEnv(gymnasium.Env):  # type: ignore[name-defined]
         self.batch = batches.build(mouse, phase, np.ones(1, int), np.ones(1, int), 0, {})[0]
         self.batch.rig.recorder.wanted[:] = False
         self.under_way = False
-        self.classes = [type(part) for part in (*mouse.parts().values(), self.batch.blocks)]
+        parts = *mouse.parts().values(), self.batch.blocks.in_force()
+        self.classes = [*map(type, parts)]
         self.calls = ((seed, number) for number in itertools.count())
 
     def _observe(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from mousesim.engine.changes import Changes, Setting
 from mousesim.engine.freezing import FrozenRule, frozen_rule
 from mousesim.engine.idling import can_idle
 from mousesim.engine.loop import STACKS, Batch, Rig
+from mousesim.engine.phases import chain
 from mousesim.engine.recorder import Probe, Recorder
 from mousesim.engine.seeding import seeded
 from mousesim.engine.transfer import Taps
@@ -92,7 +93,7 @@ def build(
     settings += mouse.experimenter.settings(active, {**parts, "rig": rig})
     batch = Batch(
         rig=rig,
-        blocks=schedule,
+        blocks=chain(schedule, mouse.schedules.values()),
         changes=Changes.create(settings, len(trials)),
         sessions=sessions,
         trials=trials,

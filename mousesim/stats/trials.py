@@ -1,6 +1,6 @@
 """What serves any task's trials: looking back, binning times, and averaging across mice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,13 @@ _TIME_EDGES = np.geomspace(0.01, 100, 41)
 _NAMING = ("statistic", "parameter", "measure")  # say what a column `value` holds
 
 
-def previous(trials: pd.DataFrame, column: str, lag: int = 1) -> pd.Series:
-    """The column's value `lag` trials earlier in the same session, or NaN."""
-    sessions = [trials[key] for key in SESSION]
-    earlier = trials[[column, "trial"]].astype(float).groupby(sessions).shift(lag)
-    return earlier[column].where(trials.trial - earlier.trial == lag)
+def previous(
+    trials: pd.DataFrame, columns: Sequence[str], lags: Iterable[int]
+) -> list[pd.DataFrame]:
+    """For each lag: the columns' values so many trials earlier in the same session, or NaN."""
+    sessions = trials[[*columns, "trial"]].astype(float).groupby([trials[key] for key in SESSION])
+    shifted = ((lag, sessions.shift(lag)) for lag in lags)
+    return [own[[*columns]].where(trials.trial - own.trial == lag, axis=0) for lag, own in shifted]
 
 
 def time_shares(times: pd.Series) -> pd.Series:

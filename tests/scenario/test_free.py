@@ -24,7 +24,7 @@ def test_format_1s_twin_is_dropped_so_that_a_fit_has_the_mouse_of_a_run():
     twin = model.at_values(model.values(model.start())).mouse
     assert (twin.sensor.values["noise"], twin.plant.values["bound"]) == (
         0.7,
-        pytest.approx(3.98, abs=0.01),
+        pytest.approx(4.3, abs=0.01),
     )
     assert model.retired == ["mouse.sensor.noise", "mouse.plant.bound"]
     assert "twin" not in spec.to_yaml()

@@ -77,20 +77,25 @@ def _accuracy(values: np.ndarray, sides: np.ndarray, sessions: np.ndarray) -> fl
         return np.nan
     folds = pair * min(_FOLDS, pair[-1] + 1) // (pair[-1] + 1)
     x = x - x.mean(0)  # for precision alone: each training set is centred again
-    products = [x[folds == fold].T @ x[folds == fold] for fold in range(folds[-1] + 1)]
-    whole, guesses = np.sum(products, 0), np.zeros(len(y))
-    for fold, product in enumerate(products):
-        train = folds != fold
-        if len(set(y[train])) < 2:
+    edges = np.searchsorted(folds, np.arange(folds[-1] + 2))
+    parts, members = [*map(slice, edges, edges[1:])], np.array([y < 0, y > 0], float)
+    products = [x[part].T @ x[part] for part in parts]
+    sums = np.array([members[:, part] @ x[part] for part in parts])  # folds × sides × units
+    whole, guesses = sum(products), np.zeros(len(y))
+    for part, product, own in zip(parts, products, sums.sum(0) - sums, strict=True):
+        counts = members.sum(1) - members[:, part].sum(1)
+        if not counts.all():
             return np.nan
-        mean, left, right = (x[rows].mean(0) for rows in (train, train & (y < 0), train & (y > 0)))
-        covariance = (whole - product) / train.sum() - np.outer(mean, mean)
-        variance = np.diag(covariance)
+        mean, (left, right) = own.sum(0) / counts.sum(), own / counts[:, None]
+        covariance = (whole - product) / counts.sum()
+        covariance -= np.outer(mean, mean)
+        variance = np.diag(covariance).copy()
         varies = variance > 1e-12 * np.diag(whole) / len(y) + 1e-300
-        sd = np.sqrt(np.where(varies, variance, np.inf))
-        correlation = covariance / np.outer(sd, sd) + _RIDGE * np.eye(len(sd))
-        direction = linalg.cho_solve(linalg.cho_factor(correlation), (right - left) / sd) / sd
-        guesses[~train] = np.sign((x[~train] - (left + right) / 2) @ direction)
+        covariance[~varies], covariance[:, ~varies] = 0, 0
+        np.fill_diagonal(covariance, np.where(varies, variance * (1 + _RIDGE), 1))
+        factor = linalg.cho_factor(covariance.T, overwrite_a=True, check_finite=False)
+        direction = linalg.cho_solve(factor, (right - left) * varies, check_finite=False)
+        guesses[part] = np.sign((x[part] - (left + right) / 2) @ direction)
     return float(np.mean([((guesses[y == side] * side + 1) / 2).mean() for side in (-1, 1)]))
 
 

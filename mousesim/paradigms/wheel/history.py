@@ -63,8 +63,8 @@ def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
     """
     trials = annotate(trials)
     past: dict[tuple[str, int], pd.Series] = {}
-    for lag in range(1, lags + 1):
-        choice, correct = previous(trials, "choice", lag), previous(trials, "correct", lag)
+    for lag, earlier in enumerate(previous(trials, ["choice", "correct"], range(1, lags + 1)), 1):
+        choice, correct = earlier.choice, earlier.correct
         past |= {("rewarded", lag): choice * correct, ("unrewarded", lag): choice * (1 - correct)}
     history = pd.DataFrame(past)
     rows, keys = [], with_intervention(trials, *MOUSE)
