@@ -13,8 +13,7 @@ task:
 protocol:
   - name: training
     sessions: 30
-    trials: 700
-    blocks: {type: IBLTraining, first_session: 310}
+    blocks: {type: IBLTraining}
   - name: test
     sessions: 8
     trials: 750

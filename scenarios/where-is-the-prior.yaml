@@ -4,19 +4,16 @@ plugins: [hypotheses/priors.py]
 sample: 20
 
 protocol:
-  - {name: training, sessions: 12, trials: 750, blocks: Unbiased}
+  - {name: training, sessions: 30, blocks: IBLTraining}
   - {name: wiped, sessions: 6, trials: 750, blocks: IBLBlocks}
   - {name: test, sessions: 8, trials: 750, blocks: IBLBlocks}
-
-mouse:
-  mechanisms: {novice: null}  # they learn in days
 
 cohort:
   - {name: weights, size: 20}
   - name: activity
     size: 20
     mouse: &activity
-      belief: {type: ActionKernelBelief, memory: 3, weight: {lognormal: [0.09, 0.3]}}
+      belief: {type: ActionKernelBelief, memory: 3, weight: {lognormal: [0.22, 0.3]}}
       learning_rule: {type: Reinforce}
   - {name: weights-frozen, size: 20}
   - {name: activity-frozen, size: 20, mouse: *activity}

@@ -28,11 +28,6 @@ def small(trials=30, sessions=1, **more):
     }
 
 
-def trained_with(blocks):
-    """Overrides that give `Unbiased`'s trials by the test phase's class, so only one compiles."""
-    return {"protocol.training.blocks": {"type": blocks, "unbiased_trials": 10**6}}
-
-
 def write(path, text):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,6 @@ import filelock
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import trained_with
 
 import mousesim as ms
 from mousesim import analysis
@@ -71,8 +70,7 @@ def test_the_prior_is_in_the_synapses_alone():
 
 
 def test_all_four_learners_learn_the_wheel():
-    changes = trained_with("IBLBlocks")
-    run = ms.run("learning-rules", "run", overrides=changes, mice=2, seed=101, engine="compiled")
+    run = ms.run("learning-rules", "run", mice=2, seed=101, engine="compiled")
     full = analysis.under_test(run.trials).query("strength == 1")
     assert full.group.nunique() == 4 and (full.groupby("mouse").correct.mean() > 0.9).all()
     errors = analysis.wheel_errors(run.recording("sample.errors"), run.trials)
@@ -86,7 +84,6 @@ def test_all_four_learners_learn_the_wheel():
 @pytest.mark.parametrize("rule", ["QLearning", "DQN", "ActorCritic"])
 def test_a_rule_swapped_in_bare_learns_the_wheel(rule):
     changes = {"protocol.training.sessions": 2, "protocol.test.sessions": 1}
-    changes |= trained_with("FixedBlocks")
     mice = ms.Cohort("paper", mice=2, seed=101, engine="compiled", learning_rule=rule, **changes)
     full = analysis.under_test(mice.run().trials).query("strength == 1")
     assert full.groupby("mouse").correct.mean().gt(0.9).sum() == 2

@@ -6,6 +6,7 @@ from typing import Any
 from mousesim.components import SLOTS
 from mousesim.scenario import migration
 from mousesim.scenario.document import Items, Place, Table, adopt, entry
+from mousesim.scenario.free import MARKS
 from mousesim.scenario.implied import with_implied
 from mousesim.scenario.merge import (
     SECTIONS,
@@ -163,7 +164,8 @@ def _assign(document: Any, path: Keys, value: Any, place: Place, classes: Classe
             for index in _indices(current, key, place):
                 changed[index] = descend(current[index], rest, "", shared)
             return changed
-        current = current if isinstance(current, Table) else Table()
+        if rest or key not in MARKS:  # a mark keeps the value that is there
+            current = current if isinstance(current, Table) else Table()
         if not rest:
             return merge(current, Table({key: value}, {key: place}), classes, under)
         inner = descend(current.get(key), rest, key, entry(under, key))

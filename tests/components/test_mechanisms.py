@@ -132,10 +132,10 @@ def absence(stimulus):
 def test_vigilance_has_its_odds_and_what_follows_an_absence(stimulus, won):
     own = ms.Vigilance(size=0, odds=1, lure=2, clear=0.2, roused=1, unseen=0.3, gone=0.1, stretch=2)
     own.attention = ms.DrowsyAttention(doze_time=3)
-    found = lived(own, absence(stimulus), 1, 6000, rewarded=won)[0]
+    found = lived(own, absence(stimulus), 1, 12_000, rewarded=won)[0]
     chance = scipy.special.expit(-2 * np.tanh(abs(stimulus) / 0.2) - (not won))
     absent = found[found.real > 0]
-    assert len(absent) / 6000 == pytest.approx(chance, abs=0.02)
+    assert len(absent) / 12_000 == pytest.approx(chance, abs=0.02)
     assert (
         absent.imag.mean() == pytest.approx(0.3, abs=0.04) and found.imag.sum() == absent.imag.sum()
     )

@@ -326,7 +326,7 @@ def test_mice_borrow_and_groups_are_compared():
     assert abs(short.value - 0.2) < 0.1 and short.high < 0.45
     drawn = drawn_parameters(ms.load_scenario("out/population.yaml", mice=60)).groupby("group")
     assert drawn["mouse.policy.rate"].median().to_list() == pytest.approx(rates.value, abs=0.03)
-    assert pd.read_csv("out/correlations.csv", index_col=0).shape == (2, 2)
+    assert pd.read_csv("out/correlations.csv", index_col=0).shape == (3, 3)
 
 
 @pytest.mark.parametrize("true", [0, -0.7])

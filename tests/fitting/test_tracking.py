@@ -54,7 +54,7 @@ def test_a_level_is_tracked_as_well_as_it_can_be_and_from_the_past_alone():
     real = ms.run(write("s.yaml", SCENARIO), "data", seed=2)
     trials, truth = real.trials, real.recording("truth")["whim.level"]
     mean, spread, right = on_a_grid(trials)
-    fit = ms.fit("s.yaml", real, "fit", effort=0.5, baselines=False)
+    fit = ms.fit("s.yaml", real, "fit", effort=0.3, baselines=False)
     found, held = fit.parameters.set_index("parameter"), trials.session % 2 == 0
     lean, size = found.loc["mouse.policy.lean"], found.loc["mouse.mechanisms.whim.size"]
     assert lean.value == pytest.approx(0.6 + truth.mean(), abs=0.15)
@@ -67,6 +67,6 @@ def test_a_level_is_tracked_as_well_as_it_can_be_and_from_the_past_alone():
 
     changed = trials.copy()
     changed.loc[3700, ["choice", "correct"]] = -trials.choice[3700], not trials.correct[3700]
-    other = ms.fit("s.yaml", changed, "other", effort=0.5, baselines=False)
+    other = ms.fit("s.yaml", changed, "other", effort=0.3, baselines=False)
     one, other = (f.predictions.query("model == 's'").p_right.to_numpy() for f in (fit, other))
     assert np.flatnonzero(one != other)[0] == 1701

@@ -6,7 +6,7 @@ import pytest
 import scipy.integrate
 import scipy.signal
 import scipy.stats
-from helpers import ROOT, small, trained_with
+from helpers import ROOT, small
 
 import mousesim as ms
 from mousesim import analysis
@@ -214,7 +214,7 @@ def test_the_curriculum_advances_a_good_mouse_and_fights_a_biased_one():
 
 
 def test_where_is_the_prior():
-    changes = trained_with("IBLBlocks")
+    changes = {"novice.trials": 1, "protocol.training.sessions": 14, "protocol.*.trials": 600}
     mice = ms.Cohort("where-is-the-prior", mice=6, seed=101, engine="compiled", **changes)
     trials = mice.run().trials
     test, wiped = (

@@ -44,6 +44,7 @@ def test_marks_follow_the_rules_of_overrides():
     assert "mouse.plant.bound" not in free("plant.bound=4")
     assert "mouse.sensor.visibility" not in free("sensor=GaussianSensor")
     assert free("sensor.miss.free=[-1, 5]")["mouse.sensor.miss"][:2] == (0, 1)
+    assert ms.Mouse(**{"sensor.noise.free": [0.1, 1]}).sensor.noise == ms.Mouse().sensor.noise
     assert free("task.rewards.wrong={free: [-9, -1]}")["task.rewards.wrong"].value(0.25) == -7
 
 

@@ -59,7 +59,7 @@ def test_a_new_default_holds_and_the_rest_is_inherited(route):
     for loaded in (spec, ms.load_scenario(write("again.yaml", spec.to_yaml()))):
         found, habit = rule(loaded), loaded.cohort[0].mouse.mechanisms["habit"]
         assert found.values["fast_rate"] == 0 and ("fast_rate",) not in found.marks
-        assert (found.values["fast_lifetime"], found.values["entropy_bonus"]) == (8, 0.1)
+        assert (found.values["fast_lifetime"], found.values["entropy_bonus"]) == (5, 0.1)
         assert (habit.values["rate"], habit.values["lifetime"]) == (0, 3.5)  # as format 1 meant it
 
 

@@ -18,7 +18,7 @@ def learner(name):
 
 # Other tests run these compiled, and each would take seconds to compile again here.
 COMPILED_ELSEWHERE = ["QNetwork", "DQN", "DrowsyAttention", "FastSlowReinforce", "LapsingSensor"]
-COMPILED_ELSEWHERE += ["FixedBlocks", "NoLearning", "AlwaysEngaged"]
+COMPILED_ELSEWHERE += ["FixedBlocks", "NoLearning", "AlwaysEngaged", "Wander"]
 
 IBL = ms.load_scenario("ibl", ["novice.trials=10", "satiety.fill=5", "anticipation.chance=0.5"])
 
@@ -36,7 +36,7 @@ HOMES = {
         ("ChoiceTrace RewardTrace WarmUp LostThread", "forager"),
         ("DriftingBias DriftingGain DriftingStickiness", "forager"),
         ("DetectingSensor GuessHabit Novice Saturation Bias Gain Vigilance Satiety", IBL),
-        ("WanderingBias WanderingGain WanderingHabit Wander", IBL),
+        ("WanderingBias WanderingGain WanderingHabit", IBL),
         ("TurningWheel Pace Frustration Anticipation", IBL),
         ("Habit Rut Patience", ROOT / "tests/ibl-0.2.0.yaml"),
     ]

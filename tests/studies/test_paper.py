@@ -13,6 +13,7 @@ from mousesim.studies import paper, paper_claims
 def test_the_command_writes_each_figure_and_a_verdict_on_each_claim(monkeypatch, capsys):
     def shorter(name, out, overrides, **options):
         less = {"protocol.test.sessions": 1, "protocol.test.trials": 400}
+        less |= {"novice.trials": 1, "protocol.training.sessions": 6} if name == "ibl" else {}
         return ms.run(name, out, overrides=overrides | less, **options)
 
     monkeypatch.setattr(paper, "run", shorter)

@@ -11,7 +11,7 @@ from mousesim.components.schedule import BlockSchedule
 
 LEVELS = (1.0, 0.5, 0.25, 0.125, 0.0625, 0.0)
 _RECENT_CHOICES = 10
-_GROWTH_DAYS = 5  # the time constant of real mice's trials a day
+_FIRST_DAY, _FULL_DAY, _GROWTH = 310, 700, 5  # real mice's trials, and the time constant (days)
 
 
 class IBLTraining(BlockSchedule):
@@ -23,6 +23,8 @@ class IBLTraining(BlockSchedule):
 
     After an error at 50% or more, the contrast is repeated, on a side that is drawn against the
     mean m of the last ten choices: on the right with probability Φ(-m), as in iblrig.
+
+    If the phase gives no `trials`, sessions grow as real mice's do, from 310 toward 700.
     """
 
     calls: ClassVar[str] = "present(p_right, side, strength)"
@@ -30,10 +32,6 @@ class IBLTraining(BlockSchedule):
     criterion: float = Field(0.8, ge=0, lt=1, description="Accuracy that opens the next stage")
     window: int = Field(50, ge=1, le=10_000, description="Trials of each signed contrast judged")
     interval: int = Field(200, ge=1, description="Trials in each of stages 2, 3 and 4")
-
-    first_session: int | None = Field(
-        None, ge=1, description="Trials on the first day, from which sessions grow to the phase's"
-    )
 
     stage: int = State(0, "From 0 to 5")
     trials_in_stage: int = State(0, "Trials since the stage began")
@@ -51,9 +49,10 @@ class IBLTraining(BlockSchedule):
         self.choices = np.zeros(_RECENT_CHOICES)
 
     def session_lengths(self, sessions: int | None, trials: int | None) -> list[int]:
-        lengths = np.array(super().session_lengths(sessions, trials))
-        short = (lengths - (self.first_session or lengths)).clip(0)
-        return [round(n) for n in lengths - short * np.exp(-np.arange(len(short)) / _GROWTH_DAYS)]
+        if trials is not None:
+            return super().session_lengths(sessions, trials)
+        days = np.arange(sessions or 1)
+        return [round(n) for n in _FULL_DAY - (_FULL_DAY - _FIRST_DAY) * np.exp(-days / _GROWTH)]
 
     def start_session(self, rng: Rng) -> None:
         super().start_session(rng)

@@ -40,10 +40,9 @@ def test_each_part_of_the_criterion_counts(fault):
     assert not days(**{"thresholds": [0.1] * 4} | fault).trained.any()
 
 
-def test_sessions_grow_as_real_ones_do_and_never_past_the_phases():
-    lengths = ms.IBLTraining(first_session=310).session_lengths(21, 700)
+def test_sessions_grow_as_real_ones_do_unless_the_phase_says_otherwise():
+    lengths = ms.IBLTraining().session_lengths(21, None)
     assert lengths[::5] == pytest.approx([310, 550, 660, 650, 720], rel=0.05)
-    assert ms.IBLTraining(first_session=310).session_lengths(2, 50) == [50, 50]
     assert ms.IBLTraining().session_lengths(2, 400) == [400, 400]
 
 

@@ -23,7 +23,7 @@ def test_the_wheel_is_still_and_then_turns_on_the_path_of_least_jerk_engaged_or_
 
 def test_a_turn_that_falls_short_is_followed_by_one_that_may_go_back():
     wheel = ms.TurningWheel(bound=2.5, turn_time=0.1, reach=0.8, spread=0)
-    found = path(wheel, [2] * 3 + [0] * 19)
+    found = path(wheel, [2] * 3 + [0] * 20)
     assert (
         found.argmax() == 11 and found.max() == pytest.approx(2) and found[-1] == pytest.approx(0)
     )
