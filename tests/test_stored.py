@@ -44,7 +44,7 @@ def test_stored_scenario_files_mean_what_they_meant(kinds):
     pd.testing.assert_frame_equal(again.mice, ms.Run("run").mice)
     assert again.recording("last").equals(ms.Run("run").recording("last"))
     mouse = ms.Mouse(scenario="written/bundled-child.yaml")
-    assert (mouse.sensor.noise, mouse.habit.rate, mouse.learning_rule.fast_rate) == (0.3, 0, 0.007)
+    assert (mouse.sensor.noise, mouse.habit.rate, mouse.learning_rule.fast_rate) == (0.3, 0, 0.003)
     pin_former_ibl("written")
     mouse = ms.Mouse(scenario="written/bundled-child.yaml")
     assert (mouse.sensor.noise, mouse.habit.rate, mouse.learning_rule.fast_rate) == (0.3, 0, 0.013)

@@ -45,10 +45,15 @@ class _Chained(Schedules):
         return self.schedule if self.chosen else self.later.in_force()
 
 
-def chain(chosen: BlockSchedule, others: Iterable[BlockSchedule]) -> Schedules:
-    """A user's schedule stands alone, since it may not compile."""
+def together(chosen: BlockSchedule, others: Iterable[BlockSchedule]) -> list[BlockSchedule]:
+    """It, and one of each other class. A user's stands alone, since it may not compile."""
     shared = (own for own in others if is_built_in(type(own)) and is_built_in(type(chosen)))
-    by_class, made = {type(own).__name__: own for own in (*shared, chosen)}, Schedules()
-    for _, own in sorted(by_class.items()):
+    by_class = {type(own).__name__: own for own in (*shared, chosen)}
+    return [by_class[name] for name in sorted(by_class)]
+
+
+def chain(chosen: BlockSchedule, schedules: Iterable[BlockSchedule]) -> Schedules:
+    made = Schedules()
+    for own in schedules:
         made = _Chained(schedule=own, chosen=own is chosen, later=made)
     return made

@@ -98,7 +98,7 @@ class Distribution:
         low, high, low_open, high_open = self.allowed
         low = math.nextafter(low, math.inf) if low_open else low
         high = math.nextafter(high, -math.inf) if high_open else high
-        for ends in filter(None, [self.within, self.kind == "uniform" and self.arguments]):
+        for ends in filter(None, [self.within, self.arguments if self.kind == "uniform" else ()]):
             low, high = max(low, ends[0]), min(high, ends[1])
         if self.whole:
             low = math.ceil(low) if math.isfinite(low) else low

@@ -10,7 +10,7 @@ from mousesim.engine.changes import Changes, Setting
 from mousesim.engine.freezing import FrozenRule, frozen_rule
 from mousesim.engine.idling import can_idle
 from mousesim.engine.loop import STACKS, Batch, Rig
-from mousesim.engine.phases import chain
+from mousesim.engine.phases import chain, together
 from mousesim.engine.recorder import Probe, Recorder
 from mousesim.engine.seeding import seeded
 from mousesim.engine.transfer import Taps
@@ -46,7 +46,8 @@ def build(
     max_ticks = assembly.most_ticks(mouse.task, varying.values())
     mechanisms, streams = mouse.mechanisms, mouse.streams
     slopes.connect(parts, streams, outcome, max_ticks)
-    for part in (*parts.values(), schedule):
+    schedules = together(schedule, mouse.schedules.values())
+    for part in (*parts.values(), *schedules):
         part.tick = mouse.task.tick
         with seeded([type(part)], mouse.spec.seed, mouse.group, mouse.number, "reserve"):
             assembly.call(part.reserve, max_ticks)
@@ -93,7 +94,7 @@ def build(
     settings += mouse.experimenter.settings(active, {**parts, "rig": rig})
     batch = Batch(
         rig=rig,
-        blocks=chain(schedule, mouse.schedules.values()),
+        blocks=chain(schedule, schedules),
         changes=Changes.create(settings, len(trials)),
         sessions=sessions,
         trials=trials,

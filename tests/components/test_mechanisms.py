@@ -169,6 +169,7 @@ class PairSensor(ms.Sensor):
 
 def test_those_that_read_a_stimulus_pass_on_one_that_is_no_number():
     parts = {"novice": "Novice", "habit": "GuessHabit", "vigilance": "Vigilance"}
+    parts |= {"rut": "Rut", "patience": "Patience"}  # which no bundled scenario compiles
     changes = {"task": Pair, "sensor": PairSensor, "attention": "DrowsyAttention"}
     python, compiled = (
         ms.Mouse(None, small(8), engine=engine, mechanisms=parts, **changes).run().trials

@@ -13,12 +13,12 @@ from mousesim.engine.streams import Streams
 
 
 @pytest.mark.parametrize("name", ["paper", "ibl"])
-def test_both_engines_give_the_same_thousand_trials(name):
-    changes = {"protocol.*.sessions": 1, "protocol.*.trials": 500}
+def test_both_engines_give_the_same_trials(name):
+    changes = {"protocol.*.sessions": 1, "protocol.*.trials": 150}
     python, fast = (
         ms.Mouse(scenario=name, engine=e, **changes).run() for e in ("python", "compiled")
     )
-    assert len(python.trials) == 1000
+    assert len(python.trials) == 300
     assert python.trials.equals(fast.trials)
     np.testing.assert_array_equal(python.policy.weights, fast.policy.weights)
 

@@ -28,7 +28,20 @@ def test_each_keeps_the_contract(name):
         scenario["mouse"] |= {"belief": H.Accumulator, "learning_rule": "NoLearning"}
     if name == "BayesianBelief":
         component = component(unbiased_trials=3)
-    ms.check_component(component, scenario, compiles=name != "RecurrentPolicy", trials=10)
+    compiles = name in ("ThresholdPolicy", "FeedbackBelief")  # the next test has the others
+    ms.check_component(component, scenario, compiles=compiles, trials=10)
+
+
+def test_they_compile_all_in_one_mouse():
+    class Everything(H.BayesianBelief, H.StimulusKernelBelief, H.PrintedGainBelief, H.LeakyBelief):
+        pass
+
+    scenario = small()
+    scenario["mouse"] |= {"plant": {"type": H.InertialWheel, "bound": 3}}
+    scenario["mouse"]["mechanisms"] = {
+        n.lower(): CLASSES[n] for n in ("Ceiling", "Lesion", "Fatigue")
+    }
+    ms.check_component(Everything(unbiased_trials=3), scenario, trials=10)
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.yaml")), ids=lambda path: path.stem)

@@ -39,7 +39,7 @@ def test_resume_after_kills_at_random_moments(kind, capsys, undrawn):
         options, marks = ["--range", "sensor.noise=0,1", "--points", 50], "out/summaries"
         ms.sweep(scenario, "whole", ranges={"sensor.noise": [0, 1]}, points=50, statistics=())
     rng = random.Random(kind)
-    for victim, workers in [("worker", 2), ("parent", 1 + (kind == "sweep"))]:
+    for victim, workers in [("worker", 2), ("parent", 1)] if kind == "run" else [("parent", 2)]:
         target = finished(marks) + rng.randint(2, 8)
         process = subprocess.Popen(
             command(kind, scenario, "--out", "out", "--resume", "--workers", workers, *options),

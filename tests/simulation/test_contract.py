@@ -19,6 +19,7 @@ def learner(name):
 # Other tests run these compiled, and each would take seconds to compile again here.
 COMPILED_ELSEWHERE = ["QNetwork", "DQN", "DrowsyAttention", "FastSlowReinforce", "LapsingSensor"]
 COMPILED_ELSEWHERE += ["FixedBlocks", "NoLearning", "AlwaysEngaged", "Wander"]
+COMPILED_ELSEWHERE += ["Habit", "Rut", "Patience", "IBLTraining"]
 
 IBL = ms.load_scenario("ibl", ["novice.trials=10", "satiety.fill=5", "anticipation.chance=0.5"])
 
