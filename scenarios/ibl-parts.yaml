@@ -6,7 +6,7 @@ cohort:
   - {name: whole, size: 40}
   - {name: no habit, size: 40, mouse: {mechanisms: {habit: {rate: 0}}}}
   - {name: no fast gradient, size: 40, mouse: {learning_rule: {fast_rate: 0}}}
-  - name: slow synapses only
+  - name: neither
     size: 40
     mouse: {learning_rule: {fast_rate: 0}, mechanisms: {habit: {rate: 0}}}
   - {name: fast in both layers, size: 40, mouse: {learning_rule: {fast_layers: both}}}
