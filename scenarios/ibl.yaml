@@ -13,7 +13,8 @@ task:
 protocol:
   - name: training
     sessions: 30
-    blocks: {type: IBLTraining}
+    trials: 700
+    blocks: {type: IBLTraining, first_session: 310}  # sessions grow, as real ones do
   - name: test
     sessions: 8
     trials: 750

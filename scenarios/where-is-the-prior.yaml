@@ -4,7 +4,7 @@ plugins: [hypotheses/priors.py]
 sample: 20
 
 protocol:
-  - {name: training, sessions: 30, blocks: IBLTraining}
+  - {name: training, sessions: 30, trials: 700, blocks: {type: IBLTraining, first_session: 310}}
   - {name: wiped, sessions: 6, trials: 750, blocks: IBLBlocks}
   - {name: test, sessions: 8, trials: 750, blocks: IBLBlocks}
 

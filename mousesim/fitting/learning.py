@@ -32,7 +32,6 @@ MOST_TRIALS = 2_500_000
 _TRIALS, _STEPS = 110_000, 400  # for each free parameter, and two more
 _LEAST_STEPS = 400
 _LIVES = np.array([800, 3000, 12_000]), np.array([0.65, 0.25, 0.1])  # trials, and their shares
-_SESSION = 600  # trials, where a schedule sets them itself
 _BATCH = 100_000  # trials, of one twin
 _TRAININGS = 24, 400  # the fewest and the most, if parameters act through them
 _SOURCES = "learning", "stand_in", "history", "survey", "simulator", "variables", "model", "twins"
@@ -113,7 +112,7 @@ class Lessons:
     def examples(self, trials: int, each: Any) -> Examples:
         count = -(-trials // _BATCH)
         if self.model.through:
-            spent = sum((p.sessions or 1) * (p.trials or _SESSION) for p in self.model.earlier)
+            spent = sum((p.sessions or 1) * (p.trials or 0) for p in self.model.earlier)
             spent *= self.model.spec.fit.shared_training or 1
             count = int(np.clip(trials // max(spent, _LIVES[0][1]), *_TRAININGS))
         failures: list[SimulationError] = []

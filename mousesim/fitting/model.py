@@ -11,7 +11,6 @@ from mousesim.components.task import Task
 from mousesim.components.wander import Wander
 from mousesim.engine.driver import Engine
 from mousesim.fitting.twins import replaying
-from mousesim.importing.replay import Replay
 from mousesim.scenario import Group, Phase, Scenario
 from mousesim.scenario.distributions import Distribution
 from mousesim.scenario.document import Keys, leaves
@@ -208,9 +207,7 @@ class Model:
         if (found := self._trained.get(key)) is None:
             group, times = self.fixed("trained", key, None), self.spec.fit.shared_training or 1
             longer = [
-                p.model_copy(update={"sessions": (p.sessions or 1) * times})
-                if not issubclass(p.blocks.cls, Replay)
-                else p
+                p.model_copy(update={"sessions": (p.sessions or 1) * times}) if p.trials else p
                 for p in group.protocol
             ]
             spec = self.settled(self.scenario([group.model_copy(update={"protocol": longer})]))

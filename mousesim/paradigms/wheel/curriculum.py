@@ -11,7 +11,7 @@ from mousesim.components.schedule import BlockSchedule
 
 LEVELS = (1.0, 0.5, 0.25, 0.125, 0.0625, 0.0)
 _RECENT_CHOICES = 10
-_FIRST_DAY, _FULL_DAY, _GROWTH = 310, 700, 5  # real mice's trials, and the time constant (days)
+_GROWTH = 5  # days: the time constant with which real mice's sessions lengthen
 
 
 class IBLTraining(BlockSchedule):
@@ -23,8 +23,6 @@ class IBLTraining(BlockSchedule):
 
     After an error at 50% or more, the contrast is repeated, on a side that is drawn against the
     mean m of the last ten choices: on the right with probability Φ(-m), as in iblrig.
-
-    If the phase gives no `trials`, sessions grow as real mice's do, from 310 toward 700.
     """
 
     calls: ClassVar[str] = "present(p_right, side, strength)"
@@ -32,6 +30,9 @@ class IBLTraining(BlockSchedule):
     criterion: float = Field(0.8, ge=0, lt=1, description="Accuracy that opens the next stage")
     window: int = Field(50, ge=1, le=10_000, description="Trials of each signed contrast judged")
     interval: int = Field(200, ge=1, description="Trials in each of stages 2, 3 and 4")
+    first_session: int | None = Field(
+        None, ge=1, description="Trials on the first day, if the phase has over twice as many"
+    )
 
     stage: int = State(0, "From 0 to 5")
     trials_in_stage: int = State(0, "Trials since the stage began")
@@ -49,10 +50,10 @@ class IBLTraining(BlockSchedule):
         self.choices = np.zeros(_RECENT_CHOICES)
 
     def session_lengths(self, sessions: int | None, trials: int | None) -> list[int]:
-        if trials is not None:
-            return super().session_lengths(sessions, trials)
-        days = np.arange(sessions or 1)
-        return [round(n) for n in _FULL_DAY - (_FULL_DAY - _FIRST_DAY) * np.exp(-days / _GROWTH)]
+        lengths, first = super().session_lengths(sessions, trials), self.first_session
+        if first is None or lengths[0] <= 2 * first:
+            return lengths
+        return [round(n - (n - first) * math.exp(-day / _GROWTH)) for day, n in enumerate(lengths)]
 
     def start_session(self, rng: Rng) -> None:
         super().start_session(rng)

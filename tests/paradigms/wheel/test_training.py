@@ -40,10 +40,11 @@ def test_each_part_of_the_criterion_counts(fault):
     assert not days(**{"thresholds": [0.1] * 4} | fault).trained.any()
 
 
-def test_sessions_grow_as_real_ones_do_unless_the_phase_says_otherwise():
-    lengths = ms.IBLTraining().session_lengths(21, None)
+def test_sessions_grow_as_real_ones_do_unless_they_are_short():
+    lengths = ms.IBLTraining(first_session=310).session_lengths(21, 700)
     assert lengths[::5] == pytest.approx([310, 550, 660, 650, 720], rel=0.05)
-    assert ms.IBLTraining().session_lengths(2, 400) == [400, 400]
+    assert ms.IBLTraining(first_session=310).session_lengths(2, 600) == [600, 600]
+    assert ms.IBLTraining().session_lengths(2, 700) == [700, 700]
 
 
 def test_the_bundled_days_are_those_of_the_real_mice(real_data):
