@@ -52,8 +52,8 @@ class Filter:
 
     def run(self, count: int = 2, predicting: bool = True) -> "Filter":
         """So many more."""
+        levels = self.course.levels if self.course else 0
         for _ in range(count):
-            levels = self.course.levels if self.course else 0
             self.runs.append(self.twin.filter(self.values, len(self.runs), predicting, levels))
         return self
 

@@ -62,8 +62,6 @@ class Probe:
         if self._differ(one, other, timed=True):
             return NO_TIMES
         specs = [model.of_twins(self.subject.name, x, self.subject.trials) for x in ends]
-        if self._seen(specs[0]) != self._seen(
-            specs[1]
-        ):  # it acts so seldom that it took other luck
-            return ""
+        if self._seen(specs[0]) != self._seen(specs[1]):
+            return ""  # it acts so seldom that it took other luck
         return influence.why_idle(model.names[j], specs, self._seen)

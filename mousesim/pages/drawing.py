@@ -14,7 +14,7 @@ from mousesim.stats import conditions
 PAIR = ("#009E73", "#CC79A7")
 INK = "#222222"
 SERIES = (*PAIR, INK, "#E69F00", "#56B4E9")
-_SHADES = [colour for colour in SERIES if colour != INK]
+SHADES = [colour for colour in SERIES if colour != INK]
 _TREATED = list(zip(["--", ":", "-."] * 2, "^vDsPX", strict=True))  # lines and open markers
 
 
@@ -50,7 +50,7 @@ def band(
             line, marker = _TREATED[(i - 1) % len(_TREATED)]
             marks = {"linestyle": line, "marker": marker, "markerfacecolor": "white"} if i else {}
             text = ", ".join(filter(None, [label, name or "no intervention"]))
-            shade = _SHADES[(i - 1) % len(_SHADES)] if i and label is None else colour
+            shade = SHADES[(i - 1) % len(SHADES)] if i and label is None else colour
             moved = places + 0.08 * i if whiskers else places
             band(ax, moved, own, shade, text, scale, whiskers, **style | marks)
         return

@@ -34,7 +34,8 @@ def suits(source: Source) -> bool:
     names = [with_role(source.run.roles, role) for role in ("choice", "outcome")]
     if not all(names):
         return False
-    choice, won = (next(source.run.by_mouse())[own[0]] for own in names)
+    first = next(source.run.by_mouse())
+    choice, won = (first[own[0]] for own in names)
     return choice.dtype.kind in "if" and choice.isin([-1, 0, 1]).all() and won.dtype.kind in "bif"
 
 

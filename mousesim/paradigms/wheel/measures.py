@@ -120,22 +120,27 @@ def _decoded(rows: pd.DataFrame, weights: np.ndarray, among: np.ndarray, schedul
     }
 
 
-def _schedules(run: Run) -> dict[str, IBLBlocks]:
-    """The groups whose last phase has IBL's law, with its values. No plugin is run."""
-    scenario, found = run.written_scenario(), {}
-    for group in scenario.get("cohort", ()):
-        blocks = dict(group.get("protocol", scenario["protocol"])[-1]["blocks"])
+def _protocols(run: Run) -> dict[str, list[Any]]:
+    """Each group's phases, as they are written. No plugin is run."""
+    scenario = run.written_scenario()
+    groups = scenario.get("cohort", ())
+    return {group["name"]: group.get("protocol", scenario["protocol"]) for group in groups}
+
+
+def _schedules(protocols: dict[str, list[Any]]) -> dict[str, IBLBlocks]:
+    """The groups whose last phase has IBL's law, with its values."""
+    found = {}
+    for group, phases in protocols.items():
+        blocks = dict(phases[-1]["blocks"])
         drawn = any(isinstance(value, dict) for value in blocks.values())
         if blocks.pop("type") == "IBLBlocks" and not drawn:
-            found[group["name"]] = IBLBlocks(**blocks)
+            found[group] = IBLBlocks(**blocks)
     return found
 
 
-def _curricula(run: Run) -> dict[str, str]:
+def _curricula(protocols: dict[str, list[Any]]) -> dict[str, str]:
     """The groups that begin with IBL's curriculum, and the name of that phase."""
-    scenario = run.written_scenario()
-    groups = scenario.get("cohort", ())
-    firsts = {group["name"]: group.get("protocol", scenario["protocol"])[0] for group in groups}
+    firsts = {group: phases[0] for group, phases in protocols.items()}
     return {k: own["name"] for k, own in firsts.items() if own["blocks"]["type"] == "IBLTraining"}
 
 
@@ -170,7 +175,8 @@ def measure(run: Run, task: type[Task], decode: Collection[str] | None = None) -
 
     Decoding is slow; `decode` keeps it to the groups named.
     """
-    schedules, curricula = _schedules(run), _curricula(run)
+    protocols = _protocols(run)
+    schedules, curricula = _schedules(protocols), _curricula(protocols)
 
     def examine(mouse: Examined) -> Iterator[Tables]:
         file, everything, group = mouse.file, mouse.everything, mouse.judged.group.iloc[0]

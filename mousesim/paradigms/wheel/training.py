@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mousesim.pages.drawing import INK, SERIES, labelled, reference
+from mousesim.pages.drawing import INK, SHADES, labelled, reference
 from mousesim.pages.panels import grid
 from mousesim.pages.tables import Table
 from mousesim.paradigms.wheel.psychometric_fit import fit_curve
@@ -20,7 +20,6 @@ CAPTION = (
 REAL, DAYS = "IBL mice", 41
 _SHOWN = 0, 5, 10, 15, 20
 _QUARTILES = {"low": 0.25, "median": 0.5, "high": 0.75}
-_COLOURS = [colour for colour in SERIES if colour != INK]
 _BUNDLED = Path(__file__).with_name("real_training.json")
 
 
@@ -90,7 +89,7 @@ def figure(groups: dict[str, pd.DataFrame]) -> Figure:
     labelled(left, "Day of training", "Correct at contrasts ≥ 50% (%)").set_ylim(20, 102)
     labelled(right, "Day of training", "Mice that are trained (%)").set_ylim(-2, 102)
     reference(left, 50)
-    lines = [(REAL, ibl_days(), INK), *zip(groups, groups.values(), _COLOURS, strict=False)]
+    lines = [(REAL, ibl_days(), INK), *zip(groups, groups.values(), SHADES, strict=False)]
     for name, own, colour in lines:
         own = own[own.day < DAYS]
         left.fill_between(own.day, 100 * own.low, 100 * own.high, color=colour, alpha=0.15, lw=0)
