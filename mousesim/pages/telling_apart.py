@@ -90,8 +90,8 @@ def giveaways(found: dict[str, Verdict], other: str) -> Table:
     ]
     note = (
         "Medians of sessions, with quartiles. The gap is the largest difference between the two "
-        "shares of sessions below any one value. A mouse's sessions are alike, so among 25 mice a "
-        "side the largest gap is often 0.25 by chance."
+        "shares of sessions below any one value. A mouse's sessions are alike, so a gap can "
+        "be large by chance: go by the AUC."
     )
     return Table("What gives them away", note, ["Group", "Feature", "Its own", other, "Gap"], rows)
 
