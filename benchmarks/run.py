@@ -40,6 +40,7 @@ from mousesim.fitting.model import Model
 from mousesim.fitting.subjects import Subject
 from mousesim.importing.folder import write_import
 from mousesim.scenario.document import dump
+from mousesim.simulation.lone import LoneMouse
 
 TRIALS = 3000
 RELEASED, SIMPLER = "6e62305", "d79830f"
@@ -228,7 +229,7 @@ def import_cost(folder):
 
 
 def sweep_overhead(folder):
-    simulating, simulate = [], mousesim.Mouse.run
+    simulating, simulate = [], LoneMouse.run
 
     def run(mouse):
         result, seconds = timed(lambda: simulate(mouse))
@@ -237,7 +238,7 @@ def sweep_overhead(folder):
 
     mousesim.Mouse(scenario="ibl").compile()
     ranges = {"learning_rule.fast_rate": (0, 0.05), "sensor.noise": (0.2, 1)}
-    with unittest.mock.patch.object(mousesim.Mouse, "run", run):
+    with unittest.mock.patch.object(LoneMouse, "run", run):
         _, seconds = timed(
             lambda: mousesim.sweep("ibl", folder / "sweep", ranges=ranges, points=100, mice=4)
         )

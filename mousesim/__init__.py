@@ -1,100 +1,63 @@
 """Agent-based models of how mice decide, at compiled speed, beside real mice."""
 
 import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
-
-from mousesim.components.absence import Satiety, Vigilance
-from mousesim.components.attention import (
-    AlwaysEngaged,
-    Attention,
-    DrowsyAttention,
-    MarkovAttention,
-    Patience,
-)
-from mousesim.components.base import Component, Link, Outcome, Scratch, State
-from mousesim.components.belief import Belief, KalmanBelief, SerialCompound
-from mousesim.components.deep_learning import DQN, ActorCritic
-from mousesim.components.deep_policy import DeepPolicy
-from mousesim.components.fast_synapses import FastSlowReinforce
-from mousesim.components.greedy import GreedyPolicy, QNetwork, QTable
-from mousesim.components.habits import GuessHabit, Habit, Rut
-from mousesim.components.learning import LearningRule, NoLearning, Reinforce
-from mousesim.components.mechanism import Mechanism
-from mousesim.components.needs import Need
-from mousesim.components.novice import Novice
-from mousesim.components.plant import Plant, Still
-from mousesim.components.policy import MLPPolicy, NetworkPolicy, Policy, SoftmaxPolicy
-from mousesim.components.schedule import BlockSchedule, NoBlocks
-from mousesim.components.sensor import DetectingSensor, GaussianSensor, LapsingSensor, Sensor
-from mousesim.components.task import Task
-from mousesim.components.temporal_difference import QLearning, TDLambda, ValueLearning
-from mousesim.components.torch_policy import TorchPolicy
-from mousesim.components.transduction import Bias, Gain, Saturation
-from mousesim.components.wander import Wander, WanderingBias, WanderingGain, WanderingHabit
-from mousesim.importing.folder import import_mice
-from mousesim.importing.replay import Replay
-from mousesim.paradigms.bandit.foraging import (
-    ChoiceTrace,
-    DriftingBias,
-    DriftingGain,
-    DriftingStickiness,
-    LostThread,
-    RewardTrace,
-    WarmUp,
-)
-from mousesim.paradigms.bandit.models import (
-    Bari2019,
-    DeltaRule,
-    Hattori2019,
-    IdealObserver,
-    RecursiveLogistic,
-    WinStayLoseShift,
-)
-from mousesim.paradigms.bandit.parts import ExactSensor, NoBelief, RecentTrials, TwoPorts
-from mousesim.paradigms.bandit.schedules import BlockReversals, RandomReversals, Reversals
-from mousesim.paradigms.bandit.task import BanditTask
-from mousesim.paradigms.joystick.parts import Joystick, PlaceBelief, PlaceSensor
-from mousesim.paradigms.joystick.task import JoystickTask
-from mousesim.paradigms.pavlovian.task import PavlovianTask
-from mousesim.paradigms.wheel.blocks import (
-    AlternatingBlocks,
-    ExplicitBlocks,
-    FixedBlocks,
-    IBLBlocks,
-    Unbiased,
-)
-from mousesim.paradigms.wheel.curriculum import IBLTraining
-from mousesim.paradigms.wheel.exporting import export_alf
-from mousesim.paradigms.wheel.parts import Wheel, WheelBelief
-from mousesim.paradigms.wheel.task import WheelTask
-from mousesim.paradigms.wheel.turning import Anticipation, Frustration, Pace, TurningWheel
-from mousesim.runs.folder import Run
-from mousesim.runs.running import run, validate
-from mousesim.scenario import Scenario, load_scenario
-from mousesim.scenario.reference import describe_components
-from mousesim.scenario.schema import scenario_schema
-from mousesim.simulation.cohort import Cohort
-from mousesim.simulation.contract import check_component
-from mousesim.simulation.mouse import Mouse
-from mousesim.support.errors import CompileError, InputError, MousesimError, SimulationError
 
 if TYPE_CHECKING:
     from mousesim.fitting import Fit, fit, rank, recover, score
+    from mousesim.importing.folder import import_mice
+    from mousesim.paradigms.built_in import *  # noqa: F403
+    from mousesim.paradigms.wheel.exporting import export_alf
+    from mousesim.runs.folder import Run
+    from mousesim.runs.running import run, validate
+    from mousesim.scenario import Scenario, load_scenario
+    from mousesim.scenario.reference import describe_components
+    from mousesim.scenario.schema import scenario_schema
+    from mousesim.simulation.cohort import Cohort
+    from mousesim.simulation.contract import check_component
+    from mousesim.simulation.mouse import Mouse
     from mousesim.studies.sweeping import sweep
+    from mousesim.support.errors import CompileError, InputError, MousesimError, SimulationError
 
-# These bring in the analyses, which are slow to import.
-_LAZY = {"sweep": "studies.sweeping"} | dict.fromkeys(
-    ("Fit", "fit", "rank", "recover", "score"), "fitting"
-)
-__all__ = sorted(
-    [
-        *_LAZY,
-        *(k for k, v in vars().items() if getattr(v, "__module__", "").startswith("mousesim.")),
-    ]
-)
+# Nothing is imported until it is asked for, so that a command loads only what it uses.
+_HOMES = {
+    name: home
+    for home, names in {
+        "importing.folder": "import_mice",
+        "paradigms.wheel.exporting": "export_alf",
+        "runs.folder": "Run",
+        "runs.running": "run validate",
+        "scenario": "Scenario load_scenario",
+        "scenario.reference": "describe_components",
+        "scenario.schema": "scenario_schema",
+        "simulation.cohort": "Cohort",
+        "simulation.contract": "check_component",
+        "simulation.mouse": "Mouse",
+        "support.errors": "CompileError InputError MousesimError SimulationError",
+        "fitting": "Fit fit rank recover score",
+        "studies.sweeping": "sweep",
+    }.items()
+    for name in names.split()
+}
+
+
+def _components() -> dict[str, Any]:
+    found = vars(importlib.import_module("mousesim.paradigms.built_in"))
+    return {name: value for name, value in found.items() if not name.startswith("_")}
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_components()])
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'mousesim' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"mousesim.{_LAZY[name]}"), name)
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"mousesim.{_HOMES[name]}"), name)
+    if name == "__all__":
+        return __dir__()
+    if name[:1].isupper() and name in _components():
+        return globals().setdefault(name, _components()[name])
+    if name.isalpha() and importlib.util.find_spec(f"mousesim.{name}"):
+        return importlib.import_module(f"mousesim.{name}")
+    raise AttributeError(f"module 'mousesim' has no attribute {name!r}")

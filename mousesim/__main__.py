@@ -1,4 +1,4 @@
-from mousesim.cli import main
+from mousesim.cli import as_process
 
 if __name__ == "__main__":
-    main()
+    as_process()

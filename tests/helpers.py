@@ -4,6 +4,10 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pandas as pd
+
+from mousesim.runs import provenance
+
 ROOT = Path(__file__).parent.parent
 
 LEAKY = """
@@ -26,6 +30,10 @@ def small(trials=30, sessions=1, **more):
         "mouse": {"plant": {"bound": 3}},
         **more,
     }
+
+
+def drawn_parameters(scenario):
+    return pd.DataFrame(provenance.drawn_parameters(scenario))
 
 
 def write(path, text):

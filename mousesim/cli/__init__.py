@@ -1,5 +1,6 @@
 """The `mousesim` command. It only parses, calls and prints."""
 
+import gc
 import io
 import logging
 import sys
@@ -24,3 +25,14 @@ def main() -> None:
     except (MousesimError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def as_process() -> None:
+    """`main`, in a process that ends with it."""
+    gc.set_threshold(100_000)  # importing and compiling make many objects, and little garbage
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        gc.freeze()  # so that leaving does not search them all once more

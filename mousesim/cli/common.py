@@ -9,11 +9,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich import progress as bars
-from rich.console import Console
 
-from mousesim.engine.driver import EngineName
-from mousesim.runs.running import Progress
+from mousesim.support.options import EngineName, Progress
 
 app = typer.Typer(
     help="Agent-based models of how mice decide.",
@@ -87,6 +84,9 @@ def progress_bar(unit: str, resumable: bool = True, lasting: bool = True) -> Ite
 
     Ctrl-C exits with 130.
     """
+    from rich import progress as bars
+    from rich.console import Console
+
     columns = [
         bars.TextColumn("{task.description}"),
         bars.BarColumn(),

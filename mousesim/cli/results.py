@@ -5,12 +5,10 @@ from typing import Annotated
 
 import typer
 
+import mousesim
 from mousesim.cli import common
 from mousesim.cli.common import app, progress_bar
-from mousesim.importing.folder import write_import
-from mousesim.paradigms.wheel.exporting import export_alf
 from mousesim.support.errors import InputError
-from mousesim.support.files import has_record
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 Against = Annotated[
@@ -30,6 +28,8 @@ def import_(
     overwrite: common.Overwrite = False,
 ) -> None:
     """Read real mice into a run folder, and show what was read."""
+    from mousesim.importing.folder import write_import
+
     with progress_bar("files", resumable=False, lasting=False) as progress:
         *_, summary = write_import(paths, out, task, mapping, group, overwrite, progress)
     print(summary)
@@ -42,7 +42,7 @@ def export(
     wheel: Annotated[bool, typer.Option(help="Simulate again, for the wheel's traces.")] = True,
 ) -> None:
     """Write a run's mice as IBL's ALF sessions."""
-    print(f"{len(export_alf(folder, out, wheel))} sessions in {out}")
+    print(f"{len(mousesim.export_alf(folder, out, wheel))} sessions in {out}")
 
 
 @app.command()
@@ -63,6 +63,7 @@ def report(
 ) -> None:
     """Print a run's summary, and write its report and figures to DIR/report."""
     from mousesim.report import write_report
+    from mousesim.support.files import has_record
 
     imported = not has_record(folder) or (mapping and not against)
     if out is None and folder.exists() and imported:

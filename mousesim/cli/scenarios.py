@@ -4,14 +4,10 @@ import json
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.markdown import Markdown
 
+import mousesim
 from mousesim.cli import common
 from mousesim.cli.common import app
-from mousesim.runs import running
-from mousesim.scenario.reference import describe_components
-from mousesim.scenario.schema import scenario_schema
 
 
 @app.command()
@@ -21,7 +17,7 @@ def validate(
     show: Annotated[bool, typer.Option("--show", help="Print it with every value.")] = False,
 ) -> None:
     """Check a scenario without simulating. Its plugins are run."""
-    spec = running.validate(scenario, overrides)
+    spec = mousesim.validate(scenario, overrides)
     groups = ", ".join(f"{group.name} ({group.size})" for group in spec.cohort)
     print(spec.to_yaml().rstrip() if show else f"{scenario} is valid. Groups: {groups}")
 
@@ -32,7 +28,10 @@ def components(
     plugins: common.Plugins = None,
 ) -> None:
     """List the components, or show one's parameters and state."""
-    text, console = describe_components(name, plugins or ()), Console()
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    text, console = mousesim.describe_components(name, plugins or ()), Console()
     if console.is_terminal:
         console.print(Markdown(text))
     else:
@@ -42,4 +41,4 @@ def components(
 @app.command()
 def schema(plugins: common.Plugins = None) -> None:
     """Print the JSON Schema of scenario files."""
-    print(json.dumps(scenario_schema(plugins or ()), indent=2))
+    print(json.dumps(mousesim.scenario_schema(plugins or ()), indent=2))

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+import mousesim
 from mousesim.cli import common
 from mousesim.cli.common import progress_bar
-from mousesim.runs import running
-from mousesim.scenario.document import Place, parse
 from mousesim.support import layout
 from mousesim.support.errors import InputError
 
@@ -21,7 +20,7 @@ def run(
     """Simulate a scenario into a run folder."""
     start = time.perf_counter()
     with progress_bar("mice") as progress:
-        result = running.run(scenario, out, mice=mice, progress=progress, **options)
+        result = mousesim.run(scenario, out, mice=mice, progress=progress, **options)
     print(
         f"{common.mice(result.size)} in {out} "
         f"({result.info['engine']} engine, {time.perf_counter() - start:.1f} s). "
@@ -30,6 +29,8 @@ def run(
 
 
 def _lists(texts: list[str] | None, option: str) -> dict[str, list[Any]]:
+    from mousesim.scenario.document import Place, parse
+
     found = {}
     for text in texts or ():
         path, _, values = (part.strip() for part in text.partition("="))
@@ -62,12 +63,10 @@ def sweep(
     **options: Any,
 ) -> None:
     """Run a scenario at many values of its parameters."""
-    from mousesim.studies.sweeping import sweep as run_sweep
-
     with progress_bar("points") as progress:
         options |= {"grid": _lists(grid, "--grid"), "ranges": _lists(ranges, "--range")}
         options |= {"points": points, "summaries_only": summaries_only, "statistics": plot}
-        table = run_sweep(scenario, out, mice=mice, progress=progress, **options)
+        table = mousesim.sweep(scenario, out, mice=mice, progress=progress, **options)
     print(
         f"{table.point.nunique()} points in {out / layout.SWEEP}; figures in {out / layout.REPORT}"
     )

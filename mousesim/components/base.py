@@ -104,7 +104,9 @@ def undeclared(cls: type[BaseModel], name: str, file: str, line: int | None) -> 
 class Declared(BaseModel):
     """An object whose attributes are all declared, so that both engines can hold it."""
 
-    model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False, defer_build=True
+    )
 
     __iter__: ClassVar[None] = None  # type: ignore[assignment]  # or mesa.batch_run sweeps it
 

@@ -5,7 +5,7 @@ import functools
 import inspect
 import sysconfig
 import types
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -13,6 +13,22 @@ from pydantic import BaseModel
 from mousesim.components.base import is_built_in
 
 LIBRARIES = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
+
+REFLECTION = frozenset(
+    [
+        "getattr",
+        "setattr",
+        "vars",
+        "__dict__",
+        "attrgetter",
+        "eval",
+        "exec",
+        "parameters",
+        "model_dump",
+        "model_copy",
+    ]
+)
+"""Code that mentions one of these may reach attributes that it does not mention."""
 
 
 class Use(NamedTuple):
@@ -30,6 +46,8 @@ def own_bases(cls: type) -> list[type]:
 
 
 def _function_in(member: Any) -> Any:
+    if inspect.isfunction(member):
+        return inspect.unwrap(member)
     for holder in ("fget", "func", "__func__", "py_func"):  # the last is Numba's
         if inspect.getattr_static(member, holder, None) is not None:
             member = getattr(member, holder)
@@ -39,7 +57,8 @@ def _function_in(member: Any) -> Any:
 def methods(cls: type) -> dict[str, types.FunctionType]:
     """The functions in a class's own body, properties and the like included."""
     made = ("__pyd", "__annotate")  # by pydantic, and by Python from 3.14
-    found = {k: _function_in(member) for k, member in vars(cls).items() if not k.startswith(made)}
+    own = {k: m for k, m in vars(cls).items() if callable(m) or hasattr(type(m), "__get__")}
+    found = {k: _function_in(member) for k, member in own.items() if not k.startswith(made)}
     return {name: function for name, function in found.items() if inspect.isfunction(function)}
 
 
@@ -114,6 +133,19 @@ def functions(cls: type, only: Collection[str] | None = None) -> list[types.Func
                 and not helper.__code__.co_filename.startswith(LIBRARIES)
             ):
                 found.append(helper)
+    return found
+
+
+def mentioned(classes: Iterable[type], start: Iterable[str]) -> set[str]:
+    """The names in these classes' methods of the names `start`, and in all that those may call."""
+    classes, found, seen = set(classes), set(start), set[str]()
+    bases = {base for cls in classes for base in cls.__mro__} - set(BaseModel.__mro__)
+    bodies = [methods(base) for base in bases]
+    while new := found - seen:
+        seen |= new
+        code = [body[name] for body in bodies for name in new & body.keys()]
+        code += [function for cls in classes for function in functions(cls, new)]
+        found.update(*map(names, code))
     return found
 
 

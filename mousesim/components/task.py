@@ -1,15 +1,17 @@
 """The one interface between a task and all the general code."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from mousesim.components.base import Component, Outcome, Rng, State
 from mousesim.components.needs import Format, Need, usual_need
+from mousesim.support.lazy import pd
 
 ROLES = "condition", "choice", "outcome", "time"
 

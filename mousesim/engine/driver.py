@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from mousesim.engine.memory import Image
 from mousesim.engine.seeding import seeded_trials
 from mousesim.engine.stacking import BadValue
 from mousesim.support.errors import CompileError, InputError, SimulationError
-
-EngineName = Literal["auto", "compiled", "python"]
+from mousesim.support.options import EngineName
 
 _TICKS_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so it returns this often
 logger = logging.getLogger("mousesim")

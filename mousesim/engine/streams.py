@@ -1,6 +1,5 @@
-"""Random streams. Each is named by a path in a tree, and depends on nothing but that path."""
+"""The generators of the trial loop, which start afresh on every trial."""
 
-import hashlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,17 +12,9 @@ from numba.extending import intrinsic
 from mousesim.components import SLOTS
 from mousesim.components.base import Declared, Rng, Scratch
 from mousesim.numerics.cache import inlined, kernel
+from mousesim.support.chance import key
 
 NAMES = (*SLOTS, "task", "blocks")
-
-
-def _key(path: tuple[str | int, ...], words: int) -> np.ndarray:
-    return np.frombuffer(hashlib.shake_128(repr(path).encode()).digest(8 * words), "<u8")
-
-
-def stream(*path: str | int) -> Rng:
-    """The stream at `path`, such as (seed, group, mouse number, "setup", slot)."""
-    return np.random.default_rng(_key(path, 4))
 
 
 @intrinsic
@@ -127,8 +118,8 @@ class Streams(Declared):
         """Point the streams at the phase with this path."""
         rngs = *(getattr(self, name) for name in NAMES), *self.named.values()
         self.addresses = np.array([g.bit_generator.ctypes.state_address for g in rngs], np.uintp)
-        named = (_key((*phase, "mechanisms", name), 3) for name in self.named)
-        self.keys[:] = np.concatenate([_key(phase, 3 * len(NAMES)), *named]).reshape(-1, 3)
+        named = (key((*phase, "mechanisms", name), 3) for name in self.named)
+        self.keys[:] = np.concatenate([key(phase, 3 * len(NAMES)), *named]).reshape(-1, 3)
 
     def mark(self) -> None:
         """Note where the mechanisms' streams are, for `rewind`."""

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
-from mousesim.engine.streams import stream
 from mousesim.fitting.fitter import Estimate, Fitter, Reading, Unfitted
 from mousesim.fitting.held_out import Forecast
 from mousesim.fitting.likelihood import Exact, Likelihood, log_likelihood
 from mousesim.fitting.maximising import Prior, Search
 from mousesim.fitting.subjects import Subject
+from mousesim.support.chance import stream
 from mousesim.support.errors import SimulationError
 
 NO_EFFECT = "it changes no prediction, at the other parameters' fitted values"

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mousesim.engine.streams import stream
 from mousesim.fitting import learning
 from mousesim.fitting.filtering import Filter
 from mousesim.fitting.fitter import Estimate, Fitter, Reading, Unfitted
@@ -17,6 +16,7 @@ from mousesim.fitting.maximising import Optimum, Prior, Search
 from mousesim.fitting.no_effect import NO_TIMES, Probe
 from mousesim.fitting.stand_in import StandIn
 from mousesim.fitting.subjects import MIN_TRIALS, Subject
+from mousesim.support.chance import stream
 
 TOLERATED = 0.01, 0.1
 """What the stand-in may lose against the filter, in bits a trial: of choices, and of times."""

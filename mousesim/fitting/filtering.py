@@ -5,12 +5,12 @@ import functools
 import numpy as np
 import pandas as pd
 
-from mousesim.engine.streams import stream
 from mousesim.fitting import pooling, variables
 from mousesim.fitting.held_out import Forecast
 from mousesim.fitting.learned import Learned
 from mousesim.fitting.simulator import BINS, Filtered, Simulator, binned
 from mousesim.fitting.stand_in import FLOORS
+from mousesim.support.chance import stream
 
 SPREAD = ".sd"
 """Ends the name of the column that has a latent's SD among the particles."""

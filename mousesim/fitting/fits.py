@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mousesim.engine.driver import Engine, EngineName, logger
+from mousesim.engine.driver import Engine, logger
 from mousesim.fitting import hierarchy, pool
 from mousesim.fitting.baselines import DEFAULT, baseline_inputs, predict_gru
 from mousesim.fitting.fitter import MIN_BORROWING
@@ -28,13 +28,13 @@ from mousesim.importing.replay import Replay
 from mousesim.importing.sources import Data
 from mousesim.runs import claims, provenance, running
 from mousesim.runs.folder import Run
-from mousesim.runs.running import Progress
 from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.scenario.model import Phase
 from mousesim.scenario.recipe import Recipe
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
+from mousesim.support.options import EngineName, Progress
 
 MAX_MICE = 10_000
 MAX_EFFORT = 100

@@ -15,7 +15,6 @@ import torch
 
 from mousesim.engine.compiled import code_hash
 from mousesim.engine.driver import Engine, logger
-from mousesim.engine.streams import stream
 from mousesim.fitting.history import history
 from mousesim.fitting.model import Model
 from mousesim.fitting.simulator import BINS, Simulator
@@ -24,6 +23,7 @@ from mousesim.fitting.survey import Survey, survey
 from mousesim.numerics.cache import TOOLCHAIN, cache_folder, digest
 from mousesim.runs import provenance
 from mousesim.scenario.recipe import plain
+from mousesim.support.chance import stream
 from mousesim.support.errors import SimulationError
 
 MOST_TRIALS = 2_500_000

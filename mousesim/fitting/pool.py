@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mousesim.components.task import Task
-from mousesim.engine.streams import stream
 from mousesim.fitting.model import Model
 from mousesim.importing.replay import Replay
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
+from mousesim.support.chance import stream
 from mousesim.support.errors import InputError
 
 MICE = 8

@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.stats import qmc
 
 from mousesim.engine.driver import Engine
-from mousesim.engine.streams import stream
 from mousesim.fitting import pool
 from mousesim.fitting.fits import MAX_MICE, Settings
 from mousesim.fitting.folder import Fit
@@ -26,6 +25,7 @@ from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
 from mousesim.support import files, layout
+from mousesim.support.chance import stream
 from mousesim.support.errors import InputError
 
 MARGIN = 0.1

@@ -13,12 +13,12 @@ from mousesim.engine.driver import Engine
 from mousesim.engine.imposing import Passes
 from mousesim.engine.rewinding import Bank
 from mousesim.engine.stacking import BadValue, stack
-from mousesim.engine.streams import stream
 from mousesim.engine.transfer import Taps, Targets
 from mousesim.fitting import variables
 from mousesim.fitting.model import Model
 from mousesim.fitting.twins import Twin, actions, replayed
 from mousesim.simulation import batches
+from mousesim.support.chance import stream
 from mousesim.support.errors import InputError, SimulationError
 
 CENTRES = 2.0 ** np.append(np.arange(-11, 7) / 3, [3, 4, 5])

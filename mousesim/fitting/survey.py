@@ -9,11 +9,11 @@ import pandas as pd
 
 from mousesim.components.base import is_built_in
 from mousesim.engine.driver import Engine
-from mousesim.engine.streams import stream
 from mousesim.fitting import variables
 from mousesim.fitting.model import Model
 from mousesim.fitting.simulator import Endings, Habits, Simulator, binned
 from mousesim.fitting.twins import Twin
+from mousesim.support.chance import stream
 from mousesim.support.errors import InputError, SimulationError
 
 MAX_STATE, MAX_SEEN = 64, 8

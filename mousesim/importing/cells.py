@@ -1,5 +1,7 @@
 """The table that every reader gives, and reading its cells as words or numbers."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import functools
@@ -10,11 +12,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from mousesim.support.errors import InputError
+from mousesim.support.lazy import pa, pd
 
 MAX_COLUMNS = 5000
 MISSING = frozenset(["", "nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "-", "--"])
@@ -55,25 +55,25 @@ class Words(NamedTuple):
     values: list[str]
 
     @classmethod
-    def of(cls, column: Any) -> "Words":
+    def of(cls, column: Any) -> Words:
         if isinstance(column, pa.ChunkedArray):
             column = column.combine_chunks()
         if pa.types.is_null(column.type):
             return cls.same("", len(column))
-        encoded = pc.dictionary_encode(column, null_encoding="encode")
+        encoded = column.dictionary_encode(null_encoding="encode")
         texts = encoded.dictionary.cast(pa.large_string()).to_pylist()
         return cls(encoded.indices.to_numpy(), texts).map(lambda text: (text or "").strip())
 
     @classmethod
-    def same(cls, word: str, rows: int) -> "Words":
+    def same(cls, word: str, rows: int) -> Words:
         return cls(np.zeros(rows, np.int32), [word])
 
-    def map(self, change: Callable[[str], str]) -> "Words":
+    def map(self, change: Callable[[str], str]) -> Words:
         places: dict[str, int] = {}
         moved = [places.setdefault(change(word), len(places)) for word in self.values]
         return Words(np.array(moved, np.int32)[self.codes], list(places))
 
-    def join(self, other: "Words", between: str) -> "Words":
+    def join(self, other: Words, between: str) -> Words:
         """Each row's two words as one. An empty one is left out."""
         codes, pairs = pd.factorize(self.codes.astype(int) * len(other.values) + other.codes)
         both = zip(*np.divmod(pairs, len(other.values)), strict=True)
@@ -121,7 +121,7 @@ class Sheet:
             raise InputError(f"{self.label}: there are two columns named {name}")
         return exact[0] if exact else None
 
-    def keep(self, kept: np.ndarray) -> "Sheet":
+    def keep(self, kept: np.ndarray) -> Sheet:
         widths = None if self.widths is None else self.widths[kept]
         table, rows = self.table.filter(kept), self.rows[kept]
         return dataclasses.replace(self, table=table, rows=rows, widths=widths)

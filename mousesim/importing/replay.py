@@ -1,11 +1,12 @@
 """The conditions that a real mouse met."""
 
+from __future__ import annotations
+
 import functools
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from mousesim.components.base import Link, Outcome, Rng, Scratch, State
@@ -13,10 +14,10 @@ from mousesim.components.schedule import BlockSchedule
 from mousesim.components.task import Task
 from mousesim.engine.stacking import BadValue
 from mousesim.engine.transfer import Targets, copy_taps, paste_taps
-from mousesim.importing.folder import as_table
 from mousesim.support import layout
 from mousesim.support.errors import InputError, suggest
 from mousesim.support.files import fingerprint, read_parquet
+from mousesim.support.lazy import pd
 
 _CHANGED = "start_trial or a later hook changed a replayed condition; set it in draw_conditions"
 
@@ -42,6 +43,8 @@ def assigned(task: Task) -> Targets:
 
 @functools.lru_cache(maxsize=4)
 def _trials(task: type[Task], path: Path, mouse: str | None, version: object) -> pd.DataFrame:
+    from mousesim.importing.folder import as_table
+
     stored = (path / layout.RECORD).exists()
     table = read_parquet(path / layout.MICE) if stored else as_table(path, task)
     names = list(table.mouse.unique())

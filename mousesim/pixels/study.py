@@ -13,9 +13,10 @@ from mousesim.pixels.synthetic import INTERVAL, Subject, synthetic_subject
 from mousesim.pixels.training import random_frames, train_dqn
 from mousesim.pixels.vae import train_vae
 from mousesim.runs import claims, writing
-from mousesim.runs.running import Progress, part_of
+from mousesim.runs.running import part_of
 from mousesim.support import layout
 from mousesim.support.errors import InputError
+from mousesim.support.options import Progress
 
 STEPS, MOMENTS = 10_000, 2000
 _COMPONENTS, _RSA_MOMENTS = 30, 200

@@ -8,10 +8,10 @@ import torch
 
 from mousesim.pixels.network import load_network, read_state
 from mousesim.runs import claims, writing
-from mousesim.runs.running import Progress
 from mousesim.support import files
 from mousesim.support.errors import InputError, require_extra, suggest
 from mousesim.support.layout import STATE
+from mousesim.support.options import Progress
 
 ATARI = {"pong": "Pong", "enduro": "Enduro", "space-invaders": "SpaceInvaders"}
 WHEELS = {"wheel": False, "background": True}

@@ -1,10 +1,10 @@
 """The run folder's format, and reading it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from mousesim.runs.tasks import Roles, task_of_format_1
 from mousesim.scenario import document
@@ -12,6 +12,7 @@ from mousesim.support import files, layout
 from mousesim.support.errors import InputError, suggest
 from mousesim.support.files import read_parquet
 from mousesim.support.layout import MICE, OTHER_KINDS, RECORDINGS, SCENARIO, TRIALS
+from mousesim.support.lazy import pd
 
 
 class Run:

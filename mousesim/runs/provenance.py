@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from mousesim.components.base import is_built_in, parameters_of
+from mousesim.components.base import is_built_in
 from mousesim.engine.compiled import code_hash
 from mousesim.runs import folder
 from mousesim.scenario import Scenario
@@ -16,7 +14,7 @@ from mousesim.scenario.document import Place, leaves, parse
 from mousesim.scenario.model import Fitting
 from mousesim.scenario.plugins import Plugin
 from mousesim.scenario.recipe import plain
-from mousesim.simulation import assembly
+from mousesim.simulation import assembly, drawing
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 
@@ -80,31 +78,25 @@ def _cell(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
-def drawn_parameters(scenario: Scenario) -> pd.DataFrame:
-    """A row for each mouse, with a column for each parameter that any group draws.
-
-    Making every such component here finds a bad draw before the run starts.
-    """
+def drawn_parameters(scenario: Scenario) -> dict[str, list[Any]]:
+    """The columns of `mice.parquet`: one for each parameter that any group draws, or None."""
     drawn = {
         keys + at for g in scenario.cohort for keys, r in g.recipes() for at, _ in r.distributions()
     }
-    rows = []
+    tables = []
     for group in scenario.cohort:
-        shared: dict[str, Any] = {}
-        varying = []
+        names = [assembly.mouse_name(group.name, n) for n in range(1, group.size + 1)]
+        tables.append(table := {"mouse": names, "group": [group.name] * group.size})
+        own = drawing.drawn_in(scenario, group)
         for keys, recipe in group.recipes():
-            own = {at: value for at, value in leaves(recipe.values) if keys + at in drawn}
-            names = {at: ".".join(map(str, keys + at)) for at in own}
-            shared |= {names[at]: _cell(value) for at, value in own.items()}
-            varying += [(keys, recipe, names)] if any(recipe.distributions()) else []
-        for number in range(1, group.size + 1):
-            row = {"mouse": assembly.mouse_name(group.name, number), "group": group.name, **shared}
-            for keys, recipe, names in varying:
-                part = assembly.draw(scenario, group, number, keys, recipe)
-                made = dict(leaves(parameters_of(part, True)))
-                row |= {name: _cell(made[at]) for at, name in names.items()}
-            rows.append(row)
-    return pd.DataFrame(rows)
+            for at, value in (leaf for leaf in leaves(recipe.values) if keys + leaf[0] in drawn):
+                cells = own.get(keys + at) or [value] * group.size
+                numbers = set(map(type, cells)) <= {float, int}
+                table[".".join(map(str, keys + at))] = cells if numbers else [*map(_cell, cells)]
+    return {
+        name: [cell for table in tables for cell in table.get(name, [None] * len(table["mouse"]))]
+        for name in dict.fromkeys(name for table in tables for name in table)
+    }
 
 
 def _differences(before: Any, now: Any, path: str) -> Iterator[str]:

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyarrow.parquet as pq
-
-from mousesim.engine.driver import Engine, EngineName
+from mousesim.engine.driver import Engine
 from mousesim.runs import claims, cluster, provenance, writing
 from mousesim.runs.checking import check
 from mousesim.runs.folder import Run
@@ -16,12 +14,12 @@ from mousesim.runs.samples import sample_names, sample_recordings
 from mousesim.runs.tasks import describe_task
 from mousesim.runs.workers import Map, pool
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 from mousesim.support import files, layout
+from mousesim.support.columns import as_parquet
 from mousesim.support.errors import InputError, MousesimError
-
-Progress = Callable[[float, int], None]
-"""Called with the number of mice done, which may be a fraction, and the number in all."""
+from mousesim.support.lazy import pq
+from mousesim.support.options import EngineName, Progress
 
 
 def part_of(progress: Progress | None, before: int, total: int) -> Progress | None:
@@ -55,23 +53,20 @@ class _Job:
 
     def __call__(self, member: tuple[int, str, int]) -> Finished:
         position, group, number = member
-        mouse = Mouse(None, self.scenario, group=group, number=number, engine=self.engine)
+        mouse = LoneMouse(self.scenario, group, number, self.engine)
         mouse.recordings |= sample_recordings(mouse)
-        try:
-            with writing.FileLog(self.out, position) as mouse.log:
-                mouse.run(self.on_progress)
-                if self.scenario.save_mice:
-                    name = layout.file_name(position, ".npz")
-                    mouse.save(self.out / layout.SAVED / name, overwrite=True)
-        finally:
-            mouse.remove()  # Mesa's links are circular; without them it is freed at once
+        with writing.FileLog(self.out, position) as mouse.log:
+            mouse.run(self.on_progress)
+            if self.scenario.save_mice:
+                name = layout.file_name(position, ".npz")
+                mouse.save(self.out / layout.SAVED / name, overwrite=True)
         return Finished(mouse.engines_used, self.engine.fallbacks)
 
 
 def validate(scenario: Source, overrides: Overrides | None = None) -> Scenario:
     """Load a scenario and make every check that `run` makes before it starts."""
     spec = load_scenario(scenario, overrides)
-    check(spec, provenance.drawn_parameters(spec))
+    check(spec)
     return spec
 
 
@@ -199,7 +194,7 @@ def run(
     spec, path = load_scenario(scenario, overrides, mice=mice, seed=seed), Path(out)
     claims.holds_result(path, overwrite, resume)  # refuse now, not after compiling
     job = _Job(spec, Engine(engine), path)
-    check(spec, drawn := provenance.drawn_parameters(spec), job.engine)
+    check(spec, job.engine)
     members = [(i, group.name, number) for i, (group, number) in enumerate(spec.members())]
     tasks: list[Any] = [group.task.cls for group in spec.cohort]
     recordings = [*spec.record, *sample_names(tasks)]
@@ -207,6 +202,7 @@ def run(
     needs = recording_needs(path, recordings, spec.size)
     needs += claims.numbered(path, layout.SAVED, spec.size, ".npz") if spec.save_mice else []
     options = Options(min(workers, spec.size), scheduler, overwrite, resume)
-    with working(job, entries, needs, options, more={layout.MICE: drawn.to_parquet()}) as work:
+    drawn = as_parquet(provenance.drawn_parameters(spec))
+    with working(job, entries, needs, options, more={layout.MICE: drawn}) as work:
         work.do(members, layout.TRIALS, progress)
     return Run(path)

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from mousesim.runs.tasks import ask
 from mousesim.scenario import Recording
 from mousesim.simulation import assembly
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 from mousesim.support.errors import InputError
 from mousesim.support.layout import SAMPLE
 
@@ -19,7 +19,7 @@ def sample_names(tasks: Iterable[Any]) -> list[str]:
     return list(dict.fromkeys(SAMPLE + name for task in tasks for name in task.sample_recordings))
 
 
-def sample_recordings(mouse: Mouse) -> dict[str, Recording]:
+def sample_recordings(mouse: LoneMouse) -> dict[str, Recording]:
     """Those that the mouse's task asks for and its components allow."""
     if mouse.number > mouse.spec.sample:
         return {}

@@ -14,13 +14,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
-
 from mousesim.runs.samples import sample_names
 from mousesim.runs.tasks import built_in_tasks
 from mousesim.scenario import document
 from mousesim.support import files, layout, ledger
 from mousesim.support.errors import InputError
+from mousesim.support.lazy import pq
 
 _COPYING = 10
 """Seconds by which copying a folder may put a file after those that were written later."""

@@ -1,5 +1,7 @@
 """Writes a run folder's files."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import importlib.metadata
@@ -8,12 +10,10 @@ import platform
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from mousesim.runs.claims import Draft
 from mousesim.simulation import log
 from mousesim.support import files, layout
+from mousesim.support.lazy import pa, pq
 
 _BYTES_PER_WRITE = 2_000_000
 
@@ -48,7 +48,7 @@ class FileLog(log.Log):
         self.held: dict[str, int] = {}
         self.stack = contextlib.ExitStack()
 
-    def __enter__(self) -> "FileLog":
+    def __enter__(self) -> FileLog:
         # First in, so last to appear: a mouse with a trials file has all its other files.
         self.partial = self.stack.enter_context(
             files.replacing(self.out / layout.TRIALS / self.name)

@@ -2,14 +2,14 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from pydantic.fields import FieldInfo
-from scipy.special import ndtr, ndtri
 
 from mousesim.scenario.fields import Range, annotations_in
+from mousesim.support.lazy import special
 
 ARGUMENTS = {
     "uniform": ("low", "high"),
@@ -105,35 +105,42 @@ class Distribution:
             high = math.floor(high) if math.isfinite(high) else high
         return low, high
 
-    def draw(self, u: float, traits: Callable[[int], Sequence[float]]) -> Any:
-        """From a uniform number of its own, and so many of the mouse's standard normal `traits`."""
+    def draw(self, u: np.ndarray, traits: np.ndarray) -> list[Any]:
+        """Mice's values, from a uniform number each and a row of standard normal `traits`."""
         if self.traits:
-            shared = sum(map(operator.mul, self.traits, traits(len(self.traits))))
+            shared = sum(map(operator.mul, self.traits, traits.T))
             rest = math.sqrt(max(1 - sum(x * x for x in self.traits), 0))
-            u = min(float(ndtr(shared + rest * ndtri(max(u, 1e-300)))), 1 - 1e-16)
-        return self.quantile(u)
+            u = np.minimum(special.ndtr(shared + rest * special.ndtri(u.clip(1e-300))), 1 - 1e-16)
+        return self._quantiles(u)
 
     def quantile(self, u: float) -> Any:
         """The value that a share `u` of the mice fall below."""
+        return self._quantiles(np.array([u]))[0]
+
+    def _quantiles(self, u: np.ndarray) -> list[Any]:
         if self.kind == "choice":
-            return self.arguments[int(u * len(self.arguments))]
+            return [self.arguments[i] for i in (u * len(self.arguments)).astype(int)]
         low, high = self.limits()
         margin = 0.5 if self.whole else 0  # so that rounding gives the end values their full share
-        value = self._between(low - margin, high + margin, u) if low <= high else None
-        if value is None:
+        values = self._between(low - margin, high + margin, u) if low <= high else None
+        if values is None:
             raise ValueError(f"{self.written()} lies outside the allowed values, {self.allowed}")
-        return min(max(round(value) if self.whole else float(value), low), high)
+        found = values.clip(low, high).tolist()
+        return [*map(round, found)] if self.whole else found
 
-    def _between(self, low: float, high: float, u: float) -> float | None:
+    def _between(self, low: float, high: float, u: np.ndarray) -> np.ndarray | None:
         centre, spread = self.arguments
         if self.kind == "uniform":
             return low + u * (high - low)
         if spread == 0:
-            return centre if low <= centre <= high else None
+            return np.full(len(u), float(centre)) if low <= centre <= high else None
         if self.kind == "lognormal":
             centre, low, high = (math.log(x) if x > 0 else -math.inf for x in (centre, low, high))
-        below, within = ndtr((low - centre) / spread), ndtr((high - centre) / spread)
+        below, within = (special.ndtr((end - centre) / spread) for end in (low, high))
         if within - below < 1e-9:
             return None
-        value = centre + spread * ndtri(min(max(below + u * (within - below), 1e-300), 1 - 1e-16))
-        return math.exp(min(value, 700)) if self.kind == "lognormal" else float(value)
+        shares = (below + u * (within - below)).clip(1e-300, 1 - 1e-16)
+        values: np.ndarray = centre + spread * special.ndtri(shares)
+        if self.kind == "lognormal":  # NumPy's exp differs between processors
+            return np.array([*map(math.exp, values.clip(max=700).tolist())])
+        return values

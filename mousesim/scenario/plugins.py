@@ -170,6 +170,7 @@ def _defined() -> list[type[Component]]:
 
 def catalogue(plugins: list[Plugin]) -> dict[str, type[Component]]:
     """The classes that a scenario can name: its plugins', ours, and any other that is defined."""
+    importlib.import_module("mousesim.paradigms.built_in")
     defined = [cls for cls in _defined() if cls not in _from_files]
     classes = {cls.__name__: cls for cls in sorted(defined, key=is_built_in)}
     for plugin in plugins:

@@ -74,7 +74,11 @@ class Recipe:
             raise Problems([((), describe_exception(error))]) from error
 
     def distributions(self) -> Iterator[tuple[Keys, Distribution]]:
-        return ((keys, v) for keys, v in leaves(self.values) if isinstance(v, Distribution))
+        return iter(self._distributions)
+
+    @functools.cached_property
+    def _distributions(self) -> list[tuple[Keys, Distribution]]:
+        return [(keys, v) for keys, v in leaves(self.values) if isinstance(v, Distribution)]
 
     def written(self) -> dict[str, Any]:
         """The recipe as it would be typed."""
@@ -198,6 +202,8 @@ def _read(
 
 
 def _fill(value: Any, keys: Keys, pick: Pick, find: Callable[[Path], Path] = nearby) -> Any:
+    if value is None or isinstance(value, int | float | str):
+        return value
     if isinstance(value, dict):
         return {name: _fill(item, (*keys, name), pick, find) for name, item in value.items()}
     if isinstance(value, Distribution):

@@ -15,12 +15,13 @@ from mousesim.components.mechanism import Mechanism
 from mousesim.components.schedule import BlockSchedule
 from mousesim.components.task import Task
 from mousesim.engine.seeding import seeded
-from mousesim.engine.streams import Streams, stream
+from mousesim.engine.streams import Streams
 from mousesim.scenario import Scenario
 from mousesim.scenario.recipe import plain
-from mousesim.simulation import assembly
+from mousesim.simulation import assembly, drawing
 from mousesim.simulation.checkpoint import Saved, starting_mouse
 from mousesim.simulation.interventions import Experimenter
+from mousesim.support.chance import stream
 from mousesim.support.errors import InputError, suggest
 
 
@@ -51,8 +52,8 @@ class AssembledMouse:
         self._mechanisms: dict[str, Mechanism] = {}
         self.schedules: dict[str, BlockSchedule] = {}
         group = spec.group(group_name)
-        for keys, recipe in group.recipes():
-            part: Any = assembly.draw(spec, group, number, keys, recipe)
+        part: Any
+        for keys, part in drawing.make(spec, group, number, dict(group.recipes())):
             if keys[0] == "protocol":
                 self.schedules[str(keys[1])] = part
             else:

@@ -16,14 +16,8 @@ from mousesim.components.schedule import BlockSchedule
 from mousesim.components.task import ROLES
 from mousesim.engine.loop import Rig
 from mousesim.engine.recorder import template
-from mousesim.engine.seeding import seeded
-from mousesim.engine.streams import stream
 from mousesim.scenario import Group, Scenario
 from mousesim.scenario.document import Keys
-from mousesim.scenario.fields import Problems
-from mousesim.scenario.migration import former_keys
-from mousesim.scenario.recipe import Recipe
-from mousesim.simulation.checkpoint import starting_mouse
 from mousesim.support.errors import InputError, suggest
 
 MAX_TICKS = 1_000_000
@@ -32,29 +26,6 @@ _KEYS = "mouse", "group", "phase", "session", "trial", "intervention"
 
 def mouse_name(group: str, number: int) -> str:
     return f"{group}-{number:03d}"
-
-
-def draw_value(scenario: Scenario, group: Group, number: int, keys: Keys, law: Any) -> Any:
-    """One mouse's value of a parameter: inherited, or drawn from the parameter's stream."""
-    if (saved := starting_mouse(group, number)) and (value := saved.parameter(keys)) is not None:
-        return value
-    mouse = scenario.seed, group.name, number
-    return law.draw(
-        stream(*mouse, "draw", *former_keys(keys)).random(),
-        lambda count: stream(*mouse, "traits").standard_normal(count),
-    )
-
-
-def draw(scenario: Scenario, group: Group, number: int, keys: Keys, recipe: Recipe) -> Component:
-    """One mouse's component, with its parameters drawn."""
-    try:
-        with seeded([recipe.cls], scenario.seed, group.name, number, "make", *keys):
-            return recipe.make(lambda at, law: draw_value(scenario, group, number, keys + at, law))
-    except Problems as found:
-        who = f"as drawn for {mouse_name(group.name, number)}"
-        raise group_error(
-            scenario, group, [((*keys, *at), f"{text}, {who}") for at, text in found.problems]
-        ) from None
 
 
 def group_error(

@@ -1,19 +1,22 @@
 """A scenario's mice, as a Mesa model."""
 
+from __future__ import annotations
+
 import inspect
 import traceback
 from typing import Any
 
 import mesa
 import numpy as np
-import pandas as pd
 
-from mousesim.engine.driver import Engine, EngineName
-from mousesim.engine.streams import stream
+from mousesim.engine.driver import Engine
 from mousesim.scenario import DEFAULT, Source, load_scenario
 from mousesim.simulation.log import TRIALS, frame
 from mousesim.simulation.mouse import Mouse
+from mousesim.support.chance import stream
 from mousesim.support.errors import InputError
+from mousesim.support.lazy import pd
+from mousesim.support.options import EngineName
 
 
 def _seed_from(rng: Any) -> Any:
@@ -73,7 +76,7 @@ class Cohort(mesa.Model):
         self.running = not all(mouse.finished for mouse in self.mice)
         self.datacollector.collect(self)
 
-    def run(self) -> "Cohort":
+    def run(self) -> Cohort:
         """Run the rest of the protocol."""
         self.run_model()
         return self

@@ -9,11 +9,11 @@ import pandas as pd
 
 from mousesim.components.base import Component, is_a
 from mousesim.components.policy import NetworkPolicy
-from mousesim.engine.driver import EngineName
 from mousesim.scenario import Source, load_scenario
 from mousesim.scenario.model import BASES
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
+from mousesim.support.options import EngineName
 
 
 def check_component(

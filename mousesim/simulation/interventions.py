@@ -12,12 +12,12 @@ from mousesim.components.base import Component, Declared, parameters_of
 from mousesim.components.mechanism import Mechanism
 from mousesim.engine.changes import Setting
 from mousesim.engine.recorder import template
-from mousesim.engine.streams import stream
 from mousesim.scenario import Scenario
 from mousesim.scenario.document import leaves
 from mousesim.scenario.fields import describe
 from mousesim.scenario.selection import Intervention
 from mousesim.simulation import assembly
+from mousesim.support.chance import stream
 from mousesim.support.errors import suggest
 
 Parts = Mapping[str, Component]

@@ -1,11 +1,14 @@
 """Where a mouse's rows go: the trials table, and a table for each recording."""
 
+from __future__ import annotations
+
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
+
+from mousesim.support.columns import column, repeated
+from mousesim.support.lazy import pa, pd
 
 TRIALS = "/trials"
 """The trials table's name in a log. No recording can have it."""
@@ -25,18 +28,13 @@ class Rows(NamedTuple):
 
 def to_arrow(parts: list[Rows]) -> pa.Table:
     """One table. A variable that is an array becomes a column of flat lists."""
-    source = np.repeat(np.arange(len(parts), dtype=np.int32), [part.count() for part in parts])
-    table: dict[str, Any] = {
-        label: pa.array([getattr(part, label) for part in parts]).take(source)
+    counts = [part.count() for part in parts]
+    table = {
+        label: repeated([getattr(part, label) for part in parts], counts)
         for label in ("mouse", "group", "phase")
     }
     for name in parts[0].columns:
-        values = np.concatenate([part.columns[name] for part in parts])
-        if values.ndim == 1:
-            table[name] = values
-        else:
-            offsets = np.arange(len(values) + 1) * int(np.prod(values.shape[1:]))
-            table[name] = pa.LargeListArray.from_arrays(offsets, values.ravel())
+        table[name] = column(np.concatenate([part.columns[name] for part in parts]))
     return pa.table(table)
 
 

@@ -1,7 +1,8 @@
 """Logistic regression."""
 
 import numpy as np
-from scipy import special
+
+from mousesim.support.lazy import special
 
 
 def fit_logistic(

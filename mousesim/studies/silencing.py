@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mousesim.engine.streams import stream
 from mousesim.paradigms.joystick.measures import ALL, BEST, HALF, KINDS, all_units
 from mousesim.runs.folder import Run
 from mousesim.simulation import checkpoint
 from mousesim.simulation.mouse import Mouse
 from mousesim.support import layout
+from mousesim.support.chance import stream
 from mousesim.support.errors import InputError
 
 TRIALS = 400

@@ -21,7 +21,7 @@ from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Overrides, Scenario, Source, load_scenario
 from mousesim.scenario.recipe import plain
 from mousesim.simulation import log
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 from mousesim.stats import conditions
 from mousesim.stats.measures import main_measures
 from mousesim.stats.points import Point, take_extremes
@@ -107,9 +107,9 @@ class _Job:
         task: Any = spec.cohort[0].task.cls
         summary, engines = Point(task), set[str]()
         for group, number in spec.members():
-            mouse = Mouse(None, spec, group=group.name, number=number, engine=self.engine)
+            mouse = LoneMouse(spec, group.name, number, self.engine)
             mouse.log = judged = _JudgedLog(conditions.judged_phase(mouse.schedules), point, onward)
-            mouse.run().remove()
+            mouse.run()
             summary.add(log.frame([judged], log.TRIALS))
             engines |= mouse.engines_used
         return summary, engines
@@ -171,12 +171,12 @@ def sweep(
     inputs, recordings = set[Path](), dict[str, None]()
     for values in design:  # a bad value stops the sweep now, not halfway
         point = load_scenario(spec, values)
-        check(point, provenance.drawn_parameters(point), quiet=True, few=1)
+        check(point, quiet=True, few=1)
         inputs.update(provenance.data_paths(point))
         recordings |= dict.fromkeys(point.record)
     first = load_scenario(spec, design[0])
     task: Any = first.cohort[0].task.cls
-    check(first, provenance.drawn_parameters(first), job.engine)
+    check(first, job.engine)
     axes = {key: list(dict.fromkeys(str(values[key]) for values in design)) for key in grid or ()}
     settings = {"grid": axes, "ranges": dict(ranges or {}), "points": points}
     settings = plain(settings | {"summaries_only": summaries_only})

@@ -1,5 +1,7 @@
 """Reading files with plain errors, and writing them so that a crash never leaves half of one."""
 
+from __future__ import annotations
+
 import contextlib
 import contextvars
 import hashlib
@@ -11,11 +13,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import pyarrow.parquet as pq
-
 from mousesim.support import layout, ledger, swap
 from mousesim.support.errors import InputError
+from mousesim.support.lazy import pd, pq
 
 PARTIAL = ".*.partial"
 """The pattern of files being written. Parquet readers skip names that start with a dot."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import cli, write
+from helpers import cli, drawn_parameters, write
 from scipy import optimize
 
 import mousesim as ms
@@ -17,7 +17,6 @@ from mousesim.fitting.maximising import Optimum, Search
 from mousesim.fitting.model import Model
 from mousesim.fitting.points import differences
 from mousesim.fitting.subjects import Subject
-from mousesim.runs.provenance import drawn_parameters
 
 PLUGIN = """
 import math

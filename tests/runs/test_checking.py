@@ -101,4 +101,4 @@ def test_few_of_many_mice_are_assembled(monkeypatch):
     ms.validate("paper", {"cohort.*.size": 10_000})
     assert len(made) == 1
     ms.validate("ibl", {"cohort.*.size": 1000})
-    assert len(made) < 250
+    assert 2 < len(made) < 50

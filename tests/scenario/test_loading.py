@@ -6,13 +6,12 @@ import jsonschema
 import numpy as np
 import pytest
 import scipy.stats
-from helpers import LEAKY, small, write
+from helpers import LEAKY, drawn_parameters, small, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 import mousesim as ms
-from mousesim.runs.provenance import drawn_parameters
 from mousesim.scenario import bundled
 
 

@@ -1,13 +1,15 @@
 """How one mouse plays a bandit. Lags go by trial number, and never reach into another session."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mousesim.stats.logistic import fit_logistic
+from mousesim.support.lazy import pd
 
 REVERSAL, HISTORY, LAG, INCOME = (
     "Trials from a reversal",

@@ -1,10 +1,11 @@
 """The two-armed bandit."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from mousesim.components.attention import AlwaysEngaged
@@ -14,6 +15,7 @@ from mousesim.components.task import Task, Trials
 from mousesim.paradigms.bandit import importing, measures
 from mousesim.paradigms.bandit.parts import ExactSensor, NoBelief, TwoPorts
 from mousesim.paradigms.bandit.schedules import RandomReversals
+from mousesim.support.lazy import pd
 
 _SHARES = {
     "rewarded": "Rewarded",

@@ -1,16 +1,18 @@
 """The joystick task of Suhaimi et al. (2022)."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from mousesim.components.base import Link, Outcome, Rng, State
 from mousesim.components.task import Task
 from mousesim.paradigms.joystick.parts import Joystick, PlaceBelief, PlaceSensor
 from mousesim.simulation import assembly
+from mousesim.support.lazy import pd
 
 _MAX_UNITS = 4096
 _MEASURES: dict[str, dict[str, Any]] = {

@@ -1,15 +1,17 @@
 """A cue, and then a reward, whatever the mouse does."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-import pandas as pd
 from pydantic import Field, model_validator
 
 from mousesim.components.base import Outcome, Rng, State
 from mousesim.components.task import Task
 from mousesim.runs.samples import PREDICTION_ERROR
+from mousesim.support.lazy import pd
 
 _LONGEST_WAIT = 10  # times the mean
 

@@ -1,16 +1,18 @@
 """What the wheel task needs of real trials, IBL's names for them, and what must hold."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mousesim.components.needs import HINTS, Format, Need
 from mousesim.importing.checking import MAX_EXCEPTIONS, Checker
 from mousesim.importing.values import MIN_JUDGED
 from mousesim.paradigms.wheel.samples import WHEEL
 from mousesim.support.errors import InputError
+from mousesim.support.lazy import pd
 
 THRESHOLD_RADIANS = 8.75 / 31
 """IBL's wheel, of radius 31 mm, must turn 8.75 mm to make a choice."""

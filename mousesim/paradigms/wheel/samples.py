@@ -1,12 +1,14 @@
 """What a run of the wheel task records for its report, and reading it."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mousesim.runs.samples import PREDICTION_ERROR
 from mousesim.support.layout import SAMPLE
+from mousesim.support.lazy import pd
 
 WHEEL, NETWORK, ERRORS = (SAMPLE + name for name in ("wheel", "network", "errors"))
 WHEEL_VARIABLES = ["plant.position", "plant.bound", "plant.non_decision_time", "task.tick"]

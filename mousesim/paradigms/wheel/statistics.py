@@ -1,11 +1,13 @@
 """The statistics that must be cheap, for sweeps and large runs: one mouse's columns, in order."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
 from mousesim.support.errors import InputError
+from mousesim.support.lazy import pd
 
 Columns = Mapping[str, np.ndarray]
 

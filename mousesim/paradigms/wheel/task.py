@@ -1,11 +1,12 @@
 """The International Brain Laboratory's two-choice task."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from pydantic import AfterValidator, Field
 
 from mousesim.components.base import Declared, Link, Outcome, Rng, State
@@ -15,6 +16,7 @@ from mousesim.paradigms.wheel import fitting, importing, labels, samples, statis
 from mousesim.paradigms.wheel.blocks import Unbiased
 from mousesim.paradigms.wheel.parts import Wheel
 from mousesim.paradigms.wheel.time_constant import fit_switch
+from mousesim.support.lazy import pd
 
 
 def _fraction(contrast: float) -> float:
