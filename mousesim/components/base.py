@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 import sys
 import threading
 import weakref
@@ -77,7 +78,7 @@ def parameters_of(model: BaseModel, nested: bool = False) -> dict[str, Any]:
 
 
 def is_built_in(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] == "mousesim"
+    return cls.__module__.startswith("mousesim.")
 
 
 def declarer(cls: type, name: str) -> type | None:
@@ -193,8 +194,9 @@ class Component(Declared):
     @model_validator(mode="before")
     @classmethod
     def _refuse_state(cls, values: Any) -> Any:
+        others = fields_of(cls, "state", "scratch", "link")
         for name in values if isinstance(values, dict) else ():
-            if name in cls.model_fields and role(cls.model_fields[name]) != "parameter":
+            if name in others:
                 raise ValueError(f"{cls.__name__}.{name} is state, not a parameter")
         return values
 
@@ -256,7 +258,7 @@ def with_rows(array: np.ndarray | None, rows: int, *row: int, dtype: Any = np.fl
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     """Zeros that start on a cache line, where vector loads are fastest."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
+    start = -memory.__array_interface__["data"][0] % 64
     return memory[start : start + size].view(dtype).reshape(shape)

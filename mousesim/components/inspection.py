@@ -14,20 +14,8 @@ from mousesim.components.base import is_built_in
 
 LIBRARIES = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
 
-REFLECTION = frozenset(
-    [
-        "getattr",
-        "setattr",
-        "vars",
-        "__dict__",
-        "attrgetter",
-        "eval",
-        "exec",
-        "parameters",
-        "model_dump",
-        "model_copy",
-    ]
-)
+REFLECTION = {"getattr", "setattr", "vars", "__dict__", "attrgetter", "eval", "exec"}
+REFLECTION |= {"parameters", "model_dump", "model_copy", "deepcopy"}
 """Code that mentions one of these may reach attributes that it does not mention."""
 
 

@@ -1,5 +1,6 @@
 """What sets up the trials of a phase."""
 
+import functools
 from abc import abstractmethod
 from inspect import signature
 from typing import Any, ClassVar
@@ -15,6 +16,7 @@ class BlockSchedule(Component):
     """The task's method that it needs, if any, as in "present(odour, rng)"."""
 
     @classmethod
+    @functools.lru_cache(maxsize=256)
     def suits(cls, task: type[Task]) -> bool:
         """Whether the task has that method."""
         name, _, arguments = cls.calls.partition("(")

@@ -25,6 +25,7 @@ from numba.core.runtime import _nrt_python
 from mousesim.components.base import Declared, is_fixed
 from mousesim.components.numbers import number_types
 from mousesim.engine.language.kinds import KINDS, PYTHON
+from mousesim.engine.streams import generator_words
 from mousesim.engine.transfer import TAP_DTYPES, Taps, Targets, Variables
 
 
@@ -149,11 +150,8 @@ class Image:
                 return self._array(value, writable=True)
             return Kind("other", "", "an array that is not a plain, contiguous one of numbers"), []
         if isinstance(value, np.random.Generator):
-            bits = value.bit_generator
-            return Kind("generator", "QQQQQ", type(bits)), [
-                *_generator_words(bits.ctypes),
-                id(value),
-            ]
+            kind = Kind("generator", "QQQQQ", type(value.bit_generator))
+            return kind, [*generator_words(value), id(value)]
         if isinstance(value, Declared):
             if id(value) in self._open:
                 return Kind("other", "Q", "a component that links back to this one"), [0]
@@ -282,8 +280,3 @@ def _fits(value: Any) -> bool:
 def can_assign(kind: Kind) -> bool:
     """Whether compiled code can give such an attribute a new value."""
     return kind.form in ("number", "optional", "array") and kind.writable
-
-
-def _generator_words(interface: Any) -> list[Any]:
-    functions = interface.next_uint64, interface.next_uint32, interface.next_double
-    return [interface.state_address, *(ctypes.c_void_p.from_buffer(f).value for f in functions)]

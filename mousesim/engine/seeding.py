@@ -20,6 +20,7 @@ from mousesim.engine.loop import Batch
 from mousesim.engine.streams import Streams
 
 _ENTROPY: Any = np.random.bit_generator  # its `randbits` seeds a generator that is given no seed
+_UNSEEDED = contextlib.nullcontext()
 
 
 def _seed(*path: object) -> None:
@@ -35,12 +36,13 @@ def _for_this_thread(entropy: Callable[[int], int]) -> Callable[[int], int]:
     return lambda bits: (random.getrandbits if threading.get_ident() == thread else entropy)(bits)
 
 
-@contextlib.contextmanager
-def seeded(classes: Collection[type], *path: object) -> Iterator[None]:
+def seeded(classes: Collection[type], *path: object) -> contextlib.AbstractContextManager[None]:
     """Seed them by `path` if any of the classes is a user's, and put them back afterwards."""
-    if all(map(is_built_in, classes)):
-        yield
-        return
+    return _UNSEEDED if all(map(is_built_in, classes)) else _seeded(classes, path)
+
+
+@contextlib.contextmanager
+def _seeded(classes: Collection[type], path: tuple[object, ...]) -> Iterator[None]:
     if "torch" not in sys.modules and any("torch" in imports(cls) for cls in classes):
         with contextlib.suppress(ImportError):
             importlib.import_module("torch")  # a method is about to, too late for it to be seeded

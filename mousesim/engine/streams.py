@@ -1,5 +1,6 @@
 """The generators of the trial loop, which start afresh on every trial."""
 
+import ctypes
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,10 @@ from mousesim.numerics.cache import inlined, kernel
 from mousesim.support.chance import key
 
 NAMES = (*SLOTS, "task", "blocks")
+
+pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
 @intrinsic
@@ -83,6 +88,22 @@ def sfc64_functions(module: Any) -> list[Any]:
     return addresses
 
 
+def generator_words(generator: Rng) -> list[int]:
+    """The addresses in NumPy's `bitgen_t`: the state, and three functions that draw from it."""
+    address = pointer_in(generator.bit_generator.capsule, b"BitGenerator")
+    return [*(ctypes.c_uint64 * 4).from_address(address)]
+
+
+class _Unseeded(np.random.bit_generator.ISpawnableSeedSequence):
+    """For a generator whose state is set before each use. Seeding takes longer than a trial."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> np.ndarray:
+        return np.zeros(n_words, dtype)
+
+    def spawn(self, n_children: int) -> Any:
+        return vars(self).setdefault("parent", np.random.SeedSequence(0)).spawn(n_children)
+
+
 class Streams(Declared):
     """The generators that one mouse's components draw from, restarted on every trial.
 
@@ -106,18 +127,17 @@ class Streams(Declared):
     @classmethod
     def create(cls, mechanisms: Iterable[str] = ()) -> "Streams":
         own, named = (
-            {name: np.random.Generator(np.random.SFC64(0)) for name in names}
+            {name: np.random.Generator(np.random.SFC64(_Unseeded())) for name in names}
             for names in (NAMES, mechanisms)
         )
         keys = np.zeros((len(own) + len(named), 3), np.uint64)
-        streams = cls(**own, named=named, keys=keys, marked=np.zeros((len(named), 5), np.uint64))
-        streams.aim()
-        return streams
+        marked, addresses = np.zeros((len(named), 5), np.uint64), np.zeros(len(keys), np.uintp)
+        return cls(**own, named=named, keys=keys, marked=marked, addresses=addresses)
 
     def aim(self, *phase: str | int) -> None:
-        """Point the streams at the phase with this path."""
+        """Point the streams at the phase with this path. They cannot be used before."""
         rngs = *(getattr(self, name) for name in NAMES), *self.named.values()
-        self.addresses = np.array([g.bit_generator.ctypes.state_address for g in rngs], np.uintp)
+        self.addresses[:] = [generator_words(g)[0] for g in rngs]
         named = (key((*phase, "mechanisms", name), 3) for name in self.named)
         self.keys[:] = np.concatenate([key(phase, 3 * len(NAMES)), *named]).reshape(-1, 3)
 

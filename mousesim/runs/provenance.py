@@ -1,7 +1,6 @@
 """What a run was made from, so that it can be repeated and safely resumed."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -44,17 +43,10 @@ def data_paths(scenario: Scenario) -> list[Path]:
     return sorted({value for value in values if isinstance(value, Path) and value.exists()})
 
 
-def _documents(node: Any) -> Iterator[Path]:
-    for key, place in getattr(node, "places", {}).items():
-        yield place.folder / Path(place.source).name
-        yield from _documents(node[key])
-
-
 def inputs(scenario: Scenario) -> list[Path]:
     """Everything on disk that a scenario is made from: YAML files, plugins and data."""
     code = [p.path.parent / name for p in scenario.plugins if p.path for name in p.files]
-    written = sorted(path for path in set(_documents(scenario._document)) if os.path.isfile(path))
-    return written + code + data_paths(scenario)
+    return scenario.files() + code + data_paths(scenario)
 
 
 def hashes(scenario: Scenario) -> dict[str, dict[str, str]]:

@@ -1,5 +1,6 @@
 """YAML as plain dicts and lists that remember where each entry was written."""
 
+import functools
 import io
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -59,6 +60,13 @@ def locate(value: Any, keys: Iterable[Key]) -> Place | None:
     return place
 
 
+def sources(value: Any) -> Iterator[tuple[str, Path]]:
+    """The source and the folder of every place in a document."""
+    for key, place in getattr(value, "places", {}).items():
+        yield place.source, place.folder
+        yield from sources(value[key])
+
+
 def entry(value: Any, *keys: str) -> Any:
     """What nested mappings hold at these keys, or None."""
     for key in keys:
@@ -104,13 +112,18 @@ def read(path: Path, label: str, example: str = "extends: paper") -> Table:
     return document
 
 
-def parse(text: bytes | str, origin: Place) -> Any:
-    """YAML 1.2 text as a document."""
+@functools.lru_cache(maxsize=16)
+def _composed(text: bytes | str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
-    builder = _Builder(yaml, origin)
+    return yaml.compose(text)
+
+
+def parse(text: bytes | str, origin: Place) -> Any:
+    """YAML 1.2 text as a document."""
+    builder = _Builder(YAML(typ="safe", pure=True), origin)
     try:
-        root = yaml.compose(text)
+        root = _composed(text)
         return None if root is None else builder.build(root, 0)
     except MaxDepthExceededError:
         raise InputError(f"{origin.source}: nested more than {MAX_DEPTH} deep") from None

@@ -1,5 +1,7 @@
 """From a name, file or mapping, with its parents and overrides, to a `Scenario`."""
 
+import functools
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -26,6 +28,11 @@ BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.
 
 def bundled() -> dict[str, Path]:
     """The scenarios that ship with mousesim, by name."""
+    return dict(_bundled())
+
+
+@functools.cache
+def _bundled() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.rglob("*.yaml"))}
 
 
@@ -46,9 +53,26 @@ def load_scenario(
         if value is not None:
             place = Place(f"--{option}", Path.cwd())
             changes.append((path, adopt(value, place), place))
+    if isinstance(source, str) and source in _bundled() and not os.path.isfile(source):
+        shared = _shared(source, _bundled()[source].stat().st_mtime_ns)
+        source = shared.model_copy() if shared else source
+    return _load(source, changes)
+
+
+@functools.lru_cache(maxsize=8)
+def _shared(name: str, version: int) -> Scenario | None:
+    """A bundled scenario that stands alone, so that nothing but its file can change it."""
+    document = read(_bundled()[name], name)
+    return None if document.keys() & {"plugins", "extends"} else _load(name, [])
+
+
+def _load(source: Source, changes: list[Change]) -> Scenario:
     if isinstance(source, Scenario):
         if not changes:
             return source
+        (path, seed, _), *others = changes
+        if path == "seed" and type(seed) is int and seed >= 0 and not others:
+            return source.reseeded(seed)
         document, layers, plugins = source._document, [], list(source.plugins)
     else:
         place, usual = Place("the defaults", Path.cwd()), defaults()

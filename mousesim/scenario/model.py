@@ -1,5 +1,6 @@
 """What a scenario holds, once its files are merged and checked."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -19,7 +20,7 @@ from mousesim.components.base import Component
 from mousesim.components.mechanism import Mechanism
 from mousesim.components.schedule import BlockSchedule
 from mousesim.components.task import Task
-from mousesim.scenario.document import Keys, Table, dump, locate
+from mousesim.scenario.document import Keys, Table, dump, locate, sources
 from mousesim.scenario.fields import Problem, Problems
 from mousesim.scenario.plugins import Plugin
 from mousesim.scenario.recipe import Recipe, plain
@@ -196,6 +197,17 @@ class Scenario(Section):
     @property
     def plugins(self) -> list[Plugin]:
         return self._plugins
+
+    def files(self) -> list[Path]:
+        """The YAML files that its values come from."""
+        paths = {folder / Path(source).name for source, folder in set(sources(self._document))}
+        return sorted(filter(os.path.isfile, paths))
+
+    def reseeded(self, seed: int) -> Self:
+        """With another seed, on which no check depends."""
+        made = self.model_copy(update={"seed": seed})
+        made._document = Table(self._document | {"seed": seed}, self._document.places)
+        return made
 
     def group(self, name: str) -> Group:
         for group in self.cohort:

@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import annotated_types
 from pydantic import BaseModel, ValidationError
 
-from mousesim.components.base import Component, parameters_of, role
+from mousesim.components import inspection
+from mousesim.components.base import Component, is_built_in, parameters_of, role
 from mousesim.components.faults import describe_exception
+from mousesim.components.numbers import number_types
 from mousesim.scenario import migration
 from mousesim.scenario.distributions import ARGUMENTS, EXTRAS, Distribution, is_distribution
 from mousesim.scenario.document import Keys, leaves, locate
@@ -31,6 +34,10 @@ from mousesim.support.files import nearby
 
 Pick = Callable[[Keys, Distribution], Any]
 
+_BOUNDS = annotated_types.Ge, annotated_types.Gt, annotated_types.Le, annotated_types.Lt
+_MAX_PARSED = 1000
+_parsed: dict[tuple[type, str], "Recipe"] = {}
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -47,6 +54,15 @@ class Recipe:
             options = ", ".join(usable(classes, base))
             raise Problems([((), f"needs a type, as in {{type: ...}}; the choices are {options}")])
         component = _find_class(written["type"], base, classes)
+        if not _is_self_contained(component):
+            return cls._parse(component, written)
+        if len(_parsed) >= _MAX_PARSED:
+            _parsed.clear()
+        key = component, repr(written)
+        return _parsed.get(key) or _parsed.setdefault(key, cls._parse(component, written))
+
+    @classmethod
+    def _parse(cls, component: type[Component], written: dict[str, Any]) -> "Recipe":
         problems: list[Problem] = []
         marks: dict[Keys, Mark] = {}
         given = _read(component, written, (), problems, marks)
@@ -72,6 +88,37 @@ class Recipe:
             raise Problems(describe(error, self.cls)) from None
         except Exception as error:
             raise Problems([((), describe_exception(error))]) from error
+
+    @functools.cached_property
+    def takes_any_draw(self) -> bool:
+        """Whether the class asks nothing of drawn numbers but their ranges, which draws keep to."""
+        own = {name for base in inspection.own_bases(self.cls) for name in vars(base)}
+        if _validators(self.cls) != _validators(Component) or own & {"__init__", "model_post_init"}:
+            return False
+        return all(
+            law.kind != "choice"
+            and at[0] in number_types(self.cls)
+            and all(isinstance(r, _BOUNDS) for r in self.cls.model_fields[str(at[0])].metadata)
+            for at, law in self.distributions()
+        )
+
+    @functools.cached_property
+    def can_be_copied(self) -> bool:
+        return _is_self_contained(self.cls) and self.takes_any_draw
+
+    @functools.cached_property
+    def _pattern(self) -> tuple[Component, dict[str, Any]]:
+        made = self.make(lambda keys, law: law.quantile(0.5))
+        return made, {
+            k: v for k, v in vars(made).items() if copy.copy(v) is not v or type(v) is tuple
+        }
+
+    def copied(self, drawn: Mapping[Any, Any]) -> Component:
+        """What `make` gives with these draws, several times as fast, if it `can_be_copied`."""
+        pattern, mutable = self._pattern
+        made = copy.copy(pattern)
+        vars(made).update(copy.deepcopy(mutable) if mutable else (), **drawn)
+        return made
 
     def distributions(self) -> Iterator[tuple[Keys, Distribution]]:
         return iter(self._distributions)
@@ -103,6 +150,19 @@ class Recipe:
             value = value[0] if by_session[keys] else value
             _holder(values, keys)[keys[-1]] = value
         return Recipe(self.cls, values, {k: Mark(by_session=x) for k, x in by_session.items() if x})
+
+
+@functools.lru_cache(maxsize=256)
+def _is_self_contained(cls: type[Component]) -> bool:
+    """Whether the same text always makes the same recipe: no user's code, file or object."""
+    fields = cls.declared("parameter").values()
+    held = [annotation for field in fields for annotation in annotations_in(field.annotation)]
+    return is_built_in(cls) and Path not in held and Any not in held
+
+
+def _validators(cls: Any) -> set[str]:
+    own = cls.__pydantic_decorators__
+    return {*own.field_validators, *own.model_validators, *own.validators, *own.root_validators}
 
 
 def _holder(values: Any, keys: Keys) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mousesim.components import SLOTS, Attention, Belief, LearningRule, Plant, Policy, Sensor
-from mousesim.components.base import Component
+from mousesim.components.base import Component, is_built_in
 from mousesim.components.faults import check_classes
 from mousesim.components.mechanism import Mechanism
 from mousesim.components.schedule import BlockSchedule
@@ -31,6 +31,20 @@ class Planned(NamedTuple):
     phase: str
     number: int
     trials: int
+
+
+class _Unopened:
+    """A stream that is made when it is first drawn from. Most built-in classes never draw."""
+
+    def __init__(self, path: tuple[str | int, ...]) -> None:
+        self.path = path
+
+    @functools.cached_property
+    def rng(self) -> np.random.Generator:
+        return stream(*self.path)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.rng, name)
 
 
 class AssembledMouse:
@@ -91,8 +105,10 @@ class AssembledMouse:
 
     def _set_up(self, part: Component, *place: str) -> None:
         path: tuple[str | int, ...] = self.spec.seed, self.group, self.number, "setup", *place
-        with seeded([type(part)], *path):
-            assembly.call(part.setup, stream(*path))
+        if type(part).setup is not Component.setup:
+            rng: Any = _Unopened(path) if is_built_in(type(part)) else stream(*path)
+            with seeded([type(part)], *path):
+                assembly.call(part.setup, rng)
 
     def _bear(self, slot: str, stand_in: Component) -> None:
         """Set up a stand-in for one component, as that one was set up."""
@@ -134,7 +150,7 @@ class AssembledMouse:
 
         None removes a mechanism.
         """
-        before = vars(self).get("_mechanisms", {})
+        before = self.__dict__.get("_mechanisms", {})
         base = Task if name == "task" else SLOTS.get(name)
         if not base and name not in before:
             if isinstance(value, Mechanism):

@@ -5,12 +5,9 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import annotated_types
 import numpy as np
 
-from mousesim.components import inspection
 from mousesim.components.base import Component, parameters_of
-from mousesim.components.numbers import number_types
 from mousesim.engine.seeding import seeded
 from mousesim.scenario import Group, Scenario
 from mousesim.scenario.distributions import Distribution
@@ -23,7 +20,6 @@ from mousesim.simulation.checkpoint import starting_mouse
 from mousesim.support.chance import first_uniforms, stream
 
 _NEIGHBOURS, _AT_ONCE = 32, 2048  # mice that are drawn along with one, and for a table
-_BOUNDS = annotated_types.Ge, annotated_types.Gt, annotated_types.Le, annotated_types.Lt
 
 
 @dataclass(frozen=True)
@@ -56,8 +52,9 @@ def _values(seed: int, group: str, own: _Laws, numbers: range) -> dict[Keys, lis
 
 def drawn_for(scenario: Scenario, group: Group, number: int) -> dict[Keys, Any]:
     """One mouse's value of each parameter that has a distribution: inherited, or drawn."""
-    first = number - (number - 1) % _NEIGHBOURS
-    numbers = range(first, min(first + _NEIGHBOURS, max(group.size, number) + 1))
+    first = max(number - (number - 2) % _NEIGHBOURS, 1)  # the first mouse is often the only one
+    last = min(first + _NEIGHBOURS - 1, max(group.size, number)) if first > 1 else 1
+    numbers = range(first, last + 1)
     values = _values(scenario.seed, group.name, _Laws.of(group), numbers)
     saved = starting_mouse(group, number)
     inherited = {keys: saved.parameter(keys) for keys in values} if saved else {}
@@ -71,6 +68,9 @@ def make(
     """One mouse's components, of these recipes of its group."""
     drawn = drawn_for(scenario, group, number)
     for keys, recipe in recipes.items():
+        if recipe.can_be_copied and not group.start_from:
+            yield keys, recipe.copied({at[0]: drawn[keys + at] for at, _ in recipe.distributions()})
+            continue
         try:
             with seeded([recipe.cls], scenario.seed, group.name, number, "make", *keys):
                 made = recipe.make(lambda at, law: drawn[keys + at])  # noqa: B023
@@ -79,25 +79,6 @@ def make(
             problems = [((*keys, *at), f"{text}, {who}") for at, text in found.problems]
             raise group_error(scenario, group, problems) from None
         yield keys, made
-
-
-def _validators(cls: Any) -> set[str]:
-    own = cls.__pydantic_decorators__
-    return {*own.field_validators, *own.model_validators, *own.validators, *own.root_validators}
-
-
-def _takes_any_draw(recipe: Recipe) -> bool:
-    """Whether its class asks nothing of the drawn numbers but their ranges, which draws keep to."""
-    cls = recipe.cls
-    hooks = {name for base in inspection.own_bases(cls) for name in vars(base)}
-    if _validators(cls) != _validators(Component) or hooks & {"__init__", "model_post_init"}:
-        return False
-    return all(
-        law.kind != "choice"
-        and at[0] in number_types(cls)
-        and all(isinstance(rule, _BOUNDS) for rule in cls.model_fields[str(at[0])].metadata)
-        for at, law in recipe.distributions()
-    )
 
 
 def drawn_in(
@@ -110,7 +91,7 @@ def drawn_in(
     made = {
         keys: recipe
         for keys, recipe in group.recipes()
-        if any(recipe.distributions()) and (group.start_from or not _takes_any_draw(recipe))
+        if any(recipe.distributions()) and (group.start_from or not recipe.takes_any_draw)
     }
     tried = {keys + at for keys, recipe in made.items() for at, _ in recipe.distributions()}
     laws = _Laws.of(group, lambda keys: names is None or keys[-1] in names or keys in tried)

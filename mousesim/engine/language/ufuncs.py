@@ -22,6 +22,7 @@ from mousesim.engine.language.kinds import (
 )
 from mousesim.engine.language.scalars import apply, c_power, compare, convert, family
 from mousesim.engine.language.views import MISMATCH, View, is_array, is_row_major
+from mousesim.engine.streams import pointer_in
 
 _CLIP = np._core.umath.clip  # type: ignore[attr-defined]
 _OPERATORS = {
@@ -70,9 +71,6 @@ _INSTRUCTIONS: dict[Any, dict[str, str]] = {  # where one instruction is all tha
 _BUFFER = 8192  # some versions of NumPy add up a longer array in pieces
 _WORDS = ((int,), (np.int64,))
 _BYTES = cgutils.voidptr_t
-_pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
 
 
 @functools.cache
@@ -87,7 +85,7 @@ def _loop(name: str) -> Any:
 
 @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
 def _find_loop(name: bytes) -> Any:
-    return _pointer_in(_loop(name.decode()), b"numpy_1.24_ufunc_call_info")
+    return pointer_in(_loop(name.decode()), b"numpy_1.24_ufunc_call_info")
 
 
 binding.add_symbol("mousesim_find_loop", ctypes.cast(_find_loop, ctypes.c_void_p).value)
