@@ -77,8 +77,9 @@ def parameters_of(model: BaseModel, nested: bool = False) -> dict[str, Any]:
     return values | {name: parameters_of(values[name], True) for name in inner}
 
 
-def is_built_in(cls: type) -> bool:
-    return cls.__module__.startswith("mousesim.")
+def is_built_in(cls: Any) -> bool:
+    """Whether a class or a function is mousesim's own."""
+    return str(cls.__module__).startswith("mousesim.")
 
 
 def declarer(cls: type, name: str) -> type | None:

@@ -1,5 +1,6 @@
 """Beliefs accumulate evidence, and are all that the policy sees."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +23,17 @@ class Belief(Component):
     @abstractmethod
     def inputs(self, engaged: bool) -> Sequence[float] | np.ndarray:
         """The policy's inputs: a tuple or array of numbers, always of the same length."""
+
+    def _copy_inputs(self, engaged: bool, inputs: np.ndarray) -> bool:
+        """False if they are not as many finite numbers as there is room for."""
+        values = self.inputs(engaged)
+        if len(values) != len(inputs):
+            return False
+        inputs[:] = values
+        finite = True
+        for value in values:
+            finite &= math.isfinite(value)
+        return finite
 
 
 class KalmanBelief(Belief):

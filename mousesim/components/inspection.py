@@ -117,7 +117,7 @@ def functions(cls: type, only: Collection[str] | None = None) -> list[types.Func
             if (
                 inspect.isfunction(helper)
                 and helper not in found
-                and not is_built_in(helper)  # type: ignore[arg-type]
+                and not is_built_in(helper)
                 and not helper.__code__.co_filename.startswith(LIBRARIES)
             ):
                 found.append(helper)

@@ -1,196 +1,195 @@
-"""The compiled engine: one machine-code function for each composition of classes."""
+"""The compiled engine: runs an object's `run` as machine code, with any hooks that need Python."""
 
-import inspect
-import operator
-import warnings
-from collections.abc import Iterator
-from typing import Any
+import contextlib
+import ctypes
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Protocol, TypeVar
 
-import numba
 from numba.core.compiler_lock import global_compiler_lock
-from numpy.random import SFC64
-from pydantic import BaseModel
 
-from mousesim.components.base import Declared
-from mousesim.engine.explaining import explain
-from mousesim.engine.language import pipeline
-from mousesim.engine.linking import connect
-from mousesim.engine.memory import Image, Shape, can_assign
-from mousesim.engine.objects import Attribute, Member, ObjectType, numba_type, viewer
-from mousesim.engine.rewrite import inherited
-from mousesim.engine.translate import MISSING, Translator
-from mousesim.numerics.cache import ContentCache, digest
+from mousesim.components.base import GLOBAL_GENERATORS, Declared
+from mousesim.engine import bridges, seeding
+from mousesim.engine.hooks import Call, Row
+from mousesim.engine.language import boxes, findings
+from mousesim.engine.language.findings import Surprise
+from mousesim.engine.layouts import CALLERS
+from mousesim.engine.memory import Image, Shape
+from mousesim.engine.programs import program_for
+from mousesim.engine.streams import Streams
 from mousesim.support.errors import CompileError
 
-_MAX_PROGRAMS = 64
-_programs: dict[Shape, "Program"] = {}
+Result = TypeVar("Result")
 
 
-def _shapes(shape: Shape) -> Iterator[Shape]:
-    yield shape
-    for _, kind in shape.kinds:
-        if kind.form == "object":
-            yield from _shapes(kind.detail)
+class Judge(Protocol):
+    """Decides what becomes of hooks that run in Python."""
 
+    demoted: Mapping[str, str]
 
-def _bases(cls: type) -> list[type]:
-    return [base for base in cls.__mro__ if base not in BaseModel.__mro__]
-
-
-def code_hash(cls: type) -> str:
-    """A hash of a class's methods, with the helpers and constants that they read."""
-    translator = Translator({cls.__module__.partition(".")[0]})
-    members = [(name, m) for base in _bases(cls) for name, m in vars(base).items()]
-    return digest(
-        [(name, translator.function(m).key) for name, m in members if inspect.isfunction(m)]
-    )
-
-
-class Program:
-    """The `run` method of one shape of object, compiled, or the reason why it cannot be."""
-
-    def __init__(self, shape: Shape) -> None:
-        classes = list(dict.fromkeys(part.cls for part in _shapes(shape)))
-        bases = list(dict.fromkeys(base for cls in classes for base in _bases(cls)))
-        self.translator = Translator({base.__module__.partition(".")[0] for base in bases})
-        for base in bases:
-            self._watch(base)
-        self._members: dict[type, dict[str, tuple[Member, str]]] = {cls: {} for cls in classes}
-        self._reach()
-        self.problem: str | None = None
-        self.entry = self._compile(self._type(shape))
-
-    def _watch(self, cls: type) -> None:
-        now, before = vars(cls).values(), tuple(vars(cls).values())
-        self.translator.checks.append(
-            lambda: len(now) == len(before) and all(map(operator.is_, now, before))
-        )
-
-    def _reach(self) -> None:
-        """Translate every member, of any of the classes, whose name the code so far uses."""
-        seen: set[str] = set()
-        while names := (self.translator.read | {"run"}) - seen:
-            seen |= names
-            for cls, members in self._members.items():
-                for name in sorted(names):
-                    if found := self._member(cls, name):
-                        members[name] = found
-
-    def _member(self, cls: type, name: str) -> tuple[Member, str] | None:
-        plain, bases = name.partition("@")[0], _bases(cls)
-        if plain != name:
-            after = [i for i, base in enumerate(bases) if inherited(plain, base) == name]
-            bases = bases[after[0] + 1 :] if after else []
-        value = next((vars(base)[plain] for base in bases if plain in vars(base)), MISSING)
-        if isinstance(value, property) and value.fget:
-            form, item = "property", self.translator.function(value.fget)
-        elif isinstance(value, staticmethod):
-            form, item = "static", self.translator.value(value.__func__, ())
-        elif inspect.isfunction(value) or isinstance(value, classmethod):
-            form, item = "method", self.translator.function(getattr(value, "__func__", value))
-        elif value is not MISSING:
-            form, item = "constant", self.translator.value(value, ())
-        else:
-            return None
-        return None if item.value is MISSING else (Member(form, item.value), item.key)
-
-    def _type(self, shape: Shape) -> ObjectType:
-        attributes = {
-            name: Attribute(
-                kind,
-                word,
-                self._type(kind.detail) if kind.form == "object" else numba_type(kind),
-                kind.targeted or (can_assign(kind) and name in self.translator.assigned),
-            )
-            for name, kind, word in shape.offsets()
-            if kind.form != "text" or name in self.translator.read  # or each would compile anew
-        }
-        members = self._members[shape.cls]
-        key = digest(
-            [
-                (
-                    name,
-                    a.word,
-                    str(a.type),
-                    a.assigned,
-                    a.kind._replace(detail=None),
-                    a.kind.detail is SFC64,
-                )
-                for name, a in attributes.items()
-            ],
-            sorted((name, member.form, key) for name, (member, key) in members.items()),
-        )
-        label = shape.cls.__name__
-        return ObjectType(
-            f"{label}#{key}", label, attributes, {k: v[0] for k, v in members.items()}
-        )
-
-    def _compile(self, root: ObjectType) -> Any:
-        view = viewer(root)
-
-        def entry(address: int) -> None:
-            view(address).run()
-
-        entry.__qualname__ = f"entry_{digest(root.name)}"
-        dispatcher = numba.njit(
-            entry, pipeline_class=pipeline.WholePipeline, no_cfunc_wrapper=True, nogil=True
-        )
-        dispatcher._cache = ContentCache(root.name)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", numba.NumbaWarning)
-            pipeline.failures.clear()
-            try:
-                compiled = dispatcher.compile((numba.types.uintp,))
-            except Exception:
-                if not pipeline.failures:
-                    raise
-                self.problem = explain()
-                for translation in filter(None, self.translator.functions.values()):
-                    translation.value._compiler._failed_cache.clear()  # so the next can explain too
-                return None
-        # The machine code points at Python objects that only this result keeps alive.
-        (self._result,) = dispatcher.overloads.values()
-        connect(self._result)
-        return compiled
-
-
-def program_for(image: Image) -> Program:
-    """Up-to-date compiled code for the image's root. Raises `CompileError` if there is none."""
-    with global_compiler_lock:  # a Dask worker runs mice in several threads
-        program = _programs.get(image.shape)
-        if program is None or not program.translator.is_current():
-            if len(_programs) >= _MAX_PROGRAMS:
-                del _programs[next(iter(_programs))]
-            program = _programs[image.shape] = Program(image.shape)
-    if program.problem:
-        raise CompileError(program.problem)
-    return program
+    def allow(self, reason: str) -> None: ...
 
 
 class Stopped(Exception):
-    """Compiled code stopped. `reached` holds the root's attributes as they were at that moment."""
+    """Compiled code stopped in this `hook`, if any. `reached` holds the root's attributes then."""
 
-    def __init__(self, cause: Exception, reached: dict[str, Any]) -> None:
+    def __init__(self, cause: Exception, reached: dict[str, Any], hook: str | None) -> None:
         super().__init__(str(cause))
-        self.reached = reached
+        self.reached, self.hook = reached, hook
 
 
-def run_compiled(root: Declared) -> None:
+class Linked:
+    """An object, laid out and joined to its program. Raises `CompileError` if it has none.
+
+    With `streams`, Python's global generators start afresh on each trial of theirs.
+    """
+
+    def __init__(self, root: Declared, judge: Judge | None, streams: Streams | None = None) -> None:
+        self.image, self.streams = Image(root), streams
+        self._rows: list[tuple[Any, str]] = []
+        self._alive: list[Any] = []
+        with global_compiler_lock:  # a Dask worker runs mice in several threads
+            self.program = program = program_for(self.image, judge.demoted if judge else {})
+            self.entry, self.notices = program.entry, program.notices
+            self._found, self._seeds = program.found(), program.seeds
+            self._shared = bridges.Shared(self.image, program.layouts)
+            self._bind()
+        for reason in self.notices:
+            if judge is None:
+                raise CompileError(reason)
+            judge.allow(reason)
+
+    def _address(self, owner: Declared) -> int:
+        return ctypes.addressof(self.image.objects[id(owner)][2])
+
+    def _bind(self) -> None:
+        """Give each of a user's objects its table of hooks."""
+        program, tables = self.program, dict[int, dict[int, list[Any]]]()
+        self.locked = self.image.saves_in_python
+        for shape, call, unit in program.units:
+            self.locked |= unit.in_python and unit.problem != ""
+            for owner in self.image.views[shape].values():
+                function = None if unit.problem is None else self._bridge(owner, shape, call)
+                name = f"{shape.cls.__name__}.{CALLERS.get(call.name, call.name)}"
+                row = (call.number(), unit.address, id(function), 0), name
+                tables.setdefault(id(owner), {}).setdefault(call.slot, []).append(row)
+                self._alive.append(function)
+        for key, slots in tables.items():
+            table = (ctypes.c_int64 * (max(slots) + 1))()
+            for slot, rows in slots.items():
+                made = (Row * len(rows))(*(words for words, _ in rows))
+                table[slot] = ctypes.addressof(made)
+                self._rows += zip(made, (name for _, name in rows), strict=True)
+            self.image.objects[key][2][0] = ctypes.addressof(table)
+            self._alive.append(table)
+
+    def _bridge(self, owner: Declared, shape: Shape, call: Call) -> Callable[..., Any]:
+        method = self.program.layouts.methods[shape.cls][call.name]
+        function = functools.partial(method.function, owner)
+        if method.form == "static":
+            function = method.function
+        objects = {
+            place: {
+                self._address(other): other
+                for other, own, _ in self.image.objects.values()
+                if any(own.cls is alike.cls for alike in self.program.shapes[kind])
+            }
+            for place, kind in enumerate(call.arguments)
+            if isinstance(kind, str)
+        }
+        owners = [owner, *(other for found in objects.values() for other in found.values())]
+        before = self._seeder() if self.streams else None
+        return bridges.bridge(self._shared, owners, call.name, function, objects, before)
+
+    def _seeder(self) -> Callable[[], None]:
+        """Seeding takes longer than a trial, so it waits until some hook is seen to draw."""
+        streams: Any = self.streams
+        _, shape, memory = self.image.objects[id(streams)]
+        word = next(word for name, _, word in shape.offsets() if name == "place")
+        calls = 0
+
+        def seed() -> None:
+            if memory[word] != self._seeded_at:
+                self._seeded_at = memory[word]
+                seeding.seed_trial(streams, self._seeded_at)
+
+        def watch() -> None:
+            nonlocal calls
+            if (calls := calls + 1) in (2, 64, 2048):
+                self._require_no_draws()
+
+        return seed if self._seeds else watch
+
+    def _require_no_draws(self) -> None:
+        if self.streams and not self._seeds and seeding.global_state() != self._untouched:
+            self.program.seeds = True
+            raise Surprise
+
+    @contextlib.contextmanager
+    def _with_python(self, seed: tuple[int, ...]) -> Iterator[None]:
+        classes = self.program.layouts.classes if self.notices else ()
+        with GLOBAL_GENERATORS, seeding.seeded(classes, *seed):
+            self._seeded_at, self._untouched = -1, self.notices and seeding.global_state()
+            boxes.lenders.append(self.image.lend)
+            try:
+                yield
+            except Exception:  # which a draw without the trial's seed may have caused
+                if self.notices:
+                    self._require_no_draws()
+                raise
+            finally:
+                boxes.lenders.pop()
+                del boxes.pool[boxes.SPARE :]
+            if self.notices:
+                self._require_no_draws()
+
+    def run(self, *seed: int) -> None:
+        """After any exception, the objects must be put back and laid out anew."""
+        try:
+            with self._with_python(seed) if self.locked else contextlib.nullcontext():
+                self.entry(self.image.address, self.locked)
+        except Surprise as surprise:
+            if self.program.found() == self._found:  # no type that compiled code has covers it
+                findings.found.update(dict.fromkeys(surprise.args))
+            raise
+        except bridges.Unshareable as error:
+            self.program.problem = str(error)
+            raise Surprise from None
+
+    def failed_hook(self) -> str | None:
+        return next((name for row, name in self._rows if row[3]), None)
+
+
+def until_settled(work: Callable[[], Result]) -> Result:
+    """`work()`, begun again after each `Surprise`. Each teaches something, so they end."""
+    while True:
+        with contextlib.suppress(Surprise):
+            return work()
+
+
+def run_compiled(
+    root: Declared, judge: Judge | None = None, streams: Streams | None = None
+) -> Linked:
     """`root.run()`, compiled. If it stops, the objects are put back as they were.
 
-    Random generators are not put back, since the trial loop restarts them.
+    Without a `judge`, a hook that cannot compile is a `CompileError`. The mouse's own generators
+    are not put back, since the trial loop restarts them.
     """
-    image = Image(root)
-    program = program_for(image)
-    put_back = image.keep()
-    try:
+
+    def attempt() -> Linked:
+        linked = Linked(root, judge, streams)
+        memento = linked.image.keep()
         try:
-            program.entry(image.address)
-        finally:
-            image.read_back(program.translator.assigned)
-    except BaseException as error:
-        reached = vars(root).copy()
-        put_back()
-        if isinstance(error, Exception):
-            raise Stopped(error, reached) from error
-        raise
+            try:
+                linked.run()
+            finally:
+                linked.image.read_back(linked.program.assigned)
+        except BaseException as error:
+            reached = vars(root).copy()
+            memento.restore()
+            if isinstance(error, Exception):
+                raise Stopped(error, reached, linked.failed_hook()) from error
+            raise
+        return linked
+
+    return until_settled(attempt)

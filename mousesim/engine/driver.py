@@ -1,5 +1,6 @@
 """Chooses an engine for some trials, and says who is at fault when a trial fails."""
 
+import collections
 import logging
 import traceback
 from typing import Any, get_args
@@ -8,31 +9,47 @@ import numpy as np
 
 from mousesim.components.faults import describe_exception
 from mousesim.components.mechanism import Mechanism
-from mousesim.engine.compiled import Stopped, program_for, run_compiled
+from mousesim.engine.compiled import Linked, Stopped, run_compiled
 from mousesim.engine.loop import Batch
-from mousesim.engine.memory import Image
 from mousesim.engine.seeding import seeded_trials
 from mousesim.engine.stacking import BadValue
 from mousesim.support.errors import CompileError, InputError, SimulationError
 from mousesim.support.options import EngineName
 
 _TICKS_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so it returns this often
+_STREAK, _SOON = 8, 200  # so many stops, each within so many trials, and a hook is left to Python
 logger = logging.getLogger("mousesim")
 
 
 class Engine:
-    """Runs trials compiled or in Python. It announces each fallback once."""
+    """Runs trials compiled or in Python. It announces once whatever falls back to Python."""
 
     def __init__(self, name: EngineName = "auto") -> None:
         if name not in get_args(EngineName):
             raise InputError(f"the engine is auto, compiled or python, not {name!r}")
         self.name = name
         self.fallbacks: list[str] = []
+        self.demoted: dict[str, str] = {}  # the hooks that hand back too many trials, and why
+        self._streak = collections.Counter[str]()
 
     def fall_back(self, error: CompileError) -> None:
         if self.name == "compiled":
             raise error
         self._announce(str(error), "Running in Python, which is far slower")
+
+    def allow(self, reason: str) -> None:
+        """A hook is to run in Python."""
+        if self.name == "compiled":
+            raise CompileError(reason)
+        self._announce(reason, "That hook alone runs in Python")
+
+    def _count(self, stop: Stopped) -> None:
+        """A trial that is run again costs as much as some thousand calls of a hook in Python."""
+        if stop.hook and self.name == "auto":
+            soon = stop.reached["row"] < _SOON
+            self._streak[stop.hook] = 1 + self._streak[stop.hook] * soon
+            if self._streak[stop.hook] > _STREAK:
+                self.demoted[stop.hook] = f"{stop}, on many trials"
 
     def _announce(self, reason: str, remedy: str) -> None:
         if reason not in self.fallbacks:
@@ -43,7 +60,7 @@ class Engine:
         """Compile now what `run` will need."""
         try:
             if self.name != "python":
-                program_for(Image(batch))
+                Linked(batch, self)
         except CompileError as error:
             self.fall_back(error)
 
@@ -52,8 +69,7 @@ class Engine:
         budget, handed_back = _TICKS_PER_CALL // 100, None
         try:
             if self.name != "python":
-                _run_until_stopped(batch)
-                return "compiled"
+                return "mixed" if self._run_until_stopped(batch).notices else "compiled"
         except CompileError as error:
             self.fall_back(error)
         except Stopped as stop:
@@ -71,17 +87,17 @@ class Engine:
             self._announce(handed_back, "Such trials run in Python, which is far slower")
         return "python"
 
-
-def _run_until_stopped(batch: Batch) -> None:
-    """Run compiled, up to any trial that needs Python. Raises `Stopped` if that is the first."""
-    batch.tick_budget = _TICKS_PER_CALL
-    try:
-        run_compiled(batch)
-    except Stopped as stop:
-        if not stop.reached["row"]:
-            raise
-        batch.trials = batch.trials[: stop.reached["row"]]
-        run_compiled(batch)
+    def _run_until_stopped(self, batch: Batch) -> Linked:
+        """Run compiled, up to any trial that needs Python. Raises `Stopped` if it is the first."""
+        batch.tick_budget = _TICKS_PER_CALL
+        try:
+            return run_compiled(batch, self, batch.rig.streams)
+        except Stopped as stop:
+            self._count(stop)
+            if not stop.reached["row"]:
+                raise
+            batch.trials = batch.trials[: stop.reached["row"]]
+            return run_compiled(batch, self, batch.rig.streams)
 
 
 def _explain(error: Exception, batch: Batch) -> str:

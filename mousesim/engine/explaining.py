@@ -1,15 +1,36 @@
 """Says plainly why a hook does not compile."""
 
+import contextlib
 import linecache
 import re
 import traceback
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from numba.core.errors import NumbaError
 
 from mousesim.engine.language.pipeline import failures
 from mousesim.engine.objects import ObjectType
 
 
-def explain() -> str:
+@contextlib.contextmanager
+def attempt(owner: ObjectType, forget: Callable[[], None]) -> Iterator[list[str]]:
+    """Gives a list, which has the reason if compiling fails within the block."""
+    problems, outer = list[str](), failures[:]
+    failures.clear()
+    try:
+        yield problems
+    except Exception as error:
+        if not (failures or isinstance(error, NumbaError)):
+            raise
+        plain = f"{owner.label} cannot be compiled: {_reason(str(error), owner)}"
+        problems.append(_explain() if failures else plain)
+        forget()
+    finally:
+        failures[:] = outer
+
+
+def _explain() -> str:
     """One line on `failures`: the class, the source line and the reason."""
     function, _, error = failures[0]
     owners = [t for f in failures for t in f.argument_types[:1] if isinstance(t, ObjectType)]
@@ -33,6 +54,11 @@ def _reason(text: str, owner: ObjectType | None) -> str:
     if found := re.search(r"Unknown attribute '(\w+)(?:@\w+)?' of type (\w+)#", text):
         attribute = owner.attributes.get(found[1]) if owner and owner.label == found[2] else None
         problem = f"holds {attribute.kind.detail}" if attribute else "is not declared"
+        if attribute and attribute.kind.form == "kept":
+            problem = (
+                "holds what compiled code cannot use; keep numbers, texts, arrays and plain "
+                "tuples, in lists, deques and dicts whose items are alike"
+            )
         return f"{found[2]}.{found[1]} {problem}"
     if found := re.search(r"Untyped global name '(\w+)'", text):
         return f"compiled code cannot use {found[1]}"

@@ -6,8 +6,9 @@ import numpy as np
 
 from mousesim import numerics
 from mousesim.components.base import Declared, Scratch
-from mousesim.engine.compiled import program_for
+from mousesim.engine.compiled import Linked
 from mousesim.engine.driver import Engine
+from mousesim.engine.language.findings import Surprise
 from mousesim.engine.loop import Rig
 from mousesim.engine.memory import Image
 from mousesim.engine.rewinding import Snapshot
@@ -121,26 +122,39 @@ class Passes:
 
     def _lay_out(self) -> None:
         self.snapshot.reserve()
-        self.image, self.program = Image(self.root), None
-        self.put_back = self.image.keep()
+        self.linked = None
         try:
-            self.program = None if self.engine.name == "python" else program_for(self.image)
+            if self.engine.name != "python":
+                linked = Linked(self.root, self.engine)
+                self.linked, self.memento = linked, linked.image.keep(but=self.root)
         except CompileError as error:
             self.engine.fall_back(error)
+        if not self.linked:
+            self.memento = Image(self.root, tapped=False).keep(but=self.root, surely=False)
 
     def run(self, *control: int, explained: bool = False) -> None:
-        """If a component raises, the mouse is as it was. Only Python's errors are `explained`."""
-        root = self.root
+        """If a component raises, the mouse is as it was. Only Python's errors are `explained`.
+
+        So it is after a `Surprise`, when the caller should begin again.
+        """
+        root, seed = self.root, [*map(int, control)]
         root.control[:] = control
         try:
-            if self.program and not explained:
-                self.program.entry(self.image.address)
-            else:
-                classes = [*map(type, root.rig.parts.values())]
-                with seeded(classes, *map(int, control)), np.errstate(all="ignore"):
-                    root.run()
-        except Exception:
+            with np.errstate(all="ignore"):
+                if self.linked and not explained:
+                    self.linked.run(*seed)
+                else:
+                    self._run_in_python(seed)
+        except (Exception, Surprise):
             self.row = getattr(root, "row", 0)  # at which it was raised
-            self.put_back()
+            self.memento.restore()
             self._lay_out()
             raise
+
+    def _run_in_python(self, seed: list[int]) -> None:
+        if self.linked:  # its hooks in Python have left their objects in mid-pass
+            self.memento.restore()
+        with seeded([*map(type, self.root.rig.parts.values())], *seed):
+            self.root.run()
+        if self.linked:
+            self._lay_out()

@@ -8,10 +8,23 @@ import types
 from typing import Any
 
 from llvmlite import binding as llvm
+from llvmlite import ir
 from numba.core.codegen import JITCodeLibrary
 
 
-class Fragment(JITCodeLibrary):
+class _Noting(JITCodeLibrary):
+    """Gathers the `notes` that rules leave, on this code and on all that it calls."""
+
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
+        self.notes: set[Any] = set()
+
+    def add_linking_library(self, library: Any) -> None:
+        self.notes |= getattr(library, "notes", set())
+        super().add_linking_library(library)
+
+
+class Fragment(_Noting):
     """The code of a function that is only ever linked into another."""
 
     @property
@@ -30,8 +43,22 @@ class Fragment(JITCodeLibrary):
         return 0
 
 
-class Whole(JITCodeLibrary):
-    """The code of the trial loop."""
+class Whole(_Noting):
+    """The code of the trial loop, or of one hook."""
+
+    def serialize_using_object_code(self) -> Any:
+        """Nothing is linked to it, so its bitcode is cut down to the names that it defines."""
+        names = ir.Module()
+        for function in self.get_defined_functions():
+            stub = ir.Function(names, ir.FunctionType(ir.VoidType(), []), function.name)
+            ir.IRBuilder(stub.append_basic_block()).ret_void()
+        for variable in self._final_module.global_variables:
+            if variable.name.startswith("_ZN08NumbaEnv"):
+                ir.GlobalVariable(names, ir.IntType(8), variable.name).initializer = ir.IntType(8)(
+                    0
+                )
+        bitcode = llvm.parse_assembly(str(names)).as_bitcode()
+        return self.name, "object", (self._get_compiled_object(), bitcode)
 
     def _optimize_final_module(self) -> None:
         # The layers are vectorised by hand. The loops that remain run over a few inputs or

@@ -14,7 +14,7 @@ from mousesim.engine.phases import Schedules
 from mousesim.engine.recorder import Recorder
 from mousesim.engine.stacking import BadValue, Stack
 from mousesim.engine.streams import Streams
-from mousesim.engine.transfer import Taps, copy_inputs, copy_taps
+from mousesim.engine.transfer import Taps, copy_taps
 
 STACKS = {
     "mechanisms": "",
@@ -91,7 +91,7 @@ class Rig(Declared):
         self.policy.rest(self.inputs, rng.policy)
 
     def read_belief(self, engaged: bool) -> None:
-        if not copy_inputs(self.belief.inputs(engaged), self.inputs):
+        if not self.belief._copy_inputs(engaged, self.inputs):
             raise BadValue("belief", "inputs gave NaN, infinity or another number of values")
 
     def perceive(self) -> None:

@@ -9,14 +9,19 @@ An object's words are those of its attributes:
     generator   state address; the addresses of its three functions; its own address
     object      its address
     text        nothing, being a constant of the compiled code
+    kept        nothing, since it stays in Python's dict; see `ownership`
+
+A user's object begins with a header: the addresses of its table of hooks and of its two dicts. What
+it inherits comes next, so that the trial loop need not know what else it has.
 
 Arrays stay where NumPy keeps them, so only numbers are copied.
 """
 
+import contextlib
 import ctypes
 import functools
 import struct
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +29,13 @@ from numba.core.runtime import _nrt_python
 
 from mousesim.components.base import Declared, is_fixed
 from mousesim.components.numbers import number_types
-from mousesim.engine.language.kinds import KINDS, PYTHON
+from mousesim.engine import ownership
+from mousesim.engine.language.kinds import PYTHON
+from mousesim.engine.mementos import Memento
+from mousesim.engine.ownership import fits, is_plain_array, item_of, table_of
 from mousesim.engine.streams import generator_words
 from mousesim.engine.transfer import TAP_DTYPES, Taps, Targets, Variables
+from mousesim.support.errors import CompileError
 
 
 class Kind(NamedTuple):
@@ -64,7 +73,7 @@ _NUMBERS = {
 }
 _DECLARED = {cls: _NUMBERS[cls]._replace(declared=True) for cls in PYTHON}
 _LARGE = 2**16  # bytes
-_DTYPES = frozenset(map(np.dtype, KINDS))
+HEADER = "@header"
 _release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_nrt_python.c_helpers["MemInfo_release"])
 
 
@@ -77,12 +86,29 @@ class LinksBack(Declared):
     """An object that may refer back to its owner. Seen from there, the owner has no way to it."""
 
 
+class _Borrowed:
+    """Lets NumPy use memory that Numba counts, and keeps it alive meanwhile."""
+
+    def __init__(self, allocation: int, address: int, dtype: np.dtype, shape: Any) -> None:
+        self.owner = _nrt_python._MemInfo(allocation)
+        self.owner.acquire()
+        data = address, False
+        self.__array_interface__ = {
+            "version": 3,
+            "data": data,
+            "typestr": dtype.str,
+            "shape": shape,
+        }
+
+
 class Image:
     """The words for an object and for everything that it refers to."""
 
-    def __init__(self, root: Declared) -> None:
+    def __init__(self, root: Declared, tapped: bool = True) -> None:
         self.objects: dict[int, tuple[Declared, Shape, ctypes.Array[Any]]] = {}
         self.arrays: dict[tuple[int, tuple[int, ...]], np.ndarray] = {}
+        self.views: dict[Shape, dict[int, Declared]] = {}  # an owner has two if others link back
+        self.saves_in_python = False
         self._open: set[int] = set()
         self._stale: set[int] = set()  # whose shapes hold an owner that is seen from behind
         self._taps: list[tuple[Taps, np.ndarray]] = []
@@ -91,13 +117,15 @@ class Image:
         self.shape, self.address = self._add(root)
         targets = [taps for taps, _ in self._taps if isinstance(taps, Targets)]
         if targeted := {(id(owner), name) for taps in targets for owner, name, _ in taps}:
-            self.objects, self._taps, self._variables = {}, [], []
+            self.objects, self.views, self._taps, self._variables = {}, {}, [], []
             self._targeted = targeted  # they change the shapes
             self.shape, self.address = self._add(root)
-        for taps, table in self._taps:
+        for taps, table in self._taps if tapped else ():
             table[:] = np.reshape([self._tap(taps, *tap) for tap in taps], table.shape)
         for variables, table in self._variables:
-            table[:] = np.reshape([self._whole(*variable) for variable in variables], table.shape)
+            kept = self._divide(variables)
+            table[:] = [(kept, 0, 0), *(self._whole(*variable) for variable in variables)]
+            self.saves_in_python |= kept
 
     def _add(self, owner: Declared) -> tuple[Shape, int]:
         if id(owner) not in self.objects or id(owner) in self._stale:
@@ -119,10 +147,17 @@ class Image:
         self._open.add(id(owner))
         declared, fixed = number_types(type(owner)), _fixed_names(type(owner))
         words: list[Any] = []
-        kinds, codes = [], "="
-        for name, value in (owner.__dict__ | (owner.__pydantic_private__ or {})).items():
+        kinds, codes, kept = [], "=", []
+        values = owner.__dict__ | (owner.__pydantic_private__ or {})
+        if ownership.is_apart(type(owner)):
+            kinds, codes = [(HEADER, Kind("header", "QQQ"))], "=QQQ"
+            words = [0, id(vars(owner)), id(owner.__pydantic_private__)]
+            kept, inherited = ownership.kept_names(owner), ownership.inherited_names(type(owner))
+            own = sorted((n for n in values if n not in kept), key=lambda n: n not in inherited)
+            values = {name: values[name] for name in own}
+        for name, value in values.items():
             number, optional = declared.get(name, (None, False))
-            if number and not optional and type(value) is number and _fits(value):
+            if number and not optional and type(value) is number and fits(value):
                 kind, more = _DECLARED[number], [value]
             elif behind and LinksBack in type(value).__mro__:
                 kind, more = Kind("other", "Q", "the mechanisms, which cannot call themselves"), [0]
@@ -136,17 +171,22 @@ class Image:
                 kind = kind._replace(targeted=True)
             kinds.append((name, kind))
             codes += kind.codes
+        kinds += [
+            (name, Kind("kept", "", table_of(owner, name) is not vars(owner))) for name in kept
+        ]
         earlier = self.objects.get(id(owner))
         memory = earlier[2] if earlier else (ctypes.c_int64 * len(words))()
         struct.pack_into(codes, memory, 0, *words)
-        self.objects[id(owner)] = owner, Shape(type(owner), tuple(kinds)), memory
+        self.objects[id(owner)] = owner, (shape := Shape(type(owner), tuple(kinds))), memory
+        if codes.startswith("=QQQ") and kinds[0][0] == HEADER:
+            self.views.setdefault(shape, {})[id(owner)] = owner
         self._open.remove(id(owner))
 
     def _encode(self, value: Any, number: Any, optional: bool) -> tuple[Kind, list[Any]]:
-        if not _fits(value):
+        if not fits(value):
             return Kind("other", "", "an integer of more than 64 bits"), []
         if isinstance(value, np.ndarray):
-            if type(value) is np.ndarray and value.dtype in _DTYPES and value.flags.carray:
+            if is_plain_array(value):
                 return self._array(value, writable=True)
             return Kind("other", "", "an array that is not a plain, contiguous one of numbers"), []
         if isinstance(value, np.random.Generator):
@@ -157,7 +197,7 @@ class Image:
                 return Kind("other", "Q", "a component that links back to this one"), [0]
             shape, address = self._add(value)
             return Kind("object", "Q", shape), [address]
-        if optional and (value is None or type(value) is number):
+        if number and (value is None or (optional and type(value) is number)):
             kind = _DECLARED[number]
             words = [0, False] if value is None else [value, True]
             return kind._replace(form="optional", codes=kind.codes + "q"), words
@@ -169,32 +209,47 @@ class Image:
             self._taps.append((value, np.empty((len(value), 4), np.int64)))
             return self._array(self._taps[-1][1], writable=False)
         if isinstance(value, Variables):
-            self._variables.append((value, np.empty((len(value), 3), np.int64)))
+            self._variables.append((value, np.empty((1 + len(value), 3), np.int64)))
             return self._array(self._variables[-1][1], writable=False)
         if type(value) in (list, tuple):
-            item, *others = set(map(type, value)) or {float}
-            if others or item not in KINDS or not all(map(_fits, value)):
+            if (item := item_of(value)) is None:
                 return Kind("other", "", "a sequence that is not of one type of number"), []
             kind, words = self._array(np.array(value, item), writable=False)
             return kind._replace(form="sequence", holds=(item, type(value))), words
         return Kind("other", "", f"a value of type {type(value).__name__}"), []
 
     def _array(self, array: np.ndarray, writable: bool) -> tuple[Kind, list[Any]]:
-        address = array.ctypes.data
+        address = array.__array_interface__["data"][0]
         self.arrays[address, array.shape] = array
         kind = Kind("array", "Qqq" + "q" * array.ndim, array.dtype, array.ndim, writable)
         return kind, [address, array.size, 0, *array.shape]
 
     def _find(self, owner: Declared, name: str) -> tuple[Kind, int]:
         _, shape, memory = self.objects[id(owner)]
-        kind, word = next((kind, word) for n, kind, word in shape.offsets() if n == name)
+        found = ((kind, word) for n, kind, word in shape.offsets() if n == name)
+        kind, word = next(found, (Kind("kept"), 0))
         return kind, ctypes.addressof(memory) + 8 * word
 
     def _tap(self, taps: Taps, owner: Declared, name: str, count: int) -> tuple[int, ...]:
         kind, address = self._find(owner, name)
         if kind.form == "text":  # which compiled code never changes
             return self._array(np.array([taps.code(kind.detail)]), False)[1][0], 0, 1, False
+        if kind.form in ("kept", "other"):
+            raise CompileError(
+                f"{type(owner).__name__}.{name} is recorded or set from outside, and must then "
+                "keep to one type of number or of array"
+            )
         return address, TAP_DTYPES.index(kind.detail), count, kind.form == "array"
+
+    def _divide(self, variables: Variables) -> bool:
+        """Find those that only Python can save, and say whether there are any."""
+        variables.not_kept = []
+        for owner, left_out in variables.left_out:
+            state, kinds = owner.declared("state"), self.objects[id(owner)][1].kinds
+            kept = {n for n, k in kinds if k.form == "kept" or (k.form == "other" and n in state)}
+            if kept - left_out:
+                variables.not_kept.append((owner, left_out | {n for n, _ in kinds} - kept))
+        return bool(variables.not_kept)
 
     def _whole(self, owner: Declared, name: str) -> tuple[int, int, int]:
         kind, address = self._find(owner, name)
@@ -204,77 +259,73 @@ class Image:
 
     def read_back(self, assigned: Collection[str]) -> None:
         """Give each object the values that compiled code left in the `assigned` attributes."""
-        arrays: list[Any] = []
         for owner, shape, memory in self.objects.values():
             for name, kind, word in shape.offsets():
-                if not (kind.targeted or (name in assigned and can_assign(kind))):
-                    continue
-                words = struct.unpack_from("=" + kind.codes, memory, 8 * word)
-                values = owner.__dict__ if name in owner.__dict__ else owner.__pydantic_private__
-                if kind.form == "array":
-                    arrays.append((values, name, kind.detail, *words))
-                elif values is not None:
-                    present = kind.form == "number" or words[1]
-                    values[name] = kind.holds[0](words[0]) if present else None
-        self._take_arrays(arrays)
+                if kind.targeted or (name in assigned and can_assign(kind)):
+                    words = struct.unpack_from("=" + kind.codes, memory, 8 * word)
+                    table_of(owner, name)[name] = self.decoded(kind, words)
+                    release(words[2] if kind.form == "array" else 0)
 
-    def _take_arrays(self, arrays: list[Any]) -> None:
-        spans: dict[int, tuple[int, int]] = {}  # of each allocation that compiled code made
-        for _, _, dtype, address, size, allocation, *_ in arrays:
-            start, end = spans.get(allocation, (address, address))
-            spans[allocation] = min(start, address), max(end, address + size * dtype.itemsize)
-        blocks = [(address, array) for (address, _), array in self.arrays.items()]
-        for allocation, (start, end) in spans.items():
-            if allocation:
-                blocks.append(
-                    (start, np.frombuffer(bytearray(ctypes.string_at(start, end - start)), "B"))
-                )
-        for values, name, dtype, address, size, allocation, *shape in arrays:
-            values[name] = self._adopt(blocks, dtype, address, size, tuple(shape))
-            if allocation:
-                _release(allocation)
-
-    def _adopt(self, blocks: Any, dtype: np.dtype, address: int, size: int, shape: Any) -> Any:
-        """The array at an address. Arrays that shared memory in compiled code still do."""
-        known = self.arrays.get((address, shape))
-        if known is not None and known.dtype == dtype:
+    def decoded(self, kind: Kind, words: Any) -> Any:
+        """The number or the array that these words stand for."""
+        if kind.form != "array":
+            return kind.holds[0](words[0]) if kind.form == "number" or words[1] else None
+        address, _, allocation, *shape = words
+        if allocation:
+            return np.asarray(_Borrowed(allocation, address, kind.detail, tuple(shape)))
+        known = self.arrays.get((address, tuple(shape)))
+        if known is not None and known.dtype == kind.detail:
             return known
-        for start, block in blocks:
-            if size and start <= address <= start + block.nbytes - size * dtype.itemsize:
-                return np.ndarray(shape, dtype, block, address - start)
-        return np.zeros(shape, dtype)
+        return self._within(address, tuple(shape), kind.detail, None)
 
-    def keep(self) -> Callable[[], None]:
-        """Copy what compiled code may change, and return a function that puts it back.
+    def lend(self, array: np.ndarray, address: int) -> np.ndarray:
+        """For an array that only points to NumPy's memory, one that holds it."""
+        known = self.arrays.get((address, array.shape))
+        if known is not None and known.dtype == array.dtype and known.strides == array.strides:
+            return known
+        return self._within(address, array.shape, array.dtype, array.strides, array)
 
-        Large scratch arrays, which have a row for each tick of a trial, are left out.
+    def _within(
+        self, address: int, shape: Any, dtype: Any, strides: Any, constant: Any = None
+    ) -> Any:
+        for (start, _), block in self.arrays.items():
+            if 0 not in shape and start <= address < start + block.nbytes:
+                with contextlib.suppress(ValueError):  # a longer one may start at the same place
+                    return np.ndarray(shape, dtype, block, address - start, strides)
+        return np.zeros(shape, dtype) if constant is None else constant
+
+    def keep(self, but: Declared | None = None, surely: bool = True) -> Memento:
+        """Remember all that a run may change, but for the arrays of one object.
+
+        Large built-in scratch arrays have a row for each tick of a trial, and are left out.
         """
-        tables, contents = [], []
+        memento = Memento()
         for owner, shape, _ in self.objects.values():
-            spare = owner.declared("scratch")
-            for values in (owner.__dict__, owner.__pydantic_private__ or {}):
-                tables.append((values, values.copy()))
-            for name, kind in shape.kinds:
+            spare, state = owner.declared("scratch"), owner.declared("state")
+            values = memento.of_table(vars(owner))
+            if owner.__pydantic_private__ is not None:
+                values = values | memento.of_table(owner.__pydantic_private__)
+            for name, kind in shape.kinds if owner is not but else ():
+                own = shape.kinds[0][0] == HEADER and name not in ownership.inherited_names(
+                    shape.cls
+                )
                 if kind.form == "array" and kind.writable:
-                    array = getattr(owner, name)
-                    if (
-                        array.nbytes < _LARGE
-                        or name not in spare
-                        or (id(owner), name) in self._targeted
-                    ):
-                        contents.append((array, array.copy()))
-
-        def put_back() -> None:
-            for values, before in tables:
-                values.update(before)
-            for array, numbers in contents:
-                array[...] = numbers
-
-        return put_back
+                    small = values[name].nbytes < _LARGE
+                    if small or own or name not in spare or (id(owner), name) in self._targeted:
+                        memento.of(values[name])
+                elif (own or name in state) and name in values and kind.form != "object":
+                    memento.of(values[name], name not in owner.declared("parameter"))
+                    if memento.unsure and surely:
+                        raise CompileError(
+                            f"{shape.cls.__name__}.{name} holds a {memento.unsure}, which cannot "
+                            "be put back if a trial is run again; keep it in lists and arrays"
+                        )
+        return memento
 
 
-def _fits(value: Any) -> bool:
-    return type(value) is not int or -(2**63) <= value < 2**63
+def release(allocation: int) -> None:
+    if allocation:
+        _release(allocation)
 
 
 def can_assign(kind: Kind) -> bool:

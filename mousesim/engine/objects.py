@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
-from numba.core import cgutils, imputils
+from numba.core import cgutils, imputils, typing
 from numba.core.typing import templates
 from numba.extending import (
-    intrinsic,
     lower_builtin,
     lower_getattr_generic,
     models,
@@ -17,6 +16,7 @@ from numba.extending import (
 )
 from numba.np import arrayobj
 
+from mousesim.engine.language import boxes, containers, findings
 from mousesim.engine.language.emitter import Emitter, Value, rule
 from mousesim.engine.language.kinds import (
     PYTHON,
@@ -42,10 +42,14 @@ class Attribute(NamedTuple):
     word: int
     type: Any
     assigned: bool
+    root: str = ""  # for one that stays Python's, its name among the `findings`
 
 
 class Member(NamedTuple):
-    """Something on the class: a "method", "static" method, "property" or "constant"."""
+    """Something on the class: a "method", "static" method, "property" or "constant".
+
+    To the trial loop, a user's method is a "hook", which types and writes its own calls.
+    """
 
     form: str
     value: Any
@@ -87,19 +91,6 @@ def numba_type(kind: Kind) -> Any:
     return None
 
 
-def viewer(target: ObjectType) -> Any:
-    """A function, for compiled code, from an address to the object there."""
-
-    @intrinsic
-    def view(typing: Any, address: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.inttoptr(values[0], _WORD.as_pointer())
-
-        return target(address), build
-
-    return view
-
-
 def _constant_type(value: Any) -> Any:
     try:
         kind = type_of(value)
@@ -114,13 +105,16 @@ class _Attributes(templates.AttributeTemplate):
 
     def generic_resolve(self, owner: ObjectType, name: str) -> Any:
         if name in owner.attributes:
-            return owner.attributes[name].type
+            kind = owner.attributes[name].type
+            return None if kind == types.undefined else kind
         form, value = owner.members.get(name, Member("missing", None))
         if form == "constant":
             return _constant_type(value)
         if form == "missing":
             return None
-        function = types.Dispatcher(value)
+        if form == "hook" and value.is_property:
+            return value.result(owner, ())
+        function = form == "hook" or types.Dispatcher(value)
         if form == "property":
             return function.get_call_type(self.context, (owner,), {}).return_type
 
@@ -128,6 +122,8 @@ class _Attributes(templates.AttributeTemplate):
             key = (ObjectType, name)
 
             def generic(self, args: Any, keywords: Any) -> Any:
+                if form == "hook":
+                    return typing.signature(value.result(owner, args), *args, recvr=owner)
                 if form == "static":
                     return function.get_call_type(self.context, args, keywords).replace(recvr=owner)
                 return function.get_call_type(self.context, (owner, *args), keywords).as_method()
@@ -146,6 +142,8 @@ def _register_call(name: str) -> None:
     @lower_builtin((ObjectType, name), ObjectType, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         form, function = signature.args[0].members[name]
+        if form == "hook":
+            return function.write(context, builder, signature.args, values)
         first = 1 if form == "static" else 0
         return _call(context, builder, function, signature.args[first:], values[first:])
 
@@ -177,7 +175,7 @@ _MEMINFO = types.MemInfoPointer(types.voidptr)
 
 
 def _load_array(words: _Words) -> Any:
-    context, builder, (kind, _, array_type, assigned) = (
+    context, builder, (kind, _, array_type, assigned, _) = (
         words.context,
         words.builder,
         words.attribute,
@@ -227,18 +225,48 @@ def _load_generator(words: _Words) -> Any:
     return generator._getvalue()
 
 
+def _table(words: _Words) -> Any:
+    """Python's dict, from the object's header."""
+    address = words.builder.gep(words.owner, [_WORD(1 + words.attribute.kind.detail)])
+    return words.builder.inttoptr(words.builder.load(address), boxes.OBJECT)
+
+
+def _load_kept(e: Emitter, words: _Words, name: str) -> Value:
+    key = boxes.literal(e.context, e.builder, name)
+    value = boxes.c_call(e, "PyDict_GetItem", boxes.OBJECT, _table(words), key)
+    e.require(cgutils.is_not_null(e.builder, value), f"{name} is read before it is set")
+    return boxes.taken(e, value, words.attribute.type, [(words.attribute.root, ())])
+
+
+def _store_kept(e: Emitter, words: _Words, name: str, value: Value) -> None:
+    findings.note((words.attribute.root, ()), findings.of_compiled(value.type))
+    key, made = boxes.literal(e.context, e.builder, name), containers.keepable(e, value)
+    boxes.released(e, boxes.c_call(e, "PyDict_SetItem", boxes.INT, _table(words), key, made), made)
+
+
+@rule("method", whole=True)
+def _call_method(e: Emitter, owner: Value, label: Value, *values: Value) -> Value:
+    form, function = owner.type.members[label.type.literal_value]
+    return e.compiled(function, *(() if form == "static" else (owner,)), *values)
+
+
 @lower_getattr_generic(ObjectType)
 def _get(context: Any, builder: Any, kind: ObjectType, owner: Any, name: str) -> Any:
     if name not in kind.attributes:
         form, value = kind.members[name]
         if form == "property":
             return _call(context, builder, value, [kind], [owner])
+        if form == "hook":
+            return value.write(context, builder, [kind], [owner])
         return context.get_constant_generic(builder, _constant_type(value), value)
     attribute = kind.attributes[name]
     words = _Words(context, builder, owner, attribute)
     match attribute.kind.form:
         case "array" | "sequence":
             return _load_array(words)
+        case "kept":
+            e = Emitter(context, builder, kind.label)
+            return e.scoped(lambda: _load_kept(e, words, name)).ir
         case "generator":
             return _load_generator(words)
         case "text":
@@ -259,10 +287,12 @@ def _assign(e: Emitter, owner: Value, label: Value, value: Value) -> Value:
     attribute = owner.type.attributes.get(name)
     if attribute is None:
         raise Unsupported(f"{owner.type.label}.{name} is not declared")
-    if not can_assign(kind := attribute.kind):
+    words, kind = _Words(e.context, e.builder, owner.ir, attribute), attribute.kind
+    if not (attribute.root or (attribute.assigned and can_assign(kind))):
         raise Unsupported(f"{name} is not a number or an array, so it cannot be assigned to")
-    words = _Words(e.context, e.builder, owner.ir, attribute)
-    if kind.form == "array" and value.type == attribute.type:
+    if attribute.root:
+        _store_kept(e, words, name, value)
+    elif kind.form == "array" and value.type == attribute.type:
         _store_array(words, value.ir)
     elif kind.form == "optional" and value.type == types.none:
         words.set(1, types.boolean, cgutils.false_bit)

@@ -1,29 +1,43 @@
 """Saves components' variables inside the trial loop, and puts them back."""
 
-import collections
-import copy
-from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Self
 
 import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from mousesim.components.base import Declared, Role, Scratch, private
+from mousesim.components.base import Declared, Role, Scratch, is_built_in, private
+from mousesim.engine.mementos import Memento
+from mousesim.engine.ownership import inherited_names
 from mousesim.engine.streams import pointer
 from mousesim.engine.transfer import Variables, compiled_as
 from mousesim.numerics.cache import inlined
 
-
-def _variables(owner: Declared, *more: Role) -> Iterator[tuple[Declared, str]]:
-    for name in (*owner.declared("parameter", "state", *more), *private(owner)):
-        value = getattr(owner, name)
-        yield from _variables(value) if isinstance(value, Declared) else [(owner, name)]
+_LASTING: tuple[Role, ...] = "parameter", "state"
+Unused = Callable[[Declared], Iterable[str]]
 
 
-def _duplicate(value: Any) -> Any:
-    is_plain = isinstance(value, list | dict | set | collections.deque)
-    return copy.deepcopy(value) if is_plain else value
+def _gather(variables: Variables, owner: Declared, roles: tuple[Role, ...], unused: Unused) -> None:
+    left_out = {*type(owner).model_fields.keys() - owner.declared(*roles).keys(), *unused(owner)}
+    for name in (*owner.declared(*roles), *private(owner)):
+        if isinstance(value := getattr(owner, name), Declared):
+            _gather(variables, value, _LASTING, unused)
+        elif name not in left_out:
+            variables.append((owner, name))
+    variables.left_out.append((owner, left_out))
+
+
+def _memento(owners: list[tuple[Declared, set[str]]]) -> Memento:
+    memento = Memento()
+    for owner, left_out in owners:
+        shallow = {*owner.declared("parameter"), *inherited_names(type(owner))}
+        for table in (vars(owner), owner.__pydantic_private__):
+            for name, value in (
+                memento.of_table(table, left_out).items() if table is not None else ()
+            ):
+                memento.of(value, name not in shallow)
+    return memento
 
 
 @intrinsic
@@ -65,7 +79,7 @@ def _room(words: Any, itemsize: int) -> int:
 def _compiled_needed(variables: Any) -> Any:
     def needed(variables: Any) -> int:
         total = 0
-        for row in range(len(variables)):
+        for row in range(1, len(variables)):
             total += variables[row, 1] + _room(_words(variables, row), variables[row, 2])
         return total
 
@@ -80,7 +94,7 @@ def _needed(variables: Variables) -> int:
 def _compiled_save(variables: Any, buffer: Any, slot: Any) -> Any:
     def save(variables: Any, buffer: Any, slot: int) -> None:
         at = 0
-        for row in range(len(variables)):
+        for row in range(1, len(variables)):
             words, itemsize = _words(variables, row), variables[row, 2]
             for i in range(len(words)):
                 buffer[at + i] = words[i]
@@ -95,17 +109,13 @@ def _compiled_save(variables: Any, buffer: Any, slot: Any) -> Any:
 
 @compiled_as(_compiled_save)
 def _save(variables: Variables, buffer: np.ndarray, slot: int) -> None:
-    values = [getattr(owner, name) for owner, name in variables]
-    variables.saved[slot] = [
-        (_duplicate(value), value.copy() if isinstance(value, np.ndarray) else None)
-        for value in values
-    ]
+    variables.saved[slot] = _memento(variables.left_out)
 
 
 def _compiled_restore(variables: Any, buffer: Any, slot: Any, again: Any) -> Any:
     def restore(variables: Any, buffer: Any, slot: int, again: bool) -> None:
         at = 0
-        for row in range(len(variables)):
+        for row in range(1, len(variables)):
             words, itemsize = _words(variables, row), variables[row, 2]
             if itemsize:
                 if again:
@@ -123,16 +133,13 @@ def _compiled_restore(variables: Any, buffer: Any, slot: Any, again: Any) -> Any
 
 @compiled_as(_compiled_restore)
 def _restore(variables: Variables, buffer: np.ndarray, slot: int, again: bool) -> None:
-    for (owner, name), (value, contents) in zip(variables, variables.saved[slot], strict=True):
-        if contents is not None and value.flags.writeable:
-            value[...] = contents  # in place, since others may share the array
-        setattr(owner, name, _duplicate(value))
+    variables.saved[slot].restore()
 
 
 def _compiled_release(variables: Any, buffer: Any) -> Any:
     def release(variables: Any, buffer: Any) -> None:
         at = 0
-        for row in range(len(variables)):
+        for row in range(1, len(variables)):
             if variables[row, 2]:
                 _count(buffer[at + 2], False)
             at += variables[row, 1] + _room(buffer[at:], variables[row, 2])
@@ -145,33 +152,84 @@ def _release(variables: Variables, buffer: np.ndarray) -> None:
     """Let go of the arrays that were saved."""
 
 
+@compiled_as(lambda variables: lambda variables: variables[0, 0] != 0)
+def _needs_python(variables: Variables) -> bool:
+    return False
+
+
+class Others(Declared):
+    """For the variables that compiled code cannot save. Built-in components have none."""
+
+    def save(self, slot: int) -> None: ...
+
+    def restore(self, slot: int) -> None: ...
+
+
+class _KeptOthers(Others):
+    in_python: ClassVar[str] = ""
+
+    held: Any  # the `Variables`, in a tuple so that they are not laid out again
+
+    def save(self, slot: int) -> None:
+        self.held[0].saved[slot] = _memento(self.held[0].not_kept)
+
+    def restore(self, slot: int) -> None:
+        self.held[0].saved[slot].restore()
+
+
+def _may_keep(owner: Declared) -> bool:
+    state = owner.declared("state").values()
+    return not is_built_in(type(owner)) or any(field.annotation is Any for field in state)
+
+
 class Snapshot(Declared):
     """The parameters and state of some components, at one moment."""
 
     variables: Variables
+    others: Others
     buffer: np.ndarray = Scratch()
 
     @classmethod
-    def of(cls, parts: Iterable[Declared], whole: Iterable[Declared] = (), **more: Any) -> Self:
-        """Of those that are `whole`, the scratch variables too."""
-        variables = Variables(found for part in parts for found in _variables(part))
-        variables += (found for part in whole for found in _variables(part, "scratch"))
-        return cls(variables=variables, buffer=np.zeros(0, np.int64), **more)
+    def of(
+        cls,
+        parts: Iterable[Declared],
+        whole: Iterable[Declared] = (),
+        unused: Unused = lambda owner: (),
+        **more: Any,
+    ) -> Self:
+        """Of those that are `whole`, the scratch variables too. It leaves out the `unused`."""
+        variables = Variables()
+        for owners, roles in [(parts, _LASTING), (whole, (*_LASTING, "scratch"))]:
+            for owner in owners:
+                _gather(variables, owner, roles, unused)  # type: ignore[arg-type]
+        may_keep = any(_may_keep(owner) for owner, _ in variables.left_out)
+        others = _KeptOthers(held=(variables,)) if may_keep else Others()
+        return cls(variables=variables, others=others, buffer=np.zeros(0, np.int64), **more)
 
     def reserve(self) -> None:
         """Make room now, in Python, so that compiled code need not."""
-        sizes = (getattr(getattr(*variable), "nbytes", 0) for variable in self.variables)
+        sizes = (getattr(getattr(*variable, None), "nbytes", 0) for variable in self.variables)
         self.buffer = np.zeros(sum(16 + size // 8 for size in sizes), np.int64)
 
     def save(self) -> None:
         needed = _needed(self.variables)
         if needed > self.buffer.size:
             self.buffer = np.zeros(needed, np.int64)
-        _save(self.variables, self.buffer, 0)
+        self.save_in(self.buffer, 0)
+
+    def save_in(self, buffer: np.ndarray, slot: int) -> None:
+        _save(self.variables, buffer, slot)
+        if _needs_python(self.variables):
+            self.others.save(slot)
+
+    def restore_from(self, buffer: np.ndarray, slot: int, again: bool) -> None:
+        _restore(self.variables, buffer, slot, again)
+        if _needs_python(self.variables):
+            self.others.restore(slot)
 
     def restore(self, again: bool) -> None:
         """Go back to the moment of `save`. After the last time, `again` is false, it is spent."""
-        _restore(self.variables, self.buffer, 0, again)
+        self.restore_from(self.buffer, 0, again)
 
 
 class Bank(Snapshot):
@@ -193,8 +251,8 @@ class Bank(Snapshot):
             self.buffer = larger
         if self.held[slot]:
             _release(self.variables, self.buffer[slot])
-        _save(self.variables, self.buffer[slot], slot)
+        self.save_in(self.buffer[slot], slot)
         self.held[slot] = True
 
     def get(self, slot: int) -> None:
-        _restore(self.variables, self.buffer[slot], slot, True)
+        self.restore_from(self.buffer[slot], slot, True)

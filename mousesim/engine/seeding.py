@@ -1,11 +1,12 @@
 """Seeds the global generators of NumPy, torch and `random` while a user's Python code runs.
 
-Compiled code cannot reach them, and built-in classes do not, so neither pays for this.
+Compiled hooks cannot reach them, and built-in classes do not, so neither pays for this.
 """
 
 import contextlib
 import hashlib
 import importlib
+import pickle
 import random
 import sys
 import threading
@@ -57,10 +58,21 @@ def _seeded(classes: Collection[type], path: tuple[object, ...]) -> Iterator[Non
         yield
 
 
+def seed_trial(streams: Streams, place: int) -> None:
+    _seed(streams.keys[0].tolist(), *divmod(place, 2**32))
+
+
+def global_state() -> object:
+    """Something that compares equal for as long as nobody draws from them."""
+    torch, numpys = sys.modules.get("torch"), np.random.get_state(legacy=False)
+    torchs = torch and torch.default_generator.get_state().numpy().tobytes()
+    return random.getstate(), pickle.dumps(numpys), torchs
+
+
 class _SeedingStreams(Streams):
     def restart(self, session: int, trial: int) -> None:
         super().restart(session, trial)
-        _seed(self.keys[0].tolist(), int(session), int(trial))
+        seed_trial(self, self.place)
 
 
 @contextlib.contextmanager

@@ -1,18 +1,19 @@
 """Lets mechanisms change a policy's logits, and finds the slopes that a gradient passes through."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from mousesim.components import inspection
-from mousesim.components.base import Outcome, Scratch
+from mousesim.components.base import Declared, Outcome, Scratch
 from mousesim.components.learning import NoLearning
 from mousesim.components.logit_use import only
 from mousesim.components.mechanism import Mechanism
 from mousesim.components.policy import LogitMechanisms, LogitPolicy, NetworkPolicy, carry_back
 from mousesim.engine.memory import LinksBack
+from mousesim.engine.ownership import kept_names
 from mousesim.engine.rewinding import Snapshot
 from mousesim.engine.stacking import BadValue, Stack, Stacked, stack
 from mousesim.engine.streams import Streams
@@ -129,6 +130,14 @@ class _Undone(LogitMechanisms, LinksBack):
         self.inner.carry_back(errors)
 
 
+def _unused(part: Declared, acting: Iterable[Mechanism]) -> set[str]:
+    """The containers and the like that no `on_logits` mentions. They are slow to put back."""
+    if not (kept := set(kept_names(part))):
+        return kept
+    used = inspection.mentioned([type(part), *map(type, acting)], ["on_logits"])
+    return set() if used & inspection.REFLECTION else kept - used
+
+
 def connect(parts: Mapping[str, Any], streams: Streams, outcome: Outcome, max_ticks: int) -> None:
     """Give the policy among these parts its way to their mechanisms, if it has logits."""
     policy, count = parts["policy"], parts["policy"].n_actions
@@ -165,6 +174,8 @@ def _hooks(
         for function in inspection.functions(type(part))
         for slot in inspection.names(function) & part.declared("link").keys()
     }
-    snapshot = Snapshot.of(linked.values(), whole=acting.values())
+    snapshot = Snapshot.of(
+        linked.values(), acting.values(), lambda part: _unused(part, acting.values())
+    )
     spare = {"own": np.zeros(count), "tried": np.zeros((count + 1, count))}
     return _Probing(stack=hooks, snapshot=snapshot, streams=streams, **spare, **shared)

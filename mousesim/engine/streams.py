@@ -123,6 +123,7 @@ class Streams(Declared):
     addresses: np.ndarray = Scratch()
     keys: np.ndarray = Scratch()
     marked: np.ndarray = Scratch()
+    place: int = Scratch(0, "The session and the trial, as one number")
 
     @classmethod
     def create(cls, mechanisms: Iterable[str] = ()) -> "Streams":
@@ -150,4 +151,5 @@ class Streams(Declared):
 
     def restart(self, session: int, trial: int) -> None:
         """Move to the start of a trial; trial 0 serves `start_session`."""
-        _restart(self.addresses, self.keys, (session << 32) + trial)
+        self.place = (session << 32) + trial
+        _restart(self.addresses, self.keys, self.place)

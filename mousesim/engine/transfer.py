@@ -1,7 +1,6 @@
 """The copies that the trial loop makes, most with a Python form and a compiled form."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,6 +10,7 @@ from numba.extending import overload
 
 from mousesim.components.base import Declared
 from mousesim.components.numbers import number_types
+from mousesim.engine.mementos import Memento
 from mousesim.engine.streams import pointer
 from mousesim.numerics.cache import inlined
 
@@ -28,17 +28,6 @@ def compiled_as(choose: Callable[..., Any]) -> Callable[[Function], Function]:
         return function
 
     return decorate
-
-
-def copy_inputs(values: Any, inputs: np.ndarray) -> bool:
-    """Copy `values` into `inputs`. False if they are not that many finite numbers."""
-    if len(values) != len(inputs):
-        return False
-    inputs[:] = values
-    finite = True
-    for value in values:
-        finite &= math.isfinite(value)
-    return finite
 
 
 class Taps(list[tuple[Declared, str, int]]):
@@ -140,11 +129,11 @@ def paste_taps(taps: Targets, tap: int, buffer: np.ndarray, at: int) -> None:
 class Variables(list[tuple[Declared, str]]):
     """Variables to save and put back whole, each as (owner, name).
 
-    Compiled code sees a table with a row for each that it could change: the address of the
-    variable's words, their number, and for an array the bytes in an item.
+    Compiled code sees a table. Its first row says whether any variable stays Python's. The others
+    have the address of a variable's words, their number, and for an array the bytes in an item.
     """
 
-    @functools.cached_property
-    def saved(self) -> dict[int, list[Any]]:
-        """By the Python engine, in each slot."""
-        return {}
+    def __init__(self) -> None:
+        self.left_out: list[tuple[Declared, set[str]]] = []  # an owner may gain other attributes
+        self.not_kept: list[tuple[Declared, set[str]]] = []  # those, and all that have words
+        self.saved: dict[int, Memento] = {}  # by Python, in each slot

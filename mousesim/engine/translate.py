@@ -4,6 +4,7 @@ Each translation carries a hash of all that it was made from, which names its co
 and leaves behind a check that tells whether any of that has changed since.
 """
 
+import collections
 import copy
 import dis
 import enum
@@ -12,17 +13,20 @@ import inspect
 import sys
 import types
 from collections import ChainMap
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
+from mousesim.components.base import is_built_in
 from mousesim.components.inspection import LIBRARIES, nested
+from mousesim.engine.language import special
 from mousesim.engine.language.kinds import KINDS, Table
 from mousesim.engine.language.pipeline import fragment, numba_fragment
-from mousesim.engine.rewrite import rewrite
-from mousesim.numerics.cache import digest, is_kernel
+from mousesim.engine.rewrite import inherited, rewrite
+from mousesim.numerics.cache import is_kernel
+from mousesim.support.cache import digest
 
 MISSING: Any = object()
 _NATIVE = {"builtins", "math", "cmath", "operator", "_operator", "numpy", "numba"}
@@ -40,7 +44,6 @@ class Translator:
     def __init__(self, packages: Collection[str]) -> None:
         self.packages = packages  # those whose helpers are translated even if they are installed
         self.read: set[str] = set()  # every attribute name in the translated code
-        self.assigned: set[str] = set()  # those among them that it assigns to
         self.checks: list[Callable[[], bool]] = []
         self.functions: dict[Any, Translation | None] = {}
 
@@ -66,13 +69,16 @@ class Translator:
         free = {name: self.watch(_reader(cell)) for name, cell in closure.items()}
         original = self.watch(lambda: function.__code__)
         scope = ChainMap(free, function.__globals__)
-        code = rewrite(original, scope)
+        later = is_built_in(function) and "__class__" in free  # rewriting is slow
+        code = original if later else rewrite(original, scope)
         names = {name for part in nested(code) for name in part.co_names}
+        if later:
+            owner = free["__class__"]
+            names |= {inherited(n, owner) for n in names if n == code.co_name or hasattr(owner, n)}
         self.read |= names
-        self.assigned |= _arguments(code, "STORE_ATTR")
         used = {
             name: self.value(self.watch(_getter(function.__globals__, name)), names)
-            for name in sorted(_arguments(original, "LOAD_GLOBAL") & function.__globals__.keys())
+            for name in sorted({*operands(original, "LOAD_GLOBAL")} & function.__globals__.keys())
         }
         cells = [self.value(None if n == "__class__" else free[n], names) for n in code.co_freevars]
         defaults = [self.value(v, names) for v in self.watch(lambda: function.__defaults__) or ()]
@@ -83,6 +89,7 @@ class Translator:
             [item.key for item in cells + defaults],
             options,
             code.co_qualname,
+            sorted(names),
         )
         name = f"{code.co_name.strip('<>')}_{key}"  # the linker tells functions apart by name
         place = digest(name, code.co_filename, code.co_firstlineno)
@@ -96,6 +103,8 @@ class Translator:
             )
             clone.__kwdefaults__ = {name: item.value for name, item in keywords.items()}
             clone.__qualname__ = name
+            if later:
+                vars(clone)["rewrite"] = functools.partial(rewrite, original, scope)
             _compiled[place] = numba_fragment(clone, **options) if options else fragment(clone)
         self.functions[function] = translation = Translation(_compiled[place], key)
         return translation
@@ -114,7 +123,9 @@ class Translator:
         if isinstance(value, list | tuple):
             return self._sequence(value, names, depth)
         if isinstance(value, Mapping):
-            items = {k: self.value(v, names, depth + 1) for k, v in value.items() if _is_key(k)}
+            if hasattr(value, "__missing__") or not all(map(_is_key, value)):
+                return Translation(MISSING, "unusable")
+            items = {k: self._item(v, names, depth + 1) for k, v in value.items()}
             key = digest([(k, item.key) for k, item in items.items()])
             return Translation(Table({k: item.value for k, item in items.items()}, key), key)
         if is_kernel(value):
@@ -127,11 +138,17 @@ class Translator:
             return self.function(value.py_func, options | {"boundscheck": True})
         if isinstance(value, types.FunctionType) and self._is_ours(value):
             return self.function(value)
+        if function := special.known(value):
+            return Translation(*function)
         if _is_global_random(value):
             return Translation(MISSING, "global random state")
         if isinstance(value, np.dtype):
             return Translation(value, repr(value))
-        if isinstance(value, np.ufunc) or (callable(value) and _package(value) in _NATIVE):
+        if (
+            value is collections.deque
+            or isinstance(value, np.ufunc)
+            or (callable(value) and _package(value) in _NATIVE)
+        ):
             return Translation(value, f"{_package(value)}.{getattr(value, '__name__', '')}")
         if isinstance(value, type) and issubclass(value, BaseException | enum.Enum | tuple):
             members = getattr(value, "__members__", None) or getattr(value, "_fields", None)
@@ -142,8 +159,17 @@ class Translator:
         installed = function.__code__.co_filename.startswith(LIBRARIES)
         return not installed or _package(function) in self.packages
 
+    def _item(self, value: Any, names: Collection[str], depth: int) -> Translation:
+        """An object of plain values becomes a named tuple, so that the code can pick among them."""
+        item = self.value(value, names, depth)
+        if isinstance(item.value, types.ModuleType) and not isinstance(value, types.ModuleType):
+            own = {k: v for k, v in vars(item.value).items() if not k.startswith("__")}
+            if all(k[0] != "_" and type(v) in (*KINDS, str) for k, v in own.items()):
+                return Translation(_record(tuple(own))(**own), item.key)
+        return item
+
     def _sequence(self, sequence: Any, names: Collection[str], depth: int) -> Translation:
-        items = [self.value(item, names, depth + 1) for item in sequence]
+        items = [self._item(item, names, depth + 1) for item in sequence]
         values = [item.value for item in items]
         fields = getattr(sequence, "_fields", None)
         result: Any = sequence._make(values) if fields else tuple(values)
@@ -175,12 +201,17 @@ class Translator:
 
 
 @functools.cache
+def _record(fields: tuple[str, ...]) -> Any:
+    return collections.namedtuple(f"Record_{digest(fields)}", fields)
+
+
+@functools.cache
 def _kernel_fragment(kernel: Any) -> Any:
     return numba_fragment(kernel.py_func, error_model="numpy")
 
 
 def _is_key(value: Any) -> bool:
-    return isinstance(value, str | int)
+    return type(value) in (str, int, bool, float)
 
 
 def _reader(cell: types.CellType) -> Callable[[], Any]:
@@ -208,9 +239,15 @@ def _is_global_random(value: Any) -> bool:
     return isinstance(getattr(value, "__self__", None), generators)
 
 
-def _arguments(code: types.CodeType, operation: str) -> set[str]:
-    instructions = (i for part in nested(code) for i in dis.get_instructions(part))
-    return {i.argval for i in instructions if i.opname == operation}
+def operands(code: types.CodeType, operation: str) -> Iterator[str]:
+    """The name of each LOAD_GLOBAL or STORE_ATTR. `dis` takes many times as long."""
+    wanted, shift = dis.opmap[operation], operation == "LOAD_GLOBAL"
+    for part in nested(code):
+        high = 0
+        for step, argument in zip(part.co_code[::2], part.co_code[1::2], strict=True):
+            if step == wanted:
+                yield part.co_names[(high | argument) >> shift]
+            high = (high | argument) << 8 if step == dis.EXTENDED_ARG else 0
 
 
 def _instructions(code: types.CodeType) -> tuple[Any, ...]:

@@ -13,16 +13,17 @@ import numpy as np
 import pandas as pd
 import torch
 
-from mousesim.engine.compiled import code_hash
 from mousesim.engine.driver import Engine, logger
+from mousesim.engine.layouts import code_hash
 from mousesim.fitting.history import history
 from mousesim.fitting.model import Model
 from mousesim.fitting.simulator import BINS, Simulator
 from mousesim.fitting.stand_in import Examples, StandIn, joined
 from mousesim.fitting.survey import Survey, survey
-from mousesim.numerics.cache import TOOLCHAIN, cache_folder, digest
+from mousesim.numerics.cache import TOOLCHAIN
 from mousesim.runs import provenance
 from mousesim.scenario.recipe import plain
+from mousesim.support import cache
 from mousesim.support.chance import stream
 from mousesim.support.errors import SimulationError
 
@@ -139,7 +140,7 @@ def _key(model: Model, conditions: pd.DataFrame, effort: float) -> str:
     """All that a stand-in depends on. A name, a seed or a weight of times is not part of that."""
     group = model.group.model_copy(update={"name": "", "size": 1})
     spec = model.scenario([model.group])
-    return digest(
+    return cache.digest(
         TOOLCHAIN,
         [Path(__file__).with_stem(name).read_bytes() for name in _SOURCES],
         [code_hash(recipe.cls) for _, recipe in group.recipes()],
@@ -156,7 +157,7 @@ def _key(model: Model, conditions: pd.DataFrame, effort: float) -> str:
     )
 
 
-def _learn(lessons: Lessons, effort: float, path: Path, threads: int) -> StandIn:
+def _learn(lessons: Lessons, effort: float, name: str, threads: int) -> StandIn:
     logger.info("Learning the likelihood of %s, which is then kept.", lessons.model.name)
     (trials, steps), seed, pool = (
         _sizes(lessons.model, effort),
@@ -173,8 +174,7 @@ def _learn(lessons: Lessons, effort: float, path: Path, threads: int) -> StandIn
             found = blank.taught(examples, steps, 1.0, stream(*seed, "order").spawn(2), each)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    with contextlib.suppress(OSError):  # without a writable cache, every fit learns
-        found.write(path)
+    cache.write(name, found.as_bytes())
     return found
 
 
@@ -182,15 +182,15 @@ def learner(
     model: Model, conditions: pd.DataFrame, engine: Engine, effort: float
 ) -> Callable[[int], StandIn]:
     """Survey the model, and meet its faults, now. The result does the rest, in so many threads."""
-    path = cache_folder() / f"{_key(model, conditions, effort)}.npz"
+    name = f"{_key(model, conditions, effort)}.npz"
     with contextlib.suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        (found := StandIn.read(path)).survey.apply(model)
+        (found := StandIn.from_bytes(cache.read(name) or b"")).survey.apply(model)
         return lambda threads: found
     seen, seed = survey(model, conditions, engine), (model.spec.fit.seed, "stand-in")
     lessons = Lessons(
         model, seen, conditions, engine, lambda rng: rng.random(len(model.free)), seed
     )
-    return functools.partial(_learn, lessons, effort, path)
+    return functools.partial(_learn, lessons, effort, name)
 
 
 def refined(

@@ -10,6 +10,7 @@ import pandas as pd
 from mousesim.components import inspection
 from mousesim.components.faults import describe_exception
 from mousesim.components.policy import NetworkPolicy, SoftmaxPolicy
+from mousesim.engine.compiled import until_settled
 from mousesim.engine.driver import Engine
 from mousesim.engine.imposing import Imposed, Passes
 from mousesim.engine.rewinding import Snapshot
@@ -189,7 +190,7 @@ class Likelihood(Odds):
             level = self.root.levels[0]
             targets = self.exact.targets(self.exact.born(own[level], self.engine))
             copy_taps(targets, 0, len(targets), table[i, level], 0)
-        self.passes.run(len(values), reading, seed, **how)
+        until_settled(lambda: self.passes.run(len(values), reading, seed, **how))
         return self.root.odds[: len(values)]
 
     def odds(self, points: np.ndarray) -> np.ndarray:

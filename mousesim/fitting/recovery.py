@@ -17,7 +17,6 @@ from mousesim.fitting.model import Model
 from mousesim.fitting.ranking import fit_each, in_place, pooled_scores, require_distinct, study
 from mousesim.fitting.subjects import MAX_TRIALS, MIN_TRIALS
 from mousesim.fitting.survey import survey
-from mousesim.numerics.cache import digest
 from mousesim.runs import claims, writing
 from mousesim.runs.folder import Run
 from mousesim.runs.tasks import describe_task
@@ -25,6 +24,7 @@ from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.simulation import assembly
 from mousesim.simulation.mouse import Mouse
 from mousesim.support import files, layout
+from mousesim.support.cache import digest
 from mousesim.support.chance import stream
 from mousesim.support.errors import InputError
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mousesim.components.faults import describe_exception
 from mousesim.engine import reliving
+from mousesim.engine.compiled import until_settled
 from mousesim.engine.driver import Engine
 from mousesim.engine.imposing import Passes
 from mousesim.engine.rewinding import Bank
@@ -217,7 +218,7 @@ class Simulator:
 
     def live(self, values: Any, rows: slice = slice(None), number: int = 0) -> Endings:
         """Choose freely. There are fewer endings than rows if the twin hardly ever answers."""
-        self._run(reliving.LIVE, values, rows, number)
+        until_settled(lambda: self._run(reliving.LIVE, values, rows, number))
         return self._endings(slice(rows.start, self.root.reached[0]), number)
 
     def follow(
@@ -230,7 +231,7 @@ class Simulator:
         if endings:
             self._tell(endings, rows)
         self.root.courses[rows] = 0
-        self._run(reliving.FOLLOW, values, rows, number)
+        until_settled(lambda: self._run(reliving.FOLLOW, values, rows, number))
         return np.nan_to_num(self.root.state[rows].clip(-1e30, 1e30)).astype(np.float32)
 
     def filter(self, values: Any, number: int, predicting: bool, levels: Any = 0) -> Filtered:
@@ -238,10 +239,14 @@ class Simulator:
         root, step = self.root, max(_CALL // self.particles, 1)
         self._tell(self.real, slice(None))
         root.courses[:] = levels
-        root.sums[:] = root.tried[:] = root.unexplained[:] = 0
-        for start in range(0, len(self.first), step):
-            mode = reliving.PREDICT if predicting else reliving.FILTER
-            self._run(mode, values, slice(start, start + step), number, fresh=not start)
+        mode = reliving.PREDICT if predicting else reliving.FILTER
+
+        def go_through() -> None:
+            root.sums[:] = root.tried[:] = root.unexplained[:] = 0
+            for start in range(0, len(self.first), step):
+                self._run(mode, values, slice(start, start + step), number, fresh=not start)
+
+        until_settled(go_through)
         choices, times = root.tried[:, : self.particles * predicting].transpose(2, 0, 1)
         alike = (choices == self.real.choices[:, None]) & (times > 0)
         bins = binned(np.where(alike, times, np.nan), self.twin.streams.blocks)

@@ -2,10 +2,10 @@
 
 import copy
 import dataclasses
+import io
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from torch.nn import functional
 
 from mousesim.fitting.simulator import BINS
 from mousesim.fitting.survey import Survey
-from mousesim.support import files
 
 FLOORS = 0.0015, 0.02
 """The shares of choices and of times that are taken as random, so that none is impossible."""
@@ -155,14 +154,14 @@ class StandIn(nn.Module):
         self.mean[:] = torch.from_numpy(sample.mean(0))
         self.scale[:] = torch.from_numpy(np.divide(1, spread, 0 * spread, where=spread > 1e-12))
 
-    def write(self, path: Path) -> None:
+    def as_bytes(self) -> bytes:
         arrays: Any = {name: values.numpy() for name, values in self.state_dict().items()}
-        with files.replacing(path) as partial, partial.open("wb") as file:
-            np.savez(file, survey=json.dumps(dataclasses.asdict(self.survey)), **arrays)
+        np.savez(file := io.BytesIO(), survey=json.dumps(dataclasses.asdict(self.survey)), **arrays)
+        return file.getvalue()
 
     @classmethod
-    def read(cls, path: Path) -> "StandIn":
-        with np.load(path, allow_pickle=False) as archive:
+    def from_bytes(cls, content: bytes) -> "StandIn":
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             arrays = dict(archive)
         survey = Survey.read(json.loads(str(arrays.pop("survey"))))
         sizes = len(arrays["mean"]), len(arrays["heads.1.last.bias"])

@@ -4,34 +4,23 @@ Numba's own cache looks only at the modification time of the file that holds the
 function, so it serves old code after a helper or a constant changes.
 """
 
-import contextlib
 import functools
-import hashlib
-import os
 import pickle
 import sys
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
 from numba.core import caching, compiler, serialize
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
+from mousesim.support import cache
+from mousesim.support.cache import digest
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def digest(*parts: object) -> str:
-    """A short hash of the parts' reprs, the same in every process."""
-    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
-
-
-def cache_folder() -> Path:
-    """Where compiled code is kept. It is safe to delete."""
-    return Path(os.environ.get("MOUSESIM_CACHE") or platformdirs.user_cache_dir("mousesim"))
 
 
 def _toolchain() -> str:
@@ -43,33 +32,37 @@ def _toolchain() -> str:
 TOOLCHAIN = _toolchain()
 
 
+def _file(key: object) -> str:
+    return f"{digest(TOOLCHAIN, key, cpu_target.target_context.codegen().magic_tuple())}.code"
+
+
+def load(key: object) -> tuple[Any, Any] | None:
+    """What `save` was given under this key, by any process on such a processor."""
+    rtsys.initialize(context := cpu_target.target_context)
+    try:
+        payload, facts = pickle.loads(cache.read(_file(key)) or b"")
+    except (EOFError, ImportError, AttributeError, pickle.UnpicklingError):
+        return None
+    return payload and compiler.CompileResult._rebuild(context, *payload), facts
+
+
+def save(key: object, result: Any, facts: Any = None) -> None:
+    """Keep Numba's `CompileResult`, or None, with any facts about it."""
+    if not (result and result.library.has_dynamic_globals):  # addresses in this process only
+        cache.write(_file(key), serialize.dumps((result and result._reduce(), facts)))
+
+
 class ContentCache(caching.NullCache):
-    """A cache for one Numba dispatcher: a file for each key, signature and processor."""
+    """A cache for one Numba dispatcher: a file for each key and signature."""
 
     def __init__(self, key: str) -> None:
         self.key = key
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        name = digest(TOOLCHAIN, self.key, str(signature), codegen.magic_tuple())
-        return cache_folder() / f"{name}.code"
-
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)  # `refresh` would import all that only compiling needs
-        try:
-            payload = pickle.loads(self._path(signature, context.codegen()).read_bytes())
-        except (OSError, EOFError, ImportError, AttributeError, pickle.UnpicklingError):
-            return None
-        return compiler.CompileResult._rebuild(context, *payload)
+        return (load((self.key, str(signature))) or [None])[0]
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # addresses that hold in this process only
-            return
-        path = self._path(signature, result.codegen)
-        partial = path.with_suffix(f".{uuid.uuid4().hex}")
-        with contextlib.suppress(OSError):  # without a writable cache, every run compiles
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            partial.write_bytes(serialize.dumps(result._reduce()))
-            partial.replace(path)
+        save((self.key, str(signature)), result)
 
 
 def kernel(function: Function) -> Function:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mousesim.components.base import is_built_in
-from mousesim.engine.compiled import code_hash
+from mousesim.engine.layouts import code_hash
 from mousesim.runs import folder
 from mousesim.scenario import Scenario
 from mousesim.scenario.document import Place, leaves, parse

@@ -6,6 +6,15 @@ has no rule does not compile. A rule covers the ordinary case and guards it, and
 hands the trial back to Python, which then gives its own result or its own error.
 """
 
-from mousesim.engine.language import arrays, draws, indexing, recipes, scalars, sequences, ufuncs
-
-__all__ = ["arrays", "draws", "indexing", "recipes", "scalars", "sequences", "ufuncs"]
+from mousesim.engine.language import (  # noqa: F401  (they add their rules)
+    arrays,
+    containers,
+    draws,
+    indexing,
+    recipes,
+    scalars,
+    sequences,
+    special,
+    tables,
+    ufuncs,
+)

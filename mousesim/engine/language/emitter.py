@@ -20,7 +20,9 @@ from mousesim.engine.language import python_calls
 from mousesim.engine.language.kinds import (
     KINDS,
     TAGGED,
+    Held,
     Known,
+    Text,
     Unsupported,
     describe,
     general,
@@ -40,6 +42,9 @@ WORD = ir.IntType(64)
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 _rules: dict[Any, list[Callable[..., Any]]] = collections.defaultdict(list)
 _whole: set[Any] = set()
+
+stand_ins: list[Callable[..., Any]] = []
+"""Each may give other arguments, with the same meaning, for a call that no rule has taken."""
 
 
 class Value(NamedTuple):
@@ -74,6 +79,7 @@ class Emitter:
     def __init__(self, context: Any, builder: Any, place: str | None) -> None:
         self.context, self.builder, self.place = context, builder, place
         self.dry = place is None
+        self.lists_end_here: Callable[[], bool] = lambda: True  # no local list is used later
         self._owned: list[Value] = []
 
     def constant(self, value: Any) -> Value:
@@ -219,6 +225,10 @@ class Emitter:
                     return self.own(self.scoped(work))
             except Unsupported as refusal:
                 reason = reason or refusal.msg
+        for stand_in in stand_ins:
+            if values := stand_in(self, function, given):
+                named = dict(zip(keywords, values[len(arguments) :], strict=True))
+                return self.call(function, *values[: len(arguments)], **named)
         if python_calls.allows(function, [value.type for value in given]):
             return self.own(Value(*python_calls.write(self, function, given, tuple(keywords))))
         if not reason and function in _rules:
@@ -230,7 +240,9 @@ class Emitter:
         """The value in Numba's own types, for code that has Numba's own meaning."""
         if isinstance(value.type, types.BaseAnonymousTuple):
             return self.pack([self.bare(item) for item in self.items(value)])
-        if len(kinds_of(value.type)) > 1 or isinstance(value.type, Known | types.List):
+        if len(kinds_of(value.type)) > 1 or isinstance(
+            value.type, Known | Text | Held | types.List
+        ):
             raise Unsupported(f"a Numba function cannot be given {describe(value.type)}")
         return Value(machine(general(value.type)), value.ir)
 
@@ -287,6 +299,9 @@ def _accepts(method: Any, count: int, keywords: tuple[str, ...]) -> bool:
 
 
 class _NoLibrary:
+    def __init__(self) -> None:
+        self.notes: set[Any] = set()
+
     def add_linking_library(self, library: Any) -> None:
         pass
 

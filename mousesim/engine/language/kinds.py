@@ -7,7 +7,7 @@ have. Numba's plain types stand for Python's kinds.
 
 import enum
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ PYTHON = (bool, int, float)
 _INTEGERS = (np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
 KINDS: tuple[type, ...] = (*PYTHON, np.bool_, *_INTEGERS, np.float32, np.float64)
 _BY_DTYPE = {np.dtype(kind): kind for kind in KINDS[len(PYTHON) :]}
-_NUMBAS = (str, slice, enum.Enum, enum.EnumMeta)
+_NUMBAS = (slice, enum.Enum, enum.EnumMeta)
 TAGGED = types.Tuple((types.int8, types.float64, types.int64))
 """A number of several kinds: its place in `KINDS`, and its value in one of the other two."""
 
@@ -81,6 +81,58 @@ class Items(types.SimpleIteratorType):
         super().__init__(f"items of {sequence}", item)
 
 
+class Text(types.Type):
+    """A text that is known only when the code runs: the address of Python's one copy of it."""
+
+
+TEXT = Text("str")
+
+Place = tuple[str, tuple[str, ...]]
+"""An attribute, and the steps from it to what is inside: `KEY`, `ITEM`, or a field's repr."""
+
+KEY, ITEM = "key", "item"
+
+
+class Fields(types.Type):
+    """The items of a dict whose keys are texts, where each key has a type of its own."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self.fields = dict(sorted(fields.items()))
+        super().__init__(f"fields {self.fields}")
+
+
+class Held(types.Type):
+    """A list, deque, dict or set that stays Python's, and that compiled code works on in place.
+
+    Its `keys` and `items` are the types that it is expected to hold, which each read checks. They
+    are those found so far at its `places`. A dict has a `view` that a loop over it takes.
+    """
+
+    def __init__(
+        self,
+        cls: Any,
+        keys: Any = types.undefined,
+        items: Any = types.undefined,
+        places: Iterable[Place] = (),
+        view: str = "",
+    ) -> None:
+        self.cls, self.keys, self.items, self.view = cls, keys, items, view
+        self.places = tuple(sorted(set(places)))
+        super().__init__(f"held {cls and cls.__name__}{view} ({keys}: {items}) at {self.places}")
+
+    def but(self, **changes: Any) -> "Held":
+        own = {name: getattr(self, name) for name in ("keys", "items", "places", "view")}
+        return Held(self.cls, **own | changes)
+
+
+class Walk(types.SimpleIteratorType):
+    """Python's own iterator over a `Held`."""
+
+    def __init__(self, source: Held, item: Any) -> None:
+        self.source = source
+        super().__init__(f"walk through {source}", item)
+
+
 class Table:
     """A constant mapping."""
 
@@ -112,6 +164,8 @@ def describe(kind: Any) -> str:
         return f"({', '.join(map(describe, kind))})"
     if isinstance(kind, types.List):
         return f"list of {describe(kind.dtype)}"
+    if isinstance(kind, Held):
+        return f"{kind.cls.__name__}{f'.{kind.view}()' if kind.view else ''}"
     return "str" if is_text(kind) else "None" if kind == types.none else str(kind)
 
 
@@ -159,7 +213,7 @@ def machine(kind: Any) -> Any:
 
 
 def is_text(kind: Any) -> bool:
-    return isinstance(kind, types.StringLiteral | types.UnicodeType)
+    return isinstance(kind, types.StringLiteral | Text)
 
 
 def general(kind: Any) -> Any:
@@ -176,6 +230,8 @@ def type_of(value: Any) -> Any:
         raise ValueError("compiled integers have 64 bits")
     if type(value) in PYTHON or isinstance(value, np.generic):
         return scalar(kind_of(value))
+    if isinstance(value, str) and not isinstance(value, enum.Enum):
+        return types.literal(str(value))
     if type(value) is np.ndarray:
         return types.Array(plain(numpy_kind(value.dtype)), value.ndim, "C", readonly=True)
     if type(value) is list and len(kinds := set(map(kind_of, value or [0.0]))) == 1:
@@ -208,7 +264,20 @@ def unify(one: Any, other: Any) -> Any:
         inner = unify_all(present)
         return None if inner is None else types.Optional(inner)
     if all(map(is_text, both)):
-        return types.unicode_type
+        return TEXT
+    if all(isinstance(kind, Held) for kind in both):
+        keys, items = unify(one.keys, other.keys), unify(one.items, other.items)
+        alike = len({one.cls, other.cls} - {None}) < 2 and one.view == other.view
+        made = Held(one.cls or other.cls, keys, items, one.places + other.places, one.view)
+        return made if alike and None not in (keys, items) else None
+    if all(isinstance(kind, Fields) for kind in both):
+        fields = other.fields | {
+            name: unify(kind, other.fields.get(name, kind)) for name, kind in one.fields.items()
+        }
+        return None if None in fields.values() else Fields(fields)
+    if all(isinstance(kind, Walk) for kind in both):
+        parts = unify(one.source, other.source), unify(one.yield_type, other.yield_type)
+        return None if None in parts else Walk(*parts)
     if all(isinstance(kind, types.BaseTuple) for kind in both) and len(one) == len(other):
         items = [unify(a, b) for a, b in zip(one, other, strict=True)]
         names = {getattr(kind, "instance_class", None) for kind in both}
@@ -257,7 +326,10 @@ def likeliest(kinds: list[Any]) -> Any:
 register_model(Scalar)(lambda manager, kind: manager.lookup(machine(kind)))
 register_model(Frozen)(lambda manager, kind: manager.lookup(machine(kind)))
 register_model(Method)(lambda manager, kind: manager.lookup(kind.this))
-register_model(Known)(models.OpaqueModel)
+for _pointer in (Known, Text, Held, Walk):
+    register_model(_pointer)(models.OpaqueModel)
+for _pointer in (Held, Walk):
+    lower_cast(_pointer, _pointer)(lambda context, builder, source, target, value: value)
 
 
 def slot(kind: type) -> int:

@@ -16,10 +16,10 @@ from mousesim.engine.language.python_calls import HandBack
 _REFUSED = {
     "PUSH_EXC_INFO": "compiled code has no `try` or `with`",
     "DELETE_FAST": "compiled code has no `del`",
-    "DELETE_SUBSCR": "compiled code has no `del`",
     "IMPORT_NAME": "compiled code cannot import",
     "STORE_GLOBAL": "compiled code cannot assign to a global",
 }
+_STORING = "__setitem__", "setdefault", "dict", "deque"
 
 
 class Operation:
@@ -32,14 +32,16 @@ class Operation:
         raise NotImplementedError
 
 
-_OPERATIONS = {name: Operation(name) for name in ("iterable", "unpackable", "assign", "bound")}
+_OPERATIONS = {
+    name: Operation(name) for name in ("iterable", "unpackable", "assign", "bound", "dict", "empty")
+}
 
 
 def refuse_statements(code: types.CodeType) -> None:
     for part in nested(code):
         line = part.co_firstlineno
         if part.co_flags & inspect.CO_GENERATOR:
-            problem = "compiled code has no generator expressions; put [brackets] around it"
+            problem = "compiled code has no generators; make it a list, in [brackets]"
             raise Unsupported(problem, loc=ir.Loc(part.co_filename, line))
         for instruction in dis.get_instructions(part):
             line = (instruction.positions and instruction.positions.lineno) or line
@@ -154,14 +156,35 @@ def guard_unbound(function: Any) -> None:
                 writer.let(ir.Const(True, loc), flags[target])
 
 
+def _stored(function: Any, statement: Any) -> list[Any]:
+    """The variables that it may put into an attribute or a container of Python's."""
+    if isinstance(statement, ir.SetItem | ir.SetAttr):
+        return [statement.value]
+    match getattr(value := getattr(statement, "value", None), "op", ""):
+        case "build_map":
+            return [item for _, item in value.items]
+        case "call":
+            callee = ir_utils.guard(ir_utils.get_definition, function, value.func)
+            name = getattr(callee, "attr", None) or getattr(callee, "name", None)
+            return [*value.args, *dict(value.kws).values()] if name in _STORING else []
+    return []
+
+
 def spell_out(function: Any) -> None:
     """Write each operator, index, loop and assignment to an attribute as a call."""
+    statements = [statement for block in function.blocks.values() for statement in block.body]
+    stored = {one.name for s in statements for one in _stored(function, s) if one.is_temp}
     for block in function.blocks.values():
         writer = _Writer(block)
         for statement in writer:
+            is_list = getattr(getattr(statement, "value", None), "op", "") == "build_list"
+            if is_list and not statement.value.items and statement.target.name in stored:
+                statement.value = writer.call("empty")  # nothing here shows the type of its items
             if isinstance(statement, ir.SetItem):
                 method = writer.let(ir.Expr.getattr(statement.target, "__setitem__", writer.loc))
                 writer.let(writer.call(method, statement.index, statement.value))
+            elif isinstance(statement, ir.DelItem):
+                writer.let(writer.call(operator.delitem, statement.target, statement.index))
             elif isinstance(statement, ir.SetAttr):
                 name = writer.let(ir.Const(statement.attr, writer.loc))
                 writer.let(writer.call("assign", statement.target, name, statement.value))
@@ -190,5 +213,5 @@ def _as_call(function: Any, writer: _Writer, expression: Any) -> Any:
             name = "iterable" if expression.op == "getiter" else "unpackable"
             expression.value = writer.let(writer.call(name, expression.value))
         case "build_map":
-            raise Unsupported("compiled code cannot make a dict", loc=writer.loc)
+            return writer.call("dict", *(part for pair in expression.items for part in pair))
     return expression

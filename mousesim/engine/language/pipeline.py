@@ -1,21 +1,24 @@
 """Numba's compiler, with the rules in place of its own typing and lowering of calls."""
 
+import functools
 import operator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.core import compiler, ir_utils, lowering, postproc, typed_passes, typing
+from numba.core import analysis, compiler, ir, ir_utils, lowering, postproc, typed_passes, typing
 from numba.core import untyped_passes as untyped
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.np.numpy_support import as_dtype
 
-from mousesim.engine.language import passes, sequences
+from mousesim.engine.language import containers, passes, sequences, tables
 from mousesim.engine.language.emitter import Emitter, Value, invoke, result_type, rule
 from mousesim.engine.language.kinds import (
+    Held,
     Known,
     Method,
     Scalar,
+    Table,
     Unsupported,
     describe,
     general,
@@ -61,6 +64,11 @@ def _constant_attribute(kind: Any, name: str) -> tuple[Any] | None:
     return (as_dtype(kind.dtype),) if isinstance(kind, types.Array) and name == "dtype" else None
 
 
+def _has_list(kind: Any) -> bool:
+    """Whether it is a compiled list, or may lead to one. Each type's name holds its parts'."""
+    return "list(" in str(kind)
+
+
 class _Typing:
     """Stands in for Numba's typing context while it infers one function's types."""
 
@@ -82,6 +90,13 @@ class _Typing:
 
     def resolve_getattr(self, kind: Any, name: str) -> Any:
         kind = kind.type if isinstance(kind, types.Optional) and name != "dtype" else kind
+        if isinstance(kind, Held) and hasattr(kind.cls, name):
+            if name in containers.METHODS:
+                return Method(f"held.{name}", kind)
+            if name == "maxlen":
+                return result_type("held.maxlen", (kind,))
+        if isinstance(getattr(kind, "value", None), Table) and name in tables.METHODS:
+            return Method(f"table.{name}", kind)
         if found := _constant_attribute(kind, name):
             try:
                 return self.resolve_value_type_prefer_literal(found[0])
@@ -109,7 +124,10 @@ class _Typing:
                 keywords = {name: general(kind) for name, kind in keywords.items()}
             return self.numbas.resolve_function_type(function, arguments, keywords)
         kinds = (*arguments, *keywords.values())
-        this = sequences.with_room(_function(function), getattr(function, "this", None), kinds)
+        if isinstance(this := getattr(function, "this", None), Held):
+            this = containers.with_room(_function(function).removeprefix("held."), this, kinds)
+        else:
+            this = sequences.with_room(_function(function), this, kinds)
         given = kinds if this is None else (this, *kinds)
         result = result_type(_function(function), given, tuple(keywords))
         return typing.signature(result, *kinds, recvr=this)
@@ -128,6 +146,12 @@ class _Lower(lowering.Lower):
             if found := _constant_attribute(holder, expression.attr):
                 e = self._emitter()
                 return e.scoped(lambda: e.cast(e.constant(found[0]), wanted)).ir
+            if isinstance(holder, Held) and expression.attr == "maxlen":
+                return invoke(
+                    self._emitter(), "held.maxlen", [self._value(expression.value)], ()
+                ).ir
+            if isinstance(wanted, Method) and isinstance(wanted.this, Held | Known):
+                return self._emitter().cast(self._value(expression.value), wanted.this).ir
         if expression.op == "build_list" and isinstance(getattr(wanted, "dtype", 0), types.List):
             return self._rows(wanted, expression.items)
         return super().lower_expr(wanted, expression)
@@ -148,11 +172,37 @@ class _Lower(lowering.Lower):
 
         return e.scoped(build).ir
 
+    def _lists_end_at(self, call: Any) -> bool:
+        """Whether nothing could tell a list among the call's arguments from a copy of it."""
+        blocks = self.func_ir.blocks
+        block, at = next(
+            (block, i)
+            for block in blocks.values()
+            for i, statement in enumerate(block.body)
+            if getattr(statement, "value", None) is call
+        )
+        uses, graph = analysis.compute_use_defs(blocks), analysis.compute_cfg_from_blocks(blocks)
+        entering = analysis.compute_live_map(graph, blocks, uses.usemap, uses.defmap)
+        live = set().union(*(entering[label] for label in block.terminator.get_targets()))
+        for statement in block.body[:at:-1]:
+            read = [variable.name for variable in statement.list_vars()]
+            if isinstance(statement, ir.Assign):
+                live.discard(statement.target.name)
+                read.remove(statement.target.name)
+            live.update(read)
+        lists = [variable for variable in call.args if _has_list(self.typeof(variable.name))]
+        made = (ir_utils.guard(ir_utils.get_definition, self.func_ir, one) for one in lists)
+        apart = len(lists) == 1 or len(
+            {id(one) for one in made if getattr(one, "op", "") == "build_list"}
+        ) == len(lists)
+        return apart and not any(map(_has_list, [*map(self.typeof, live), *self.fndesc.argtypes]))
+
     def lower_call(self, wanted: Any, call: Any) -> Any:
         callee = self._value(call.func)
         if not isinstance(callee.type, Known | Method):
             return super().lower_call(wanted, call)
         e, function = self._emitter(), _function(callee.type)
+        e.lists_end_here = functools.partial(self._lists_end_at, call)
         values = [Value(callee.type.this, callee.ir)] if isinstance(callee.type, Method) else []
         values += map(self._value, call.args)
         values += e.items(self._value(call.vararg)) if call.vararg else []
@@ -236,6 +286,8 @@ class _NumbaPipeline(compiler.CompilerBase):
         return [self.steps()]
 
     def compile_extra(self, function: Any) -> Any:
+        if rewrite := vars(function).pop("rewrite", None):  # put off, since most are never compiled
+            function.__code__ = rewrite()
         try:
             return super().compile_extra(function)
         except Exception as error:

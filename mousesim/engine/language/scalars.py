@@ -16,6 +16,7 @@ from mousesim.engine.language.emitter import WORD, Emitter, Value, only, rule
 from mousesim.engine.language.kinds import (
     KINDS,
     PYTHON,
+    TEXT,
     Unsupported,
     is_text,
     kinds_of,
@@ -302,7 +303,10 @@ def _equality(same: bool, e: Emitter, a: Value, b: Value) -> Value:
     if all(isinstance(kind, types.StringLiteral) for kind in both):
         equal = a.type.literal_value == b.type.literal_value
         return e.cast(e.constant(equal == same), types.boolean)
-    if all(map(is_text, both)) or (a.type == b.type and isinstance(a.type, types.EnumMember)):
+    if all(map(is_text, both)):
+        addresses = (e.cast(value, TEXT).ir for value in (a, b))
+        return Value(types.boolean, e.builder.icmp_unsigned("==" if same else "!=", *addresses))
+    if a.type == b.type and isinstance(a.type, types.EnumMember):
         return e.numba(operator.eq if same else operator.ne, a, b)
     only(types.none in both and all(k == types.none or kinds_of(k) or is_text(k) for k in both))
     return _identity(same, e, a, b)

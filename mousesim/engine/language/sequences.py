@@ -15,9 +15,9 @@ from mousesim.engine.language.emitter import WORD, Emitter, Value, only, result_
 from mousesim.engine.language.indexing import position
 from mousesim.engine.language.kinds import (
     Frozen,
+    Held,
     Items,
     Known,
-    Table,
     Unsupported,
     describe,
     general,
@@ -88,17 +88,6 @@ def _get(e: Emitter, a: Value, key: Value) -> Value:
     return Value(kind, e.builder.load(cell))
 
 
-@rule(operator.getitem)
-def _look_up(e: Emitter, a: Value, key: Value) -> Value:
-    only(isinstance(a.type, Known) and isinstance(a.type.value, Table))
-    if not isinstance(key.type, types.Literal):
-        raise Unsupported("a dict's key must be written out, or be a text parameter")
-    try:
-        return e.constant(a.type.value.entries[key.type.literal_value])
-    except (KeyError, ValueError):
-        raise Unsupported(f"the dict has no usable entry {key.type.literal_value!r}") from None
-
-
 @rule(operator.add)
 def _join_tuples(e: Emitter, a: Value, b: Value) -> Value:
     only(_is_tuple(a, b))
@@ -167,6 +156,7 @@ def _item_type(a: Value) -> Any:
 
 @rule(list, list.copy)
 def _list(e: Emitter, a: Value, /) -> Value:
+    only(not isinstance(a.type, Held))
     return new_list(e, _item_type(a), _length(e, a).ir, functools.partial(item_at, e, a))
 
 
@@ -261,6 +251,7 @@ class _ItemsModel(models.StructModel):
 def _iterable(e: Emitter, a: Value) -> Value:
     if isinstance(a.type, types.RangeType | types.IteratorType):
         return a
+    only(not isinstance(a.type, Held | Known))
     if not isinstance(a.type, (*SEQUENCES, types.Array)):
         raise Unsupported(f"compiled code cannot loop over {describe(a.type)}")
     kind = Items(a.type, _item_type(a))
@@ -269,7 +260,7 @@ def _iterable(e: Emitter, a: Value) -> Value:
     return Value(kind, items._getvalue())
 
 
-rule("unpackable")(lambda e, a: a if _is_tuple(a) else _iterable(e, a))
+rule("unpackable")(lambda e, a: a if _is_tuple(a) else e.call("iterable", a))
 
 
 @lower_builtin("iternext", Items)
@@ -286,7 +277,9 @@ def _next(context: Any, builder: Any, signature: Any, values: Any, result: Any) 
 
 @rule(reversed)
 def _reversed(e: Emitter, a: Value, /) -> Value:
-    only(not isinstance(a.type, types.List | types.IteratorType))  # a list may change meanwhile
+    only(
+        not isinstance(a.type, types.List | types.IteratorType | Held)
+    )  # a list may change meanwhile
     row = a if is_array(a) else e.call(list, a)
     backward = e.call(slice, *map(e.constant, (None, None, -1)))
     return _iterable(e, e.call(operator.getitem, row, backward))
@@ -294,7 +287,7 @@ def _reversed(e: Emitter, a: Value, /) -> Value:
 
 @rule(enumerate)
 def _enumerate(e: Emitter, a: Value, /, start: Value | None = None) -> Value:
-    items, first = _iterable(e, a), _counted(e, start or e.constant(0))
+    items, first = e.call("iterable", a), _counted(e, start or e.constant(0))
     e.require(e.builder.icmp_signed("<", first.ir, WORD(2**62)), "a count starts too high")
     return e.numba(enumerate, items, first, result=types.EnumerateType(items.type))
 
@@ -304,7 +297,7 @@ def _zip(e: Emitter, first: Value, /, *others: Value, strict: Value | None = Non
     if strict and strict.type != types.literal(False):
         only(strict.type == types.literal(True))
         for other in others:
-            same = e.builder.icmp_signed("==", _length(e, first).ir, _length(e, other).ir)
+            same = e.builder.icmp_signed("==", e.call(len, first).ir, e.call(len, other).ir)
             e.require(same, "the sequences' lengths differ")
-    items = [_iterable(e, a) for a in (first, *others)]
+    items = [e.call("iterable", a) for a in (first, *others)]
     return e.numba(zip, *items, result=types.ZipType([each.type for each in items]))

@@ -23,6 +23,7 @@ from mousesim.engine.language.kinds import (
 from mousesim.engine.language.scalars import apply, c_power, compare, convert, family
 from mousesim.engine.language.views import MISMATCH, View, is_array, is_row_major
 from mousesim.engine.streams import pointer_in
+from mousesim.support.lazy import special
 
 _CLIP = np._core.umath.clip  # type: ignore[attr-defined]
 _OPERATORS = {
@@ -77,7 +78,7 @@ _BYTES = cgutils.voidptr_t
 def _loop(name: str) -> Any:
     """The capsule for a name such as "add d d d". `numpy.ufunc._get_strided_loop` describes it."""
     title, *codes = name.split()
-    ufunc = getattr(np._core.umath, title)  # type: ignore[attr-defined]
+    ufunc = getattr(np._core.umath, title, None) or getattr(special, title)  # type: ignore[attr-defined]
     _, capsule = ufunc._resolve_dtypes_and_context(tuple(map(np.dtype, codes)))
     ufunc._get_strided_loop(capsule)
     return capsule
@@ -205,9 +206,14 @@ def _in_place(binary: Any, method: Any, e: Emitter, a: Value, b: Value) -> Value
     return a
 
 
+@functools.cache
+def add_rule(ufunc: np.ufunc) -> None:
+    if ufunc.nout == 1 and ufunc.signature is None:
+        rule(ufunc)(lambda e, *values: _elementwise(ufunc, e, *values))
+
+
 for _ufunc in {u for u in vars(np).values() if isinstance(u, np.ufunc)}:
-    if _ufunc.nout == 1 and _ufunc.signature is None:
-        rule(_ufunc)(functools.partial(lambda ufunc, e, *v: _elementwise(ufunc, e, *v), _ufunc))
+    add_rule(_ufunc)
 _methods: dict[str, Any] = {
     name: functools.partial(_operator, ufunc) for name, ufunc in _OPERATORS.items()
 }
@@ -293,7 +299,8 @@ for _name, _ufunc in {
 
 @rule(np.mean, np.ndarray.mean)
 def _mean(e: Emitter, a: Value, /) -> Value:
-    kind = np.float32 if views.natural_kind(e, a) is np.float32 else np.float64
+    narrow = np.float32 in views.item_kinds(a) and views.natural_kind(e, a) is np.float32
+    kind = np.float32 if narrow else np.float64
     source = _flat(e, a, kind)
     count = Value(scalar(np.int64), source.shape[0])
 

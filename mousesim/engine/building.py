@@ -1,0 +1,36 @@
+"""Compiles a function to machine code of its own, or finds that in the cache."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+from mousesim.engine.language import pipeline
+from mousesim.engine.linking import connect
+from mousesim.numerics import cache
+from mousesim.support.cache import digest
+
+_built: dict[str, tuple[Any, Any]] = {}  # the machine code points at objects that these keep alive
+
+
+def build(function: Any, key: object, signature: tuple[Any, ...], **options: Any) -> Any:
+    """Numba's result."""
+    function.__qualname__ = f"entry_{digest(key)}"  # the linker tells functions apart by name
+    dispatcher = numba.njit(
+        function, pipeline_class=pipeline.WholePipeline, no_cfunc_wrapper=True, **options
+    )
+    with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
+        dispatcher.compile(signature)
+    (result,) = dispatcher.overloads.values()
+    connect(result)
+    return result
+
+
+def once(key: object, make: Callable[[], tuple[Any, Any]]) -> tuple[Any, Any]:
+    """`make()`, which gives a result of `build` or None, and facts about it."""
+    if (name := digest(key)) not in _built:
+        if (found := cache.load(name)) is None:
+            cache.save(name, *(found := make()))
+        _built[name] = found
+    return _built[name]
