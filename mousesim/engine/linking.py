@@ -11,6 +11,8 @@ from llvmlite import binding as llvm
 from llvmlite import ir
 from numba.core.codegen import JITCodeLibrary
 
+from mousesim.engine.counting import COUNTERS
+
 
 class _Noting(JITCodeLibrary):
     """Gathers the `notes` that rules leave, on this code and on all that it calls."""
@@ -46,6 +48,15 @@ class Fragment(_Noting):
 class Whole(_Noting):
     """The code of the trial loop, or of one hook."""
 
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
+        counters = llvm.parse_assembly(COUNTERS)
+        counters.data_layout, counters.triple = (
+            self._final_module.data_layout,
+            self._final_module.triple,
+        )
+        self._final_module.link_in(counters)
+
     def serialize_using_object_code(self) -> Any:
         """Nothing is linked to it, so its bitcode is cut down to the names that it defines."""
         names = ir.Module()
@@ -70,6 +81,8 @@ class Whole(_Noting):
             passes = builder.getModulePassManager()
             passes.add_refprune_pass()
             passes.run(self._final_module, builder)
+        for name in ("NRT_incref", "NRT_decref"):  # only now, since pruning goes by their names
+            self._final_module.get_function(name).linkage = "internal"
 
 
 def connect(result: Any) -> None:

@@ -145,7 +145,7 @@ class Translator:
         if isinstance(value, np.dtype):
             return Translation(value, repr(value))
         if (
-            value is collections.deque
+            any(value is known for known in (collections.deque, np.r_))
             or isinstance(value, np.ufunc)
             or (callable(value) and _package(value) in _NATIVE)
         ):
@@ -162,6 +162,8 @@ class Translator:
     def _item(self, value: Any, names: Collection[str], depth: int) -> Translation:
         """An object of plain values becomes a named tuple, so that the code can pick among them."""
         item = self.value(value, names, depth)
+        if item.value is MISSING and hasattr(value, "__dict__") and not callable(value):
+            return Translation(_record(())(), item.key)  # none of its attributes is used
         if isinstance(item.value, types.ModuleType) and not isinstance(value, types.ModuleType):
             own = {k: v for k, v in vars(item.value).items() if not k.startswith("__")}
             if all(k[0] != "_" and type(v) in (*KINDS, str) for k, v in own.items()):

@@ -148,6 +148,16 @@ def magnitude(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def shifted(typing: Any, value: Any) -> Any:
+    """The lowest bits of each lane, moved up to be the exponent of a power of two."""
+
+    def shift(builder: Any, x: Any) -> Any:
+        return builder.bitcast(builder.shl(builder.bitcast(x, _INDICES), _INDICES(23)), _VECTOR)
+
+    return _lanewise(shift, value)
+
+
+@intrinsic
 def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` where a < b, and `otherwise` elsewhere, which includes where either is NaN."""
 

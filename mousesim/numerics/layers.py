@@ -19,7 +19,7 @@ LINEAR, RELU, TANH = 0, 1, 2
 
 
 @inlined
-def _activate(x: Any, activation: int) -> Any:
+def activate(x: Any, activation: int) -> Any:
     if activation == RELU:
         return if_less(x, 0, 0, x)
     if activation == TANH:
@@ -61,7 +61,7 @@ def dense(
         drive = load(weights, start + n * width + unit, left)
         for i in range(n):
             drive = fma(inputs[i], load(weights, start + i * width + unit, left), drive)
-        store(outputs, unit, left, _activate(drive, activation))
+        store(outputs, unit, left, activate(drive, activation))
 
 
 @kernel

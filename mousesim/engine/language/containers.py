@@ -92,6 +92,8 @@ def _additions(name: str, kind: Held, arguments: tuple[Any, ...]) -> Held:
         return Held(None, items=findings.of_compiled(source))
     if len(arguments) <= _STORES.get(name, len(arguments)):
         return Held(None)
+    for place in kind.places if isinstance(arguments[_STORES[name]], types.BaseNamedTuple) else ():
+        findings.note(place, None)  # so that the hooks that read it give the same reason
     item = findings.of_compiled(arguments[_STORES[name]])
     if kind.cls not in MAPPINGS:
         only(not isinstance(arguments[0], types.SliceType))

@@ -125,13 +125,46 @@ def _binomial_draw(rng, n, p):
 @recipe(Generator.poisson, when=_numbers)
 def _poisson(rng, lam=1.0):
     """With `size` given, the call is NumPy's own, as the method for large means should be."""
-    return _poisson_draw(rng, float(lam)) if 0 < lam < 10 else rng.poisson(lam, size=None)
+    return _poisson_draw(rng, float(lam)) if 0 <= lam < 10 else rng.poisson(lam, size=None)
 
 
 @recipe(Generator.binomial, when=lambda *v: _numbers(*v) and kinds_of(v[1].type) == (int,))
 def _binomial(rng, n, p, /):
     small = 0 < n <= 30 and 0 < p < 1
     return _binomial_draw(rng, n, float(p)) if small else rng.binomial(n, p, size=None)
+
+
+@pipeline.numba_fragment
+def _gamma_draw(rng, shape):
+    return distributions.random_standard_gamma(rng.bit_generator, shape)
+
+
+@recipe(Generator.gamma, when=_numbers)
+def _gamma(rng, shape, scale=1.0):
+    if not shape > 1:  # Numba's steps for the others round differently
+        return rng.gamma(shape, scale, size=None)
+    return _scale(scale) * _gamma_draw(rng, float(shape))
+
+
+@recipe(Generator.lognormal, when=_numbers)
+def _lognormal(rng, mean=0.0, sigma=1.0):
+    return math.exp(rng.normal(mean, sigma))
+
+
+def _each(method: Any, e: Emitter, rng: Value, *given: Value, **named: Value) -> Value:
+    """A draw for each of a row of parameters is the same as that many single ones."""
+    values = [*given, *named.values()]
+    only(len(given) <= _PARAMETERS[method.__name__] and "size" not in named)
+    only(any(map(are_rows, values)) and all(are_rows(v) or kinds_of(v.type) for v in values))
+    rows = views.together(e, [views.numbers(e, value, np.float64) for value in values])
+    e.require(e.builder.icmp_signed(">", rows[0].shape[0], WORD(0)), "no numbers are drawn")
+    result = views.new(e, np.int64 if method is Generator.poisson else np.float64, rows[0].shape)
+    with views.places(e, rows[0].shape) as place:
+        own = [views.load(e, row, place) for row in rows]
+        keywords = dict(zip(named, own[len(given) :], strict=True))
+        drawn = e.scoped(lambda: e.call(method, rng, *own[: len(given)], **keywords))
+        views.store(e, views.view(e, result), place, drawn)
+    return result
 
 
 def _many(
@@ -150,6 +183,9 @@ def _many(
     return result
 
 
-for _name, _parameters in {"random": 0, "standard_normal": 0, "normal": 2, "uniform": 2}.items():
+_PARAMETERS = {"random": 0, "standard_normal": 0, "normal": 2, "uniform": 2, "poisson": 1}
+for _name, _parameters in _PARAMETERS.items():
     _method = getattr(Generator, _name)
-    rule(_method)(functools.partial(_many, _method, _parameters))
+    if _name != "poisson":
+        rule(_method)(functools.partial(_many, _method, _parameters))
+    rule(_method)(functools.partial(_each, _method))

@@ -146,6 +146,8 @@ def _name(kind: type) -> str:
 
 def title(value: Any) -> str:
     """What a function is called in messages."""
+    if value is np.r_:
+        return "np.r_"
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None) or str(value)
     module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None)
     shown = module in ("math", "numpy", "numpy.linalg") and callable(value)
@@ -245,7 +247,7 @@ def type_of(value: Any) -> Any:
         return Known(value)
     elif value is None or value is ... or isinstance(value, _NUMBAS) or hasattr(value, "_fields"):
         return typeof(value)
-    elif callable(value) or isinstance(value, np.dtype | Table | type(np)):
+    elif callable(value) or value is np.r_ or isinstance(value, np.dtype | Table | type(np)):
         return Known(value)
     raise ValueError(f"compiled code cannot use a {type(value).__name__}")
 

@@ -70,6 +70,7 @@ _INSTRUCTIONS: dict[Any, dict[str, str]] = {  # where one instruction is all tha
     np.invert: {"i": "not_", "b": "not_"},
 }
 _BUFFER = 8192  # some versions of NumPy add up a longer array in pieces
+_SHORT = 24  # a row of fewer numbers is done before NumPy's loop would have begun
 _WORDS = ((int,), (np.int64,))
 _BYTES = cgutils.voidptr_t
 
@@ -136,22 +137,32 @@ def _elementwise(ufunc: Any, e: Emitter, *values: Value, in_place: bool = False)
     only(len(values) == ufunc.nin and (in_place or all(map(is_row_major, values))))
     *inputs, output = _loop_kinds(e, ufunc, values)
     only(ufunc is not np.power or family(output) == "f")  # the integers' loop may raise
-    if all(kinds_of(value.type) for value in values) and len(set(inputs)) == 1:
-        instruction = _INSTRUCTIONS.get(ufunc, {}).get(family(inputs[0]))
-        if instruction or ufunc in _SYMBOLS:
-            bits = [convert(e, value, inputs[0]).ir for value in values]
-            if instruction:
-                return Value(scalar(output), apply(e, instruction, *bits))
-            return Value(scalar(output), compare(e, _SYMBOLS[ufunc], inputs[0], *bits))
+    instruction = _INSTRUCTIONS.get(ufunc, {}).get(family(inputs[0]))
+    is_simple = len(set(inputs)) == 1 and (instruction or ufunc in _SYMBOLS)
+
+    def simply(*numbers: Value) -> Value:
+        bits = [convert(e, value, inputs[0]).ir for value in numbers]
+        if instruction:
+            return Value(scalar(output), apply(e, instruction, *bits))
+        return Value(scalar(output), compare(e, _SYMBOLS[ufunc], inputs[0], *bits))
+
+    if is_simple and all(kinds_of(value.type) for value in values):
+        return simply(*values)
     sources = views.together(e, [views.numbers(e, *p) for p in zip(values, inputs, strict=True)])
     if not (shape := sources[0].shape):
         operands = [*sources, views.cells(e, output)]
         _run(e, ufunc, operands, [WORD(1)], [WORD(0)] * len(operands))
         return views.load(e, operands[-1], [])
     operands = [*sources, views.view(e, result := views.new(e, output, shape))]
-    with views.places(e, shape[:-1]) as place:
-        rows = [row._replace(data=views.address(e, row, place)) for row in operands]
-        _run(e, ufunc, rows, shape[-1:], [row.strides[-1] for row in rows])
+    short = e.builder.icmp_signed("<", shape[-1], WORD(_SHORT)) if is_simple else cgutils.false_bit
+    with e.builder.if_else(short) as (by_hand, by_numpy):
+        with by_hand, views.places(e, shape) as place:
+            if is_simple:
+                numbers = (views.load(e, source, place) for source in sources)
+                views.store(e, operands[-1], place, simply(*numbers))
+        with by_numpy, views.places(e, shape[:-1]) as place:
+            rows = [row._replace(data=views.address(e, row, place)) for row in operands]
+            _run(e, ufunc, rows, shape[-1:], [row.strides[-1] for row in rows])
     return result
 
 
@@ -311,10 +322,11 @@ def _mean(e: Emitter, a: Value, /) -> Value:
 
 
 def _matrix_product(e: Emitter, a: Value, b: Value) -> Value:
-    """For contiguous floats of one kind, where `dot` and `matmul` both go to BLAS."""
+    """For contiguous floats, where `dot` and `matmul` both go to BLAS."""
     only(all(is_array(v) and v.type.layout == "C" and 1 <= v.type.ndim <= 2 for v in (a, b)))
-    left, right = views.view(e, a), views.view(e, b)
-    only(left.kind is right.kind and family(left.kind) == "f")
+    kind = numpy_kind(np.result_type(numpy_kind(a.type), numpy_kind(b.type)))
+    only(family(kind) == "f" and (a.type.dtype == b.type.dtype or a.type.ndim == b.type.ndim == 1))
+    left, right = views.numbers(e, a, kind), views.numbers(e, b, kind)
     e.require(e.builder.icmp_signed("==", left.shape[-1], right.shape[0]), MISMATCH)
     shape = [*left.shape[:-1], *right.shape[1:]]
     result = views.new(e, left.kind, shape) if shape else None

@@ -11,6 +11,7 @@ from numba.core import cgutils
 from numba.cpython.listobj import ListInstance
 from numba.np import arrayobj
 
+from mousesim.engine import counting
 from mousesim.engine.language.emitter import WORD, Emitter, Value, only
 from mousesim.engine.language.kinds import (
     Frozen,
@@ -21,7 +22,7 @@ from mousesim.engine.language.kinds import (
     scalar,
     unify_all,
 )
-from mousesim.engine.language.scalars import convert
+from mousesim.engine.language.scalars import checked, convert
 
 MISMATCH = "the arrays' shapes do not match"
 
@@ -119,19 +120,25 @@ def new(e: Emitter, kind: type, shape: list[Any]) -> Value:
     array = types.Array(plain(kind), len(shape), "C")
     if e.dry:
         return e.undefined(array)
-    return e.own(
-        Value(array, arrayobj._empty_nd_impl(e.context, e.builder, array, shape)._getvalue())
-    )
+    item = WORD(np.dtype(kind).itemsize)
+    room = functools.reduce(functools.partial(checked, e, "smul"), shape, item)
+    block = counting.allocate(e.builder, room)
+    e.require(cgutils.is_not_null(e.builder, block), "there is no memory for an array")
+    made = e.context.make_array(array)(e.context, e.builder)
+    data = e.builder.bitcast(counting.begin(e.builder, block, room), made.data.type)
+    arrayobj.populate_array(made, data, shape, _packed(e, kind, shape), item, block)
+    return e.own(Value(array, made._getvalue()))
 
 
-def reshaped(e: Emitter, array: Value, shape: list[Any]) -> Value:
-    """The same numbers of a contiguous array, in a shape of the same size."""
-    kind, item = array.type.copy(ndim=len(shape)), numpy_kind(array.type)
+def reshaped(
+    e: Emitter, array: Value, shape: list[Any], kind: Any = None, strides: list[Any] | None = None
+) -> Value:
+    """A view of an array's memory. By default it has all a contiguous one's numbers, in order."""
+    kind = kind or array.type.copy(ndim=len(shape))
+    strides = strides or _packed(e, numpy_kind(array.type), shape)
     old = e.context.make_array(array.type)(e.context, e.builder, array.ir)
     made = e.context.make_array(kind)(e.context, e.builder)
-    arrayobj.populate_array(
-        made, old.data, shape, _packed(e, item, shape), old.itemsize, old.meminfo
-    )
+    arrayobj.populate_array(made, old.data, shape, strides, old.itemsize, old.meminfo)
     return Value(kind, made._getvalue())
 
 
