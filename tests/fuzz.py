@@ -1,6 +1,7 @@
 """Runs random hooks on both engines, and compares every bit.
 
 `python tests/fuzz.py FIRST LAST` tries those seeds, and prints each hook on which they differ.
+Every fifth hook is made to run in Python, between two that are compiled.
 """
 
 import collections
@@ -15,6 +16,7 @@ from typing import Any
 
 import hooks
 import numpy as np
+from scipy import special, stats
 
 from mousesim import CompileError, State
 from mousesim.components.base import Declared
@@ -38,6 +40,10 @@ SCOPE = {
     "MIXED": (1, 0.5, True),
     "HALF": np.float32(0.5),
     "SETTINGS": {"gain": 0.1, "a": 3},
+    "PORTS": {-1: 0, 1: 1, 2: 0.5},
+    "deque": collections.deque,
+    "special": special,
+    "norm": stats.norm,
 }
 
 
@@ -49,7 +55,15 @@ class Subject(Declared):
     flag: bool = State()
     limit: float | None = State()
     mode: str = "a"
-    levels: list[float] = State()
+    levels: list[float] = []
+    past: list = State()
+    pairs: list = State()
+    recent: Any = State()
+    values: dict = State()
+    by_side: dict = State()
+    queues: dict = State()
+    label: str = State("left")
+    last: Any = State()
     p: np.ndarray = State()
     q: np.ndarray = State()
     w: np.ndarray = State()
@@ -60,6 +74,9 @@ class Subject(Declared):
     m: np.ndarray = State()
     square: np.ndarray = State()
     rng: Any = None
+
+    def shift(self):
+        self.k, self.y, self.flag, self.q = self.k + 1, self.y * 0.5, not self.flag, self.q + self.x
 
     def scaled(self, value):
         self.k += 1
@@ -86,6 +103,16 @@ def subject(cls, seed, case):
         rng.integers(0, 4 if case < 4 else 256, 4, np.uint8),
     )
     made.mask, made.shares = rng.random(5 if case == 6 else 4) < 0.5, rng.dirichlet(np.ones(4))
+    made.past, made.pairs = (
+        floats(case % 4 + 2).tolist(),
+        [(k - 1, x) for k, x in enumerate(made.levels)],
+    )
+    made.recent = collections.deque(floats(4 - case % 5).tolist(), 4)
+    made.values = dict(zip(("left", "right"), floats(2).tolist(), strict=True))
+    made.by_side, made.queues = {-1: 0, 0: made.x, 1: 2}, {-1: [made.y], 1: [0.5, 2.0]}
+    made.label, made.last = "right" if case % 3 else "left", None if case % 2 else made.x
+    if case == 4:  # what no hook has shown, and a list that has two names
+        made.past[0], made.queues[1] = np.float32(0.1), made.past
     return made
 
 
@@ -93,13 +120,44 @@ def outcome(made, run):
     """All that a hook left behind, as text that shows every digit and every type."""
     with contextlib.redirect_stdout(io.StringIO()) as printed, np.printoptions(floatmode="unique"):
         run(made)
+        made.queues[1].append("shared")
         left = {name: repr(value) for name, value in vars(made).items() if name != "rng"}
     left["rng"] = repr(made.rng.bit_generator.state)
-    return left | {"printed": printed.getvalue(), "shared": np.shares_memory(made.p, made.q)}
+    return left | {
+        "printed": printed.getvalue().rpartition("begun")[2],
+        "shared": np.shares_memory(made.p, made.q),
+    }
 
 
-def compare(source, seed=0):
+class Lenient:
+    """Lets hooks that cannot compile run in Python."""
+
+    demoted = {}
+
+    def allow(self, reason): ...
+
+    def advise(self, hint): ...
+
+
+class Caller(Declared):
+    """Compiled code before and after a hook in Python, as the trial loop has."""
+
+    subject: Subject
+
+    def run(self):
+        self.subject.shift()
+        self.subject.run()
+        self.subject.shift()
+
+
+Caller.__module__ = "mousesim.fuzz"
+
+
+def compare(source, seed=0, in_python=False):
     """What happened in each case. Raises `AssertionError` if the engines differ."""
+    if in_python:
+        source = source.replace("\n", "\n    import os\n", 1)
+    whole = (lambda made: Caller(subject=made)) if in_python else (lambda made: made)
     file, scope = f"<hook {hash(source)}>", dict(SCOPE)
     linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
     results = []
@@ -108,11 +166,14 @@ def compare(source, seed=0):
         cls = type("Hook", (Subject,), {"run": scope["run"], "__module__": __name__})
         for case in range(CASES):
             try:
-                expected = outcome(subject(cls, seed, case), cls.run)
+                expected = outcome(subject(cls, seed, case), lambda made: whole(made).run())
             except Exception as error:
                 expected = repr(error)
             try:
-                found = outcome(subject(cls, seed, case), run_compiled)
+                found = outcome(
+                    subject(cls, seed, case),
+                    lambda made: run_compiled(whole(made), Lenient() if in_python else None),
+                )
             except CompileError as error:
                 verdict = "refused, and fails" if isinstance(expected, str) else "refused"
                 results.append((verdict, str(error)))
@@ -132,7 +193,7 @@ def main(first, last):
     cases, reasons, compiled, wrong = collections.Counter(), collections.Counter(), 0, 0
     for seed in range(first, last + 1):
         try:
-            results = compare(hooks.hook(seed), seed)
+            results = compare(hooks.hook(seed), seed, in_python=seed % 5 == 4)
         except AssertionError as error:
             wrong += 1
             print(error, end="\n\n", flush=True)

@@ -5,14 +5,14 @@ import re
 
 # A capital word in braces is filled from its own list. Entries that come first end the recursion.
 LEAVES = {
-    "NUMBER": "self.x | self.y | self.x | {INT} | {BOOL} | {FLOAT} | {FLOAT} | self.p[{INDEX}] | self.w[{INDEX}] | self.m[1, {INDEX}] | self.levels[{INDEX}] | {LOCAL} | {LOCAL} | {LOCAL}",
+    "NUMBER": "self.x | self.y | self.x | {INT} | {BOOL} | {FLOAT} | {FLOAT} | self.p[{INDEX}] | self.w[{INDEX}] | self.m[1, {INDEX}] | self.levels[{INDEX}] | {LOCAL} | {LOCAL} | {LOCAL} | {HELD}[{INDEX}] | self.values[{SIDE}]",
     "INT": "self.n | self.k | 0 | 1 | 2 | 3 | (-1) | 7 | self.counts[{INDEX}] | self.small[{INDEX}] | len(self.p) | {COUNTER}",
     "BOOL": "self.flag | True | False | self.mask[{INDEX}] | (self.x > 0) | (self.p[0] > self.y)",
     "ROW": "self.p | self.q | self.p | self.w | self.counts | self.mask | self.small | self.m[0] | TABLE | {ARRAY} | {ARRAY}",
     "DOUBLES": "self.p | self.q | self.m[1] | self.p[::-1] | TABLE",
     "GRID": "self.m | self.m | self.square | self.m.T | self.m[:, ::-1] | self.m[1:]",
     "MASK": "self.mask | (self.p > 0) | (self.q < self.x) | (~self.mask)",
-    "LIST": "self.levels | STEPS | [self.x, self.y] | [1, 2, 0, 3] | {LISTED}",
+    "LIST": "self.levels | STEPS | [self.x, self.y] | [1, 2, 0, 3] | {LISTED} | self.past",
 }
 BRANCHES = {
     "NUMBER": """({NUMBER} {OPERATOR} {NUMBER}) | ({NUMBER} {OPERATOR} {NUMBER}) | ({NUMBER} {OPERATOR} {NUMBER})
@@ -27,15 +27,23 @@ BRANCHES = {
         | np.where({BOOL}, {NUMBER}, {NUMBER}) | divmod({NUMBER}, {NUMBER})[1] | (self.limit or {NUMBER})
         | ({NUMBER} if self.limit is None else self.limit) | helper({NUMBER}) | helper({NUMBER}, by={NUMBER}) | self.scaled({NUMBER})
         | SETTINGS["gain"] | SETTINGS[self.mode] | MIXED[{INDEX}] | HALF | math.pi | np.finfo(float).eps | self.p[0].item()
-        | (lambda z: z * {NUMBER})({NUMBER}) | rng.{DRAW} | rng.{DRAW}""",
+        | (lambda z: z * {NUMBER})({NUMBER}) | rng.{DRAW} | rng.{DRAW}
+        | {HELD}[{INT}] | {FOLD}({HELD}) | np.{REDUCTION}({HELD}) | np.dot({HELD}, {DOUBLES}) | {HELD}.pop() | self.recent.popleft() | self.past.pop({INDEX})
+        | self.by_side[{INT}] | self.by_side.get({INT}, {NUMBER}) | {FOLD}(self.values.values()) | self.pairs[{INT}][{INDEX}] | (self.last or {NUMBER})
+        | {{"left": {NUMBER}, "right": {NUMBER}}}[{SIDE}] | PORTS[{INT}] | PORTS.get({INT}, {NUMBER}) | {FOLD}(z * {NUMBER} for z in {HELD})
+        | sum(a * b for a, b in self.pairs if a) | special.{SPECIAL}({NUMBER}) | special.logsumexp({DOUBLES}) | special.logsumexp({LIST})
+        | norm.{NORMAL}({NUMBER}) | norm.{NORMAL}({NUMBER}, {NUMBER}, scale={NUMBER}) | np.quantile({DOUBLES}, {NUMBER} % 1) | np.percentile({LIST}, {INT})
+        | np.median({HELD}) | np.interp({NUMBER}, TABLE, {ROW}) | np.interp({NUMBER}, [0, 1], [{NUMBER}, 2])""",
     "INT": """({INT} {WHOLE} {INT}) | ({INT} {WHOLE} {INT}) | ({BOOL} {WHOLE} {BOOL}) | (~{INT}) | (~{BOOL}) | int({NUMBER}) | round({NUMBER})
         | math.floor({NUMBER}) | math.ceil({NUMBER}) | {ROW}.argmax() | np.argmin({ROW}) | {ROW}.size | {GRID}.shape[1] | len({LIST})
         | rng.integers({INT}) | rng.integers({INT}, 9) | rng.choice(4) | rng.choice(4, p=self.shares) | np.count_nonzero({ROW})
-        | ({INT} ** {INDEX}) | np.searchsorted(TABLE, {NUMBER}) | ({INT} * 4611686018427387904)""",
+        | ({INT} ** {INDEX}) | np.searchsorted(TABLE, {NUMBER}) | ({INT} * 4611686018427387904)
+        | len({HELD}) | self.recent.maxlen | {HELD}.count({INT}) | len(self.by_side)""",
     "BOOL": """({NUMBER} {COMPARE} {NUMBER}) | ({NUMBER} {COMPARE} {NUMBER}) | ({NUMBER} < {NUMBER} <= {NUMBER}) | (not {NUMBER})
         | ({BOOL} and {BOOL}) | ({BOOL} or {BOOL}) | ({BOOL} & {BOOL}) | ({BOOL} ^ {BOOL}) | bool({NUMBER}) | math.isnan({NUMBER}) | np.isfinite({NUMBER})
         | {MASK}.any() | np.all({MASK}) | any({ROW}) | all({LIST}) | ({NUMBER} in (0, 1, 0.5)) | ({NUMBER} in {LIST}) | ({INT} not in {{1, 2}})
-        | (self.mode == "a") | (self.mode in ("b", "gain")) | ({BOOL} is True) | (self.limit is None) | (rng.random() < 0.5) | bool({ROW}[{SLICE}])""",
+        | (self.mode == "a") | (self.mode in ("b", "gain")) | ({BOOL} is True) | (self.limit is None) | (rng.random() < 0.5) | bool({ROW}[{SLICE}])
+        | bool({HELD}) | ({NUMBER} in {HELD}) | ({INT} in self.by_side) | ({INT} in PORTS) | (self.label == {SIDE}) | (self.last is None) | any(z > self.x for z in {HELD})""",
     "ROW": """({ROW} {OPERATOR} {ROW}) | ({ROW} {SIMPLE} {ROW}) | ({ROW} {OPERATOR} {NUMBER}) | ({NUMBER} {SIMPLE} {ROW}) | ({ROW} {SIMPLE} {LIST})
         | (-{ROW}) | abs({ROW}) | ({ROW} ** {EXPONENT}) | (self.counts {WHOLE} {INT}) | {MASK} | {DOUBLES} | {ROW}[{SLICE}] | {ROW}[::-1] | {ROW}[{MASK}]
         | {ROW}[self.counts % 4] | {ROW}[[0, {INT}, 1, 1]] | {GRID}[{INDEX}] | {GRID}[:, {INT}] | {GRID}[..., 0] | {GRID}[{GRID} > 0] | np.{UFUNC}({ROW})
@@ -44,14 +52,18 @@ BRANCHES = {
         | np.asarray({ROW}) | np.array(({NUMBER}, {NUMBER}, 1, 2)) | np.zeros(4) | np.ones({INT} % 6, dtype=int) | np.full(4, {NUMBER})
         | np.zeros_like({ROW}) | np.arange({INT} % 6) | np.linspace(0, {NUMBER}, 4) | np.concatenate(({ROW}[:2], {ROW}[2:]))
         | {GRID}.{REDUCTION}(axis=0) | {GRID}.ravel()[:4] | {GRID}.flatten()[{SLICE}] | ({GRID} @ {DOUBLES}) | np.dot({DOUBLES}[:3], {GRID})
-        | np.append({ROW}[1:], {NUMBER}) | rng.normal(0, {NUMBER}, 4) | rng.random(4) | rng.standard_normal({INT} % 6) | rng.uniform(high={NUMBER}, size=4) | rng.permutation(4) | np.interp({ROW}, TABLE, self.q)""",
+        | np.append({ROW}[1:], {NUMBER}) | rng.normal(0, {NUMBER}, 4) | rng.random(4) | rng.standard_normal({INT} % 6) | rng.uniform(high={NUMBER}, size=4) | rng.permutation(4) | np.interp({ROW}, TABLE, self.q)
+        | np.array({HELD}) | ({DOUBLES} {SIMPLE} {HELD}) | special.softmax({ROW}) | special.log_softmax({LIST}) | special.{SPECIAL}({ROW})
+        | norm.{NORMAL}({ROW}, loc={NUMBER}) | norm.{NORMAL}({NUMBER}, {DOUBLES}, self.shares) | np.diag({GRID}) | {GRID}.{REDUCTION}(axis=1) | np.r_[{NUMBER}, {ROW}[:2], 0]
+        | rng.poisson(self.shares * {INT}) | rng.normal({ROW}, {NUMBER}) | np.log([{NUMBER}, 2, {NUMBER}, True]) | np.dot([{NUMBER}, 1, 2], {GRID})""",
     "DOUBLES": "({DOUBLES} {SIMPLE} {ROW}) | ({DOUBLES} {SIMPLE} {NUMBER}) | np.{UFUNC}({DOUBLES}) | {DOUBLES}[{SLICE}]",
     "GRID": """({GRID} {SIMPLE} {ROW}) | ({GRID} {SIMPLE} {GRID}) | ({GRID} {OPERATOR} {NUMBER}) | np.{UFUNC}({GRID}) | np.outer({ROW}[:3], {ROW})
         | {GRID}[{SLICE}, {SLICE}] | {GRID}.T | {ROW}.reshape(2, -1) | {GRID}.reshape((4, {INT})) | {ROW}[None, :] | {ROW}[:3, None]
-        | ({GRID} @ self.square) | np.dot({GRID}, self.square) | np.zeros((3, 4)) | np.array([[1, {NUMBER}, 0, 2], [0, 1, 2, 3]]) | np.eye(4) | {GRID}[[0, 2]] | {GRID}.copy()""",
+        | ({GRID} @ self.square) | np.dot({GRID}, self.square) | np.zeros((3, 4)) | np.array([[1, {NUMBER}, 0, 2], [0, 1, 2, 3]]) | np.eye(4) | np.diag({ROW}) | {GRID}[[0, 2]] | {GRID}.copy()""",
     "MASK": "({ROW} {COMPARE} {NUMBER}) | ({ROW} {COMPARE} {ROW}) | ({MASK} & {MASK}) | ({MASK} + {MASK}) | np.isnan({ROW}) | {MASK}[{SLICE}]",
     "LIST": """[{NUMBER}, {NUMBER}, {NUMBER}, 1] | [z * {NUMBER} for z in {ROW}] | [z for z in {LIST} if z > {NUMBER}] | ([{NUMBER}] * ({INT} % 5))
-        | ({LIST} + {LIST}) | list({ROW}) | {LIST}[1:] | sorted({LIST}) | [a * b for a, b in zip({ROW}, {LIST})] | list(range({INT} % 5))""",
+        | ({LIST} + {LIST}) | list({ROW}) | {LIST}[1:] | sorted({LIST}) | [a * b for a, b in zip({ROW}, {LIST})] | list(range({INT} % 5))
+        | self.past[{SLICE}] | list({HELD}) | [z for z in reversed({HELD})] | [k * z for k, z in self.by_side.items()] | (self.past + {LIST})""",
 }
 WORDS = {
     "FLOAT": "0.0 | 0.5 | 1.0 | 0.15 | (-1.0) | 2.5 | 1e-3 | 1000.0 | (-0.3)",
@@ -75,6 +87,10 @@ WORDS = {
         | exponential({NUMBER}) | standard_exponential() | choice({LIST}) | choice({ROW}, p=self.shares) | choice([-1, 1], p=[0.3, 0.7])
         | choice(4, p={DOUBLES}) | poisson({NUMBER} % 20) | binomial(3, {NUMBER}) | binomial({INT} % 50, self.shares[0]) | gamma({NUMBER}) | beta(2, 3) | lognormal(0, {NUMBER})""",
     "TARGET": "self.p | self.p | self.q | self.w | self.counts | self.mask | self.small | self.m[1] | self.m[:, 1] | {ARRAY}",
+    "HELD": "self.past | self.past | self.recent | self.recent | self.queues[1] | self.queues[2 * self.flag - 1]",
+    "SIDE": '"left" | "right" | self.label | ("left" if {BOOL} else "right")',
+    "SPECIAL": "expit | expit | logit | ndtr | erf | gammaln | log_expit | digamma",
+    "NORMAL": "cdf | cdf | pdf | pdf | logpdf | logcdf | sf | ppf",
     "UPDATE": "+= | += | -= | *= | /= | //= | **=",
 }
 STATEMENTS = """self.x = {NUMBER} | self.y {UPDATE} {NUMBER} | self.n = {INT} | self.k += {INT} | self.flag = {BOOL} | self.limit = {NUMBER}
@@ -86,8 +102,15 @@ STATEMENTS = """self.x = {NUMBER} | self.y {UPDATE} {NUMBER} | self.n = {INT} | 
     | {TARGET}[{MASK}] = {NUMBER} | {TARGET}[{MASK}] {UPDATE} {NUMBER} | {TARGET}[{MASK}] = {ROW}[{MASK}] | {TARGET}[[0, 0, {INT}]] += 1
     | {TARGET}[self.counts] = {ROW} | {TARGET}.fill({NUMBER}) | self.p = {DOUBLES} * 1.0 | self.q = self.p | self.q = self.p[1:]
     | self.x, self.y = self.y, {NUMBER} | self.x, self.y = {ROW}[:2] | self.p[:] = {NUMBER}, {NUMBER}, 0, True | rng.shuffle(self.q)
-    | np.add(self.p, {ROW}, out=self.p) | np.add.at(self.p, self.counts, 1) | self.q.sort() | {NUMBER}"""
+    | np.add(self.p, {ROW}, out=self.p) | np.add.at(self.p, self.counts, 1) | self.q.sort() | {NUMBER}
+    | {HELD}.append({NUMBER}) | {HELD}.append({NUMBER}) | self.recent.appendleft({NUMBER}) | {HELD}[{INT}] = {NUMBER} | {HELD}[{INDEX}] {UPDATE} {NUMBER}
+    | {HELD}.extend({LIST}) | {HELD}.clear() | self.recent.rotate({INT}) | self.past.insert({INT}, {NUMBER}) | del self.past[{SLICE}] | del {HELD}[{INDEX}]
+    | self.past = {LIST} | self.past = [] | self.past += {LIST} | self.recent = deque({LIST}, maxlen={INT}) | self.recent = deque(maxlen=3) | self.past.sort()
+    | self.values[{SIDE}] {UPDATE} {NUMBER} | self.by_side[{INT}] = {NUMBER} | self.values = {{k: z * {NUMBER} for k, z in self.values.items()}}
+    | self.pairs.append(({INT}, {NUMBER})) | self.x, self.y = self.pairs.pop() | self.label = {SIDE} | self.last = {NUMBER} | self.last = None
+    | self.queues[-1] = self.past | self.queues = {{-1: [], 1: [{NUMBER}]}} | self._new = {ROW} | self.x, self.y = (z + 1 for z in {LIST}[:2])"""
 LOOPS = """for {i} in range({INT} % 5): | for {i} in range(3, {INT} % 3 - 2, -1): | for {a} in {ROW}: | for {a} in {LIST}: | for {a} in reversed({ROW}): | for {i} in reversed(range({INT} % 4)): | for {a} in ({NUMBER}, {NUMBER}):
+    | for {a} in list({HELD}): | for {i}, {a} in self.pairs[:3]: | for {a}, {b} in zip({HELD}, {ROW}): | for {i} in self.by_side:
     | for {i}, {a} in enumerate({ROW}): | for {a}, {b} in zip({ROW}, {ROW}):"""
 
 
@@ -183,4 +206,6 @@ def hook(seed):
     writer.block(1, writer.dice.randint(2, 4))
     shown = [name for names in writer.names.values() for name in names]
     writer.write(1, f"print(({', '.join([*shown, '{NUMBER}'])},))")
-    return "\n".join(["def run(self):", "    rng = self.rng", *writer.lines, ""])
+    return "\n".join(
+        ["def run(self):", "    rng = self.rng", "    print('begun')", *writer.lines, ""]
+    )

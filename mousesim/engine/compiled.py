@@ -29,6 +29,8 @@ class Judge(Protocol):
 
     def allow(self, reason: str) -> None: ...
 
+    def advise(self, hint: str) -> None: ...
+
 
 class Stopped(Exception):
     """Compiled code stopped in this `hook`, if any. `reached` holds the root's attributes then."""
@@ -58,6 +60,9 @@ class Linked:
             if judge is None:
                 raise CompileError(reason)
             judge.allow(reason)
+        for hint in program.hints:
+            if judge:
+                judge.advise(hint)
 
     def _address(self, owner: Declared) -> int:
         return ctypes.addressof(self.image.objects[id(owner)][2])

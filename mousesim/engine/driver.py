@@ -30,6 +30,7 @@ class Engine:
         self.name = name
         self.fallbacks: list[str] = []
         self.demoted: dict[str, str] = {}  # the hooks that hand back too many trials, and why
+        self._advised: set[str] = set()
         self._streak = collections.Counter[str]()
 
     def fall_back(self, error: CompileError) -> None:
@@ -42,6 +43,11 @@ class Engine:
         if self.name == "compiled":
             raise CompileError(reason)
         self._announce(reason, "That hook alone runs in Python")
+
+    def advise(self, hint: str) -> None:
+        if hint not in self._advised:
+            self._advised.add(hint)
+            logger.info("%s.", hint)
 
     def _count(self, stop: Stopped) -> None:
         """A trial that is run again costs as much as some thousand calls of a hook in Python."""

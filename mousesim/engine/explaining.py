@@ -12,6 +12,21 @@ from numba.core.errors import NumbaError
 from mousesim.engine.language.pipeline import failures
 from mousesim.engine.objects import ObjectType
 
+_ADVICE = {
+    r"`try`": "test with `if` before the step that may fail",
+    r"cannot import": "import at the top of the file",
+    r"to a global": "keep it as State",
+    r"scipy\.stats|_gen\b": "write its formula with scipy.special or math, or work it out in setup",
+    r"statistics\.": "use NumPy's function",
+    r"itertools|pairwise|Counter": "use a `for` loop",
+    r"\bstr\b|cannot use format": "choose among texts that are written out, or use numbers",
+    r"cannot use (bool|int|float)\.": "keep records as plain tuples of numbers, or as arrays",
+    r"unlike types": "give it one type on every path",
+    r"is given": "declare it with the type that it is given",
+    r"": "write it with math, NumPy and loops, or work it out once in setup",
+}
+"""What to write instead, by the first pattern that the reason has."""
+
 
 @contextlib.contextmanager
 def attempt(owner: ObjectType, forget: Callable[[], None]) -> Iterator[list[str]]:
@@ -47,6 +62,8 @@ def _explain() -> str:
         reason = "a list that has a second name is given another type of number"
     else:
         reason = re.sub(r"#\w{24}", "", _reason(text, owners[0] if owners else None))
+    advice = (text for pattern, text in _ADVICE.items() if re.search(pattern, reason))
+    reason += "" if "; " in reason else f"; {next(advice)}"
     return f"{owners[0].label if owners else 'A component'} cannot be compiled: {where}: {reason}"
 
 

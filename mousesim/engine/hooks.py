@@ -18,6 +18,7 @@ from mousesim.engine import building, explaining
 from mousesim.engine.language import boxes, findings
 from mousesim.engine.language.emitter import WORD, Emitter, Value, result_type
 from mousesim.engine.language.kinds import Held, Unsupported, general, kinds_of, scalar, unify
+from mousesim.engine.language.python_calls import Slow
 from mousesim.engine.layouts import Method
 from mousesim.engine.objects import ObjectType
 from mousesim.support.cache import digest
@@ -51,6 +52,7 @@ class Unit(NamedTuple):
     result: Any = None  # its type, if that is not among those that the loop expects
     in_python: bool = False  # whether its code needs Python's lock
     found: Any = None  # the `findings` of its object once it had been typed
+    slow: tuple[Slow, ...] = ()
     address: int = 0
 
 
@@ -191,7 +193,8 @@ def compiled(call: Call, kinds: list[Any], found: Callable[[], Any], forget: Any
         if call.result is not None and not _covers(call.result, result):
             return None, Unit(result=general(result))
         code = _built(call, key, body)
-        return code, Unit(in_python=boxes.PYTHON in code.library.notes)
+        slow = tuple(sorted(note for note in code.library.notes if isinstance(note, Slow)))
+        return code, Unit(in_python=boxes.PYTHON in code.library.notes, slow=slow)
 
     unit = _loaded(key, make)
     for root, kind in (unit.found or {}).items():

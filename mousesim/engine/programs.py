@@ -8,6 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from mousesim.components.base import is_built_in
 from mousesim.engine import building, explaining, hooks
 from mousesim.engine.hooks import Call, Hook, Unit
 from mousesim.engine.language import findings, pipeline
@@ -20,6 +21,7 @@ from mousesim.support.cache import digest
 from mousesim.support.errors import CompileError
 
 _MAX_PROGRAMS, _MAX_ROUNDS = 64, 40
+_SELDOM = "start_", "end_", "last_", "next_", "rest", "conclude", "backward", "before_", "run"
 _programs: dict[Any, "Program"] = {}
 
 
@@ -127,7 +129,24 @@ class Program:
             self.problem = next(stuck, None)
             self.entry = loop.entry_point
             self.notices = list(dict.fromkeys(u.problem for *_, u in self.units if u.problem))
+            self.hints = self._hints()
         return not unexpected
+
+    def _hints(self) -> list[str]:
+        """For the hooks that compile, and yet call NumPy through Python on every tick."""
+        own = {f.__qualname__ for f in self.layouts.translator.functions if not is_built_in(f)}
+        return [
+            f"{shape.cls.__name__}.{CALLERS.get(call.name, call.name)} calls {', '.join(slow)} "
+            "through Python on every tick, which takes ten ticks' time or more. To be fast, call "
+            "it once a trial, or write out its arithmetic"
+            for shape, call, unit in self.units
+            if not call.name.startswith(_SELDOM)
+            if (
+                slow := sorted(
+                    {note.function for note in unit.slow if note.place in own} - {"print"}
+                )
+            )
+        ]
 
     def _forget(self) -> None:
         """Numba would remember a failure without its cause, which the next message needs."""

@@ -58,7 +58,7 @@ def _replace_format(listing: Any, position: int) -> None:
 
 
 def _is_used_up(listing: Any, position: int, scope: Mapping[str, Any]) -> bool:
-    """Whether a generator is the only argument of a function that a list would serve as well."""
+    """Whether a generator is at once unpacked, or given alone to a function that uses it up."""
     code, span = listing[position].arg, listing[position].location
     steps = [item for item in listing if isinstance(item, Instr)]
     at = next(i for i, step in enumerate(steps) if step is listing[position])
@@ -66,6 +66,8 @@ def _is_used_up(listing: Any, position: int, scope: Mapping[str, Any]) -> bool:
     between = itertools.takewhile(lambda step: step.name != "LOAD_GLOBAL", steps[:at][::-1])
     own = max(i for i, step in enumerate(steps) if i >= at and step.location == span)
     after = [step for step in steps[own + 1 :] if step.name != "PRECALL"][:1]
+    if [step.name for step in after] == ["UNPACK_SEQUENCE"]:
+        return True
     if any(step.location != span for step in between) or before in scope:
         return False
     if [(step.name, step.arg) for step in after] != [("CALL", 1)]:

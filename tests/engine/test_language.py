@@ -65,13 +65,15 @@ def test_it_compiles_and_stops_where_python_raises(body):
 @pytest.mark.parametrize("first", range(0, 40, 10))
 def test_random_hooks_give_pythons_result(first):
     cases = [
-        v for seed in range(first, first + 10) for v, _ in fuzz.compare(hooks.hook(seed), seed)
+        v
+        for seed in range(first, first + 10)
+        for v, _ in fuzz.compare(hooks.hook(seed), seed, seed % 5 == 4)
     ]
     assert cases.count("equal") > len(cases) / 4 and cases.count("handed back") < len(cases) / 5
 
 
 def test_the_fuzzer_notices_a_difference(monkeypatch):
-    def wrong(made):
+    def wrong(made, judge):
         made.run()
         made.x = math.nextafter(made.x, 0)
 

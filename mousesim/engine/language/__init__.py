@@ -12,6 +12,7 @@ from mousesim.engine.language import (  # noqa: F401  (they add their rules)
     draws,
     indexing,
     recipes,
+    routines,
     scalars,
     sequences,
     special,

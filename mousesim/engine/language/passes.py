@@ -7,6 +7,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from numba.core import analysis, inline_closurecall, ir, ir_utils
 
 from mousesim.components.inspection import nested
@@ -19,6 +20,8 @@ _REFUSED = {
     "IMPORT_NAME": "compiled code cannot import",
     "STORE_GLOBAL": "compiled code cannot assign to a global",
 }
+_READING = {"array", "asarray", "dot", "interp", "vstack", "concatenate", "hstack", "stack"}
+_READING |= {"sum", "mean", "max", "min", "softmax", "log_softmax", "logsumexp"}
 _STORING = "__setitem__", "setdefault", "dict", "deque"
 
 
@@ -168,6 +171,37 @@ def _stored(function: Any, statement: Any) -> list[Any]:
             name = getattr(callee, "attr", None) or getattr(callee, "name", None)
             return [*value.args, *dict(value.kws).values()] if name in _STORING else []
     return []
+
+
+def _only_reads(function: Any, call: Any) -> bool:
+    """Whether it is a call of NumPy's or SciPy's that takes a tuple as it takes a list."""
+    callee, name = ir_utils.guard(ir_utils.get_definition, function, call.func), ""
+    if getattr(callee, "op", "") == "getattr":
+        callee, name = ir_utils.guard(ir_utils.get_definition, function, callee.value), callee.attr
+    if not isinstance(callee, ir.Global | ir.FreeVar):
+        return False
+    value: Any = getattr(callee.value, name, None) if name else callee.value
+    library = str(getattr(value, "__module__", "")).partition(".")[0] in ("numpy", "scipy")
+    return isinstance(value, np.ufunc) or (library and getattr(value, "__name__", "") in _READING)
+
+
+def stack_lists(function: Any) -> None:
+    """Make a tuple, which is faster, of each list that is written out to be read as an array."""
+
+    def convert(variable: Any) -> None:
+        made, *others = function._definitions.get(variable.name) or [None]
+        made = variable.is_temp and not others and made
+        if getattr(made, "op", "") == "build_list" and made.items:
+            made.op = "build_tuple"
+            for item in made.items:
+                convert(item)
+
+    for block in function.blocks.values():
+        for statement in block.body:
+            value = getattr(statement, "value", None)
+            if getattr(value, "op", "") == "call" and _only_reads(function, value):
+                for argument in value.args:
+                    convert(argument)
 
 
 def spell_out(function: Any) -> None:

@@ -264,7 +264,7 @@ _STEPS = (
     _rewriting(passes.guard_unbound),
     untyped.ReconstructSSA,
     untyped.DeadBranchPrune,
-    _rewriting(passes.spell_out),
+    _rewriting(passes.stack_lists, passes.spell_out),
     _step("inference", _infer),
     typed_passes.PreLowerStripPhis,
     typed_passes.IRLegalization,

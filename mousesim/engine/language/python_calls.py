@@ -8,7 +8,7 @@ import math
 import operator
 import random
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -132,6 +132,13 @@ def _type_of_result(value: Any) -> Any:
     return kind
 
 
+class Slow(NamedTuple):
+    """A note that code calls this function of Python's, from the function `place`."""
+
+    function: str
+    place: str
+
+
 class _Call:
     """The Python side of one call."""
 
@@ -201,6 +208,7 @@ def write(e: Any, function: Any, values: list[Any], keywords: tuple[str, ...]) -
     if e.dry:
         return e.undefined(call.result)
     context, builder = e.context, e.builder
+    context.active_code_library.notes.add(Slow(title(function), e.place))
     python = context.get_python_api(builder)
     lock = python.gil_ensure()
     constants = context.get_env_manager(builder)
