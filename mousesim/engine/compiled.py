@@ -47,11 +47,15 @@ class Linked:
     """
 
     def __init__(self, root: Declared, judge: Judge | None, streams: Streams | None = None) -> None:
-        self.image, self.streams = Image(root), streams
+        self.streams = streams
         self._rows: list[tuple[Any, str]] = []
         self._alive: list[Any] = []
         with global_compiler_lock:  # a Dask worker runs mice in several threads
-            self.program = program = program_for(self.image, judge.demoted if judge else {})
+            while True:
+                self.image = Image(root)
+                self.program = program = program_for(self.image, judge.demoted if judge else {})
+                if not (program.misfits and program.loosens(self.image)):
+                    break
             self.entry, self.notices = program.entry, program.notices
             self._found, self._seeds = program.found(), program.seeds
             self._shared = bridges.Shared(self.image, program.layouts)

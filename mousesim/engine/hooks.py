@@ -20,7 +20,7 @@ from mousesim.engine.language.emitter import WORD, Emitter, Value, result_type
 from mousesim.engine.language.kinds import Held, Unsupported, general, kinds_of, scalar, unify
 from mousesim.engine.language.python_calls import Slow
 from mousesim.engine.layouts import Method
-from mousesim.engine.objects import ObjectType
+from mousesim.engine.objects import ObjectType, misfits
 from mousesim.support.cache import digest
 
 Row = ctypes.c_int64 * 4
@@ -53,6 +53,7 @@ class Unit(NamedTuple):
     in_python: bool = False  # whether its code needs Python's lock
     found: Any = None  # the `findings` of its object once it had been typed
     slow: tuple[Slow, ...] = ()
+    misfits: tuple[tuple[str, str], ...] = ()
     address: int = 0
 
 
@@ -184,12 +185,15 @@ def compiled(call: Call, kinds: list[Any], found: Callable[[], Any], forget: Any
 
     def make() -> tuple[Any, Unit]:
         before, result = found(), None
+        misfits.clear()
         with explaining.attempt(kinds[0], forget) as problems:
             result = result_type("method", (kinds[0], types.literal(call.name), *kinds[1:]))
             if call.result is not None and not is_passable(result):
                 raise Unsupported(f"{call.name} must return a number, a tuple or an array")
         if problems or found() != before:
-            return None, Unit(problem=(problems or [None])[0], found=found())
+            return None, Unit(
+                problem=(problems or [None])[0], found=found(), misfits=tuple(misfits)
+            )
         if call.result is not None and not _covers(call.result, result):
             return None, Unit(result=general(result))
         code = _built(call, key, body)

@@ -130,7 +130,7 @@ class Passes:
         except CompileError as error:
             self.engine.fall_back(error)
         if not self.linked:
-            self.memento = Image(self.root, tapped=False).keep(but=self.root, surely=False)
+            self.memento = Image(self.root, with_taps=False).keep(but=self.root, surely=False)
 
     def run(self, *control: int, explained: bool = False) -> None:
         """If a component raises, the mouse is as it was. Only Python's errors are `explained`.

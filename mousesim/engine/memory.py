@@ -104,7 +104,7 @@ class _Borrowed:
 class Image:
     """The words for an object and for everything that it refers to."""
 
-    def __init__(self, root: Declared, tapped: bool = True) -> None:
+    def __init__(self, root: Declared, with_taps: bool = True) -> None:
         self.objects: dict[int, tuple[Declared, Shape, ctypes.Array[Any]]] = {}
         self.arrays: dict[tuple[int, tuple[int, ...]], np.ndarray] = {}
         self.views: dict[Shape, dict[int, Declared]] = {}  # an owner has two if others link back
@@ -120,7 +120,8 @@ class Image:
             self.objects, self.views, self._taps, self._variables = {}, {}, [], []
             self._targeted = targeted  # they change the shapes
             self.shape, self.address = self._add(root)
-        for taps, table in self._taps if tapped else ():
+        self.tapped = {(id(owner), name) for taps, _ in self._taps for owner, name, _ in taps}
+        for taps, table in self._taps if with_taps else ():
             table[:] = np.reshape([self._tap(taps, *tap) for tap in taps], table.shape)
         for variables, table in self._variables:
             kept = self._divide(variables)

@@ -34,6 +34,9 @@ from mousesim.engine.streams import sfc64_functions
 
 _WORD = ir.IntType(64)
 
+misfits: list[tuple[str, str]] = []
+"""The classes and attributes that have been given a type that their words cannot hold."""
+
 
 class Attribute(NamedTuple):
     """An attribute in memory. One that no code assigns to is read once, and not counted."""
@@ -302,6 +305,8 @@ def _assign(e: Emitter, owner: Value, label: Value, value: Value) -> Value:
             words.set(1, types.boolean, cgutils.true_bit)
     else:
         held = describe(attribute.type if kind.form == "array" else scalar(*kind.holds))
+        if kind.form == "array" or not kind.declared:
+            misfits.append((owner.type.label, name))
         advice = (
             "; annotate it with its type" if kind.form == "number" and not kind.declared else ""
         )

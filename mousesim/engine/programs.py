@@ -16,7 +16,7 @@ from mousesim.engine.language.emitter import WORD
 from mousesim.engine.layouts import CALLERS, Layouts
 from mousesim.engine.memory import Image, Shape
 from mousesim.engine.objects import ObjectType
-from mousesim.engine.ownership import table_of
+from mousesim.engine.ownership import loosen, table_of
 from mousesim.support.cache import digest
 from mousesim.support.errors import CompileError
 
@@ -73,6 +73,7 @@ class Program:
         ]
         self._roots = {root for *_, root in self._kept}
         self._salts: dict[Shape, tuple[tuple[str, str, Any], ...]] = {}
+        self.misfits: set[tuple[str, str]] = set()
         self._linked_with: Any = None
 
     def found(self, roots: Any = None) -> dict[str, Any]:
@@ -80,6 +81,16 @@ class Program:
 
     def is_linked(self) -> bool:
         return bool(self._linked_with == self.found())
+
+    def loosens(self, image: Image) -> bool:
+        """Leave to Python each attribute that does not keep to its type, if there are any."""
+        return any(
+            loosen(shape.cls, name)
+            for shape, owners in image.views.items()
+            for name, kind in shape.kinds
+            if (shape.cls.__name__, name) in self.misfits and kind.form != "kept"
+            if not any((key, name) in image.tapped for key in owners)
+        )
 
     def link(self, image: Image) -> None:
         """Compile the loop and the hooks, until they agree on every type."""
@@ -186,6 +197,7 @@ class Program:
             unit = hooks.compiled(call, [self.layouts.inner(shape), *kinds], found, self._forget)
             if (problem := unit.problem) is None:
                 return unit
+            self.misfits.update(unit.misfits)
         self._roots.add(root := self.layouts.root(cls, f"{name}({self._given(call)})"))
         unit = hooks.in_python(call, root)
         return unit._replace(problem=unit.problem or problem)

@@ -132,13 +132,17 @@ class Streams(Declared):
             for names in (NAMES, mechanisms)
         )
         keys = np.zeros((len(own) + len(named), 3), np.uint64)
-        marked, addresses = np.zeros((len(named), 5), np.uint64), np.zeros(len(keys), np.uintp)
-        return cls(**own, named=named, keys=keys, marked=marked, addresses=addresses)
+        streams = cls(**own, named=named, keys=keys, marked=np.zeros((len(named), 5), np.uint64))
+        streams._find_states()
+        return streams
+
+    def _find_states(self) -> None:
+        rngs = *(getattr(self, name) for name in NAMES), *self.named.values()
+        self.addresses = np.array([generator_words(rng)[0] for rng in rngs], np.uintp)
 
     def aim(self, *phase: str | int) -> None:
-        """Point the streams at the phase with this path. They cannot be used before."""
-        rngs = *(getattr(self, name) for name in NAMES), *self.named.values()
-        self.addresses[:] = [generator_words(g)[0] for g in rngs]
+        """Point the streams at the phase with this path."""
+        self._find_states()  # a copy of a mouse has other generators
         named = (key((*phase, "mechanisms", name), 3) for name in self.named)
         self.keys[:] = np.concatenate([key(phase, 3 * len(NAMES)), *named]).reshape(-1, 3)
 

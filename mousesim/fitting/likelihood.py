@@ -67,6 +67,16 @@ class Exact:
                 self.derived += [variable] * (
                     not same and variable not in (*self.free, *self.derived)
                 )
+        mouse = self.born(model.spread(self.start), Engine())
+        for variable in self.derived:
+            if not isinstance(
+                held := getattr(*mouse.locate(variable)), int | float | np.number | np.ndarray
+            ):
+                raise InputError(
+                    f"{'.'.join(variable)} is a {type(held).__name__} that setup makes from a free "
+                    "parameter, and a fit cannot follow that. Make it in start_session, or make "
+                    "it an array"
+                )
 
     @staticmethod
     def obstacle(model: Model) -> str | None:

@@ -1,11 +1,15 @@
 """Finds a mouse's variables: those to read as latents, and those that follow from a parameter."""
 
+import collections
 import re
+import types
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from mousesim.components.base import Declared, private
+from mousesim.engine.ownership import inherited_names
 from mousesim.simulation.mouse import Mouse
 
 OWN_TRIAL = ".own_trial"
@@ -17,7 +21,20 @@ MAX_LATENT = 32
 Variable = tuple[str, ...]  # a part's name, and the attributes that lead from it
 Tap = tuple[Declared, str, int]
 
+_DEPTH = 5
 _IS_ERROR = re.compile(r"(.*_)?(prediction_error|td_error|rpe|delta)")
+
+
+def _inside(value: Any, depth: int) -> Iterator[float]:
+    """The numbers in a container or another object."""
+    if isinstance(value, int | float | np.number | np.ndarray):
+        yield from np.ravel(value) if np.asarray(value).dtype.kind in "biuf" else ()
+    elif depth and not isinstance(value, Declared | type | types.ModuleType):
+        cells = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
+        holds = value if isinstance(value, dict | list | tuple | collections.deque) else None
+        holds = getattr(value, "__dict__", {}) if holds is None else holds
+        for item in [*(holds.values() if isinstance(holds, dict) else holds), *cells]:
+            yield from _inside(item, depth - 1)
 
 
 def _numbers(owner: Declared, above: Variable) -> Iterator[tuple[Variable, np.ndarray]]:
@@ -27,10 +44,12 @@ def _numbers(owner: Declared, above: Variable) -> Iterator[tuple[Variable, np.nd
             yield from _numbers(value, (*above, name))
         elif isinstance(value, int | float | np.number | np.ndarray):
             yield (*above, name), np.asarray(value)
+        elif name not in {*inherited_names(type(owner)), *owner.declared("parameter")}:
+            yield (*above, name), np.array([*_inside(value, _DEPTH)], float)
 
 
 def numbers(mouse: Mouse) -> dict[Variable, np.ndarray]:
-    """Every number and array of its parts."""
+    """Every number and array of its parts, and all the numbers in each other attribute."""
     return dict(found for name, part in mouse.parts().items() for found in _numbers(part, (name,)))
 
 
