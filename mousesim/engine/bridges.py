@@ -13,12 +13,13 @@ from numba.core.runtime import _nrt_python
 
 from mousesim.components import inspection
 from mousesim.components.base import Declared
-from mousesim.engine import ownership
+from mousesim.engine import ownership, texts
 from mousesim.engine.language.findings import Surprise
 from mousesim.engine.layouts import Layouts
 from mousesim.engine.memory import HEADER, Image, Kind, release
 
 _CELLS: dict[type, Any] = {float: "d", int: "q", bool: "?"}
+_LONGEST, _MOST_TEXTS = 200, 100_000  # compiled code keeps each text that it is given
 
 
 class Unshareable(BaseException):
@@ -61,6 +62,10 @@ class _Variable:
             address = value.__array_interface__["data"][0]
             words = [address, value.size, _nrt_python.meminfo_new(address, value), *value.shape]
             release(self.words[2])
+        elif kind.form == "label":
+            if type(value) is not str or len(value) > _LONGEST or len(texts.known) > _MOST_TEXTS:
+                raise _changed(self.owner, self.name)
+            words = [texts.address(value)]
         elif type(value) is kind.holds[0] and ownership.fits(value):
             words = [kind.detail.type(value).item(), True][: len(kind.codes)]
         elif value is not None or kind.form != "optional":

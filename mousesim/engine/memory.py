@@ -8,6 +8,7 @@ An object's words are those of its attributes:
     sequence    a list or tuple of numbers, as an array that is only read
     generator   state address; the addresses of its three functions; its own address
     object      its address
+    label       a text that may change, as its address; see `texts`
     text        nothing, being a constant of the compiled code
     kept        nothing, since it stays in Python's dict; see `ownership`
 
@@ -29,7 +30,7 @@ from numba.core.runtime import _nrt_python
 
 from mousesim.components.base import Declared, is_fixed
 from mousesim.components.numbers import number_types
-from mousesim.engine import ownership
+from mousesim.engine import ownership, texts
 from mousesim.engine.language.kinds import PYTHON
 from mousesim.engine.mementos import Memento
 from mousesim.engine.ownership import fits, is_plain_array, item_of, table_of
@@ -72,6 +73,7 @@ _NUMBERS = {
     for cls in classes
 }
 _DECLARED = {cls: _NUMBERS[cls]._replace(declared=True) for cls in PYTHON}
+_LABEL = Kind("label", "q", np.dtype(np.int64), holds=(str,))
 _LARGE = 2**16  # bytes
 HEADER = "@header"
 _release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_nrt_python.c_helpers["MemInfo_release"])
@@ -122,7 +124,7 @@ class Image:
             self.shape, self.address = self._add(root)
         self.tapped = {(id(owner), name) for taps, _ in self._taps for owner, name, _ in taps}
         for taps, table in self._taps if with_taps else ():
-            table[:] = np.reshape([self._tap(taps, *tap) for tap in taps], table.shape)
+            table[:] = np.reshape([self._tap(*tap) for tap in taps], table.shape)
         for variables, table in self._variables:
             kept = self._divide(variables)
             table[:] = [(kept, 0, 0), *(self._whole(*variable) for variable in variables)]
@@ -160,6 +162,8 @@ class Image:
             number, optional = declared.get(name, (None, False))
             if number and not optional and type(value) is number and fits(value):
                 kind, more = _DECLARED[number], [value]
+            elif type(value) is str and ownership.is_label(type(owner), name):
+                kind, more = _LABEL, [texts.address(value)]
             elif behind and LinksBack in type(value).__mro__:
                 kind, more = Kind("other", "Q", "the mechanisms, which cannot call themselves"), [0]
             else:
@@ -231,10 +235,15 @@ class Image:
         kind, word = next(found, (Kind("kept"), 0))
         return kind, ctypes.addressof(memory) + 8 * word
 
-    def _tap(self, taps: Taps, owner: Declared, name: str, count: int) -> tuple[int, ...]:
+    def _tap(self, owner: Declared, name: str, count: int) -> tuple[int, ...]:
         kind, address = self._find(owner, name)
         if kind.form == "text":  # which compiled code never changes
-            return self._array(np.array([taps.code(kind.detail)]), False)[1][0], 0, 1, False
+            return (
+                self._array(np.array([float(texts.address(kind.detail))]), False)[1][0],
+                0,
+                1,
+                False,
+            )
         if kind.form in ("kept", "other"):
             raise CompileError(
                 f"{type(owner).__name__}.{name} is recorded or set from outside, and must then "
@@ -268,7 +277,9 @@ class Image:
                     release(words[2] if kind.form == "array" else 0)
 
     def decoded(self, kind: Kind, words: Any) -> Any:
-        """The number or the array that these words stand for."""
+        """The value that these words stand for."""
+        if kind.form == "label":
+            return texts.at(words[0])
         if kind.form != "array":
             return kind.holds[0](words[0]) if kind.form == "number" or words[1] else None
         address, _, allocation, *shape = words
@@ -331,4 +342,4 @@ def release(allocation: int) -> None:
 
 def can_assign(kind: Kind) -> bool:
     """Whether compiled code can give such an attribute a new value."""
-    return kind.form in ("number", "optional", "array") and kind.writable
+    return kind.form in ("number", "optional", "array", "label") and kind.writable

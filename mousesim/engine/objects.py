@@ -20,9 +20,11 @@ from mousesim.engine.language import boxes, containers, findings
 from mousesim.engine.language.emitter import Emitter, Value, rule
 from mousesim.engine.language.kinds import (
     PYTHON,
+    TEXT,
     Frozen,
     Unsupported,
     describe,
+    is_text,
     kinds_of,
     machine,
     scalar,
@@ -91,6 +93,8 @@ def numba_type(kind: Kind) -> Any:
             return types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
         case "text":
             return types.literal(kind.detail)
+        case "label":
+            return TEXT
     return None
 
 
@@ -297,14 +301,16 @@ def _assign(e: Emitter, owner: Value, label: Value, value: Value) -> Value:
         _store_kept(e, words, name, value)
     elif kind.form == "array" and value.type == attribute.type:
         _store_array(words, value.ir)
+    elif kind.form == "label" and is_text(value.type):
+        words.set(0, TEXT, e.cast(value, TEXT).ir)
     elif kind.form == "optional" and value.type == types.none:
         words.set(1, types.boolean, cgutils.false_bit)
-    elif kind.form != "array" and is_number(value) and _holds(e, kind, value):
+    elif kind.form in ("number", "optional") and is_number(value) and _holds(e, kind, value):
         words.set(0, scalar(*kind.holds), convert(e, value, *kind.holds).ir)
         if kind.form == "optional":
             words.set(1, types.boolean, cgutils.true_bit)
     else:
-        held = describe(attribute.type if kind.form == "array" else scalar(*kind.holds))
+        held = describe(attribute.type if kind.form != "optional" else scalar(*kind.holds))
         if kind.form == "array" or not kind.declared:
             misfits.append((owner.type.label, name))
         advice = (

@@ -52,6 +52,12 @@ def loosen(cls: type, name: str) -> bool:
     return True
 
 
+def is_label(cls: type[Declared], name: str) -> bool:
+    """Whether a text in this attribute is one that hooks may change."""
+    own = not is_built_in(cls) and name not in inherited_names(cls)
+    return own and (name not in cls.declared("parameter") or name in self_assigned(cls))
+
+
 def fits(value: Any) -> bool:
     return type(value) is not int or -(2**63) <= value < 2**63
 
@@ -75,9 +81,10 @@ def _can_be_held(cls: type[Declared], name: str, value: Any) -> bool:
         return True
     if type(value) in _NUMBERS or (value is None and name in number_types(cls)):
         return fits(value)
+    if isinstance(value, str):
+        return type(value) is str or not is_label(cls, name)
     is_constant = type(value) is tuple or name in cls.declared("parameter")
-    readable = isinstance(value, str) or (is_constant and item_of(value) is not None)
-    return readable and name not in self_assigned(cls)
+    return is_constant and item_of(value) is not None and name not in self_assigned(cls)
 
 
 def kept_names(owner: Declared) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mousesim.components.base import Declared, Scratch
+from mousesim.engine import texts
 from mousesim.engine.transfer import TAP_DTYPES, Taps, copy_taps
 
 BUFFER_VALUES = 500_000
@@ -93,7 +94,8 @@ class Recorder(Declared):
 
     def _column(self, values: np.ndarray, shape: np.ndarray) -> np.ndarray:
         if shape.dtype.kind == "U":
-            return np.array([*self.taps.texts], str)[values.ravel().astype(int)]
+            places, which = np.unique(values.ravel(), return_inverse=True)
+            return np.array([texts.at(int(place)) for place in places], str)[which]
         return values.astype(shape.dtype).reshape(-1, *shape.shape)
 
     def drain(self) -> list[dict[str, np.ndarray]]:

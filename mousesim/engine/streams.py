@@ -133,16 +133,13 @@ class Streams(Declared):
         )
         keys = np.zeros((len(own) + len(named), 3), np.uint64)
         streams = cls(**own, named=named, keys=keys, marked=np.zeros((len(named), 5), np.uint64))
-        streams._find_states()
+        streams.aim()
         return streams
-
-    def _find_states(self) -> None:
-        rngs = *(getattr(self, name) for name in NAMES), *self.named.values()
-        self.addresses = np.array([generator_words(rng)[0] for rng in rngs], np.uintp)
 
     def aim(self, *phase: str | int) -> None:
         """Point the streams at the phase with this path."""
-        self._find_states()  # a copy of a mouse has other generators
+        rngs = *(getattr(self, name) for name in NAMES), *self.named.values()
+        self.addresses = np.array([generator_words(rng)[0] for rng in rngs], np.uintp)
         named = (key((*phase, "mechanisms", name), 3) for name in self.named)
         self.keys[:] = np.concatenate([key(phase, 3 * len(NAMES)), *named]).reshape(-1, 3)
 

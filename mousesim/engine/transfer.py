@@ -1,6 +1,5 @@
 """The copies that the trial loop makes, most with a Python form and a compiled form."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,6 +9,7 @@ from numba.extending import overload
 
 from mousesim.components.base import Declared
 from mousesim.components.numbers import number_types
+from mousesim.engine import texts
 from mousesim.engine.mementos import Memento
 from mousesim.engine.streams import pointer
 from mousesim.numerics.cache import inlined
@@ -34,16 +34,9 @@ class Taps(list[tuple[Declared, str, int]]):
     """Variables to read, each as (owner, name, number of values).
 
     Compiled code sees a table with a row for each: the address of the variable, the position of
-    its type in `TAP_DTYPES`, the number of values, and whether it is an array.
+    its type in `TAP_DTYPES`, the number of values, and whether it is an array. A text is copied as
+    its address, which a float holds exactly.
     """
-
-    @functools.cached_property
-    def texts(self) -> dict[str, float]:
-        return {}
-
-    def code(self, text: str) -> float:
-        """The number that is copied in place of a text: its position in `texts`."""
-        return self.texts.setdefault(text, float(len(self.texts)))
 
 
 @inlined
@@ -84,7 +77,7 @@ def copy_taps(taps: Taps, first: int, last: int, buffer: np.ndarray, at: int) ->
     for owner, name, count in taps[first:last]:
         value = getattr(owner, name)
         if not isinstance(value, np.ndarray):
-            buffer[at] = taps.code(value) if isinstance(value, str) else value
+            buffer[at] = texts.address(value) if isinstance(value, str) else value
         elif value.size == count:
             buffer[at : at + count] = value.ravel()
         else:

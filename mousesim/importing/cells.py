@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mousesim.support.errors import InputError
-from mousesim.support.lazy import pa, pd
+from mousesim.support.lazy import pa, pc, pd
 
 MAX_COLUMNS = 5000
 MISSING = frozenset(["", "nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "-", "--"])
@@ -60,7 +60,7 @@ class Words(NamedTuple):
             column = column.combine_chunks()
         if pa.types.is_null(column.type):
             return cls.same("", len(column))
-        encoded = column.dictionary_encode(null_encoding="encode")
+        encoded = pc.dictionary_encode(column, null_encoding="encode")
         texts = encoded.dictionary.cast(pa.large_string()).to_pylist()
         return cls(encoded.indices.to_numpy(), texts).map(lambda text: (text or "").strip())
 

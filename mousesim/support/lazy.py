@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["pa", "pd", "pq", "special"]
+__all__ = ["pa", "pc", "pd", "pq", "special"]
 
 
 class _Later:
@@ -17,7 +17,9 @@ class _Later:
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+    import pyarrow.compute as pc
     import pyarrow.parquet as pq
     from scipy import special
 else:
-    pd, pa, pq, special = map(_Later, ("pandas", "pyarrow", "pyarrow.parquet", "scipy.special"))
+    pa, pc, pq = map(_Later, ("pyarrow", "pyarrow.compute", "pyarrow.parquet"))
+    pd, special = map(_Later, ("pandas", "scipy.special"))

@@ -114,7 +114,7 @@ def test_ordinary_idioms_give_pythons_results():
 
 
 def uses_scipy(self):
-    self.x = scipy.stats.norm.cdf(self.x)
+    self.x = scipy.stats.t.cdf(self.x, 3)
 
 
 def uses_json(self):
@@ -169,7 +169,7 @@ def forgets_to_declare(self):
 @pytest.mark.parametrize(
     ("method", "reason"),
     [
-        (uses_scipy, "cannot use scipy.stats.norm"),
+        (uses_scipy, "cannot use scipy.stats.t; write its formula with scipy.special"),
         (uses_json, "cannot use json.dumps"),
         (imports, "cannot import"),
         (truncates, "count holds int but is given float"),

@@ -8,7 +8,7 @@ import scipy.stats
 from helpers import in_new_process, small, write
 
 import mousesim as ms
-from mousesim.engine import compiled
+from mousesim.engine import programs
 from mousesim.engine.streams import Streams
 
 
@@ -60,11 +60,11 @@ def test_a_dozing_mouse_does_without_its_network_unless_that_could_show():
 
 def test_changing_values_does_not_recompile():
     ms.Mouse(None, small(), engine="compiled").run()
-    before = dict(compiled._programs)
+    before = dict(programs._programs)
     changes = {"sensor.noise": 1, "policy.units": 20, "task.timeout": 9, "task.contrasts": [1]}
     record = {"all": {"every": "tick", "variables": ["policy.hidden"]}}
     ms.Mouse(None, small(70, record=record), engine="compiled", **changes).run()
-    assert compiled._programs == before
+    assert programs._programs == before
 
 
 class Exotic(ms.GaussianSensor):
@@ -155,7 +155,7 @@ def test_the_cache_is_used_by_a_new_process_and_never_after_an_edit():
             seen: float = State(0.0)
 
             def sense(self, stimulus, rng):
-                self.seen = np.median(np.exp(np.zeros(3))) * settings.SHIFT  # calls into NumPy
+                self.seen = np.nanmedian(np.exp(np.zeros(3))) * settings.SHIFT  # calls into NumPy
                 return super().sense(stimulus, rng)
 
             def setup(self, rng):
@@ -171,7 +171,7 @@ def test_the_cache_is_used_by_a_new_process_and_never_after_an_edit():
 
     def mine():
         files = Path(os.environ["MOUSESIM_CACHE"]).glob("*.code")
-        return {file: file.stat().st_mtime_ns for file in files if b"Shifted" in file.read_bytes()}
+        return {file: file.stat().st_ino for file in files if b"Shifted" in file.read_bytes()}
 
     cached = mine()
     assert (

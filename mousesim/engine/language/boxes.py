@@ -6,7 +6,6 @@ they pass between variables: each is kept alive in `pool` until the hook returns
 
 import ast
 import ctypes
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -17,6 +16,7 @@ from numba.core import cgutils, imputils
 from numba.cpython.listobj import ListInstance
 from numba.extending import box, lower_cast
 
+from mousesim.engine import texts
 from mousesim.engine.language import findings
 from mousesim.engine.language.emitter import WORD, Emitter, Value
 from mousesim.engine.language.kinds import (
@@ -44,11 +44,10 @@ lenders: list[Callable[[np.ndarray, int], np.ndarray]] = []
 """The last gives the array that owns the memory at an address, in the program that is running."""
 
 _HEAD = object.__basicsize__  # an object's own fields follow, and its class comes just before
-_texts: dict[str, str] = {}
 _constants: dict[bytes, Any] = {}
 _NAMED: dict[str, Any] = {
     "pool": pool,
-    "texts": _texts,
+    "texts": texts.known,
     "surprised": findings.surprised,
     "lend": lambda array, address: lenders[-1](array, address),
     "true": np.True_,
@@ -63,7 +62,7 @@ _NAMED: dict[str, Any] = {
 def _find_constant(written: bytes) -> int:
     value = ast.literal_eval(written.decode())
     if isinstance(value, str):
-        value = _texts.setdefault(value, sys.intern(value))
+        return texts.address(value)
     return id(_constants.setdefault(written, value))
 
 
