@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mousesim.pages.arranging import PanelLayout
 from mousesim.pages.saving import save_figure
 from mousesim.stats import conditions
 from mousesim.stats.measures import Findings
@@ -63,7 +64,7 @@ def draw(rows: list[Row], groups: list[Findings]) -> Figure | None:
             for j in range(len(shown))
         ]
     height, width = (max(place[axis] for place in places) + 1 for axis in (0, 1))
-    figure = Figure(figsize=(2.7 * width + 0.2, 2.45 * height), layout="constrained")
+    figure = Figure(figsize=(2.7 * width + 0.2, 2.45 * height), layout=PanelLayout())
     grid, spots = figure.add_gridspec(height, width), iter(places)
     for kind in kinds:
         first, explained = None, list[Any]()
@@ -72,7 +73,7 @@ def draw(rows: list[Row], groups: list[Findings]) -> Figure | None:
                 continue
             ax = figure.add_subplot(grid[spot], sharey=first)
             kind.draw(group.tables, ax)
-            ax.set_title(_title(group, kind))
+            ax.set_title(_title(group, kind), y=1)
             labels = ax.get_legend_handles_labels()[1]
             if labels and (kind.own_legend or labels not in explained):
                 explained.append(labels)

@@ -12,6 +12,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from mousesim.pages.fonts import quick_to_embed
 from mousesim.support import files
 
 _DPI = 200
@@ -36,7 +37,7 @@ def styled() -> Iterator[None]:
 
 def render(figure: Figure) -> dict[str, bytes]:
     """The figure in each format. It is laid out once, which takes longer than drawing it."""
-    engine, dpi, drawn = figure.get_layout_engine(), figure.dpi, {}
+    engine, dpi, png, pdf = figure.get_layout_engine(), figure.dpi, io.BytesIO(), io.BytesIO()
     if type(figure.canvas) is FigureCanvasBase:
         FigureCanvasAgg(figure)  # so that the layout and the PNG share their measurements of text
     try:
@@ -45,13 +46,13 @@ def render(figure: Figure) -> dict[str, bytes]:
             with contextlib.suppress(ValueError):  # as `Figure.draw` does
                 engine.execute(figure)
             figure.set_layout_engine(None)  # with any engine at all, savefig draws twice
-        for suffix in ("png", "pdf"):
-            figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=_DPI)
-            drawn[suffix] = buffer.getvalue()
+        figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+        with quick_to_embed(figure):
+            figure.savefig(pdf, format="pdf", dpi=_DPI)
     finally:
         figure.dpi = dpi
         figure.set_layout_engine(engine)
-    return drawn
+    return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
 def save_figure(figure: Figure, folder: Path, name: str) -> bytes:
