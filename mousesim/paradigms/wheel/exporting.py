@@ -1,13 +1,16 @@
 """Simulated mice as IBL's ALF sessions."""
 
 import datetime
+import gc
 import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from mousesim.paradigms.wheel.importing import THRESHOLD_RADIANS
 from mousesim.paradigms.wheel.movements import MOVED
@@ -16,13 +19,24 @@ from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import claims
 from mousesim.runs.folder import Run, require_columns
 from mousesim.scenario import Recording, load_scenario
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.log import TRIALS, Log
+from mousesim.simulation.lone import LoneMouse
+from mousesim.stats.trials import MOUSE
 from mousesim.support.errors import InputError
 from mousesim.support.layout import SCENARIO
 
 _FIRST_DAY = datetime.date(2000, 1, 1)
 _PAUSE = 2.0  # seconds between one trial's response and the next stimulus
 _REWARD = 1.5  # µL, as in IBL's trained mice
+_READ, _SIMULATED = 10_000, 1000  # trials at a time
+
+
+class _Traces(NamedTuple):
+    """The wheel on each tick of a session, as `wheel_traces` gives it, and a tick's length."""
+
+    time: np.ndarray
+    position: np.ndarray
+    tick: float
 
 
 def export_alf(run: str | Path, out: str | Path, wheel: bool = True) -> list[Path]:
@@ -48,38 +62,77 @@ def export_alf(run: str | Path, out: str | Path, wheel: bool = True) -> list[Pat
 
 def _write_sessions(source: Run, folder: Path, wheel: bool) -> Iterator[Path]:
     """Into `folder/0` and so on. Gives the place that each is meant for."""
-    traces = _resimulate(source) if wheel else None
+    mice = _newborn(source) if wheel else [None] * source.size
     numbers, taken = itertools.count(), set[str]()
-    for trials in source.by_mouse():
-        turns = dict(list(next(traces).groupby("session"))) if traces else {}
-        subject = re.sub(r"[^A-Za-z0-9_-]", "_", trials.mouse.iloc[0])
-        while subject.lower() in taken:
-            subject += "_"
-        taken.add(subject.lower())
-        for day, (number, session) in enumerate(trials.groupby("session")):
+    for file, mouse in zip(source.files(), mice, strict=True):
+        for day, trials in enumerate(_sessions(file)):
+            if not day:
+                subject = re.sub(r"[^A-Za-z0-9_-]", "_", trials.mouse.iloc[0])
+                while subject.lower() in taken:
+                    subject += "_"
+                taken.add(subject.lower())
+            traces = _resimulate(mouse, trials) if mouse else None
+            _write_session(folder / str(next(numbers)), trials, traces)
             date = (_FIRST_DAY + datetime.timedelta(day)).isoformat()
-            _write_session(folder / str(next(numbers)), session, turns.get(number))
             yield Path("mousesim", "Subjects", subject, date, "001", "alf")
+        if mouse and not mouse.finished:
+            raise _changed(mouse)
 
 
-def _resimulate(run: Run) -> Iterator[pd.DataFrame]:
+def _sessions(file: Path) -> Iterator[pd.DataFrame]:
+    """One mouse's, with no more of its file in memory than it takes."""
+    try:
+        with pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False) as source:
+            batches = source.iter_batches(_READ, use_threads=False)
+            pieces = (piece for batch in batches for piece in batch.to_pandas().groupby("session"))
+            for _, own in itertools.groupby(pieces, key=lambda piece: piece[0]):
+                yield pd.concat([trials for _, trials in own], ignore_index=True)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file} cannot be read: {error}") from None
+
+
+def _newborn(run: Run) -> Iterator[LoneMouse]:
     scenario = load_scenario(run.path / SCENARIO)
-    for (group, number), trials in zip(scenario.members(), run.by_mouse(), strict=True):
-        mouse = Mouse(None, scenario, group=group.name, number=number)
+    for group, number in scenario.members():
+        mouse = LoneMouse(scenario, group.name, number)
         mouse.recordings = {"wheel": Recording(variables=WHEEL_VARIABLES, every="tick")}
-        if not mouse.run().trials[["choice", "n_ticks"]].equals(trials[["choice", "n_ticks"]]):
-            raise InputError(f"{mouse.name} no longer gives the same trials; pass --no-wheel")
-        yield wheel_traces(mouse.recording("wheel")).assign(tick=mouse.task.tick)
+        yield mouse
 
 
-def _write_session(folder: Path, trials: pd.DataFrame, traces: pd.DataFrame | None) -> None:
+def _changed(mouse: LoneMouse) -> InputError:
+    return InputError(f"{mouse.name} no longer gives the same trials; pass --no-wheel")
+
+
+def _resimulate(mouse: LoneMouse, trials: pd.DataFrame) -> _Traces:
+    """The mouse's next session, which must have these trials."""
+    if mouse.finished or mouse.plan[mouse.sessions_done].trials != len(trials):
+        raise _changed(mouse)
+    parts = []
+    for start in range(0, len(trials), _SIMULATED):
+        wanted = trials[start : start + _SIMULATED]
+        mouse.run_trials(len(wanted))
+        rows, mouse.log = mouse.log.rows, Log()
+        gc.collect(1)  # the engine's buffers are in cycles, and too few objects to prompt this
+        for name in ("choice", "n_ticks"):
+            found = np.concatenate([part.columns[name] for part in rows[TRIALS]])
+            if not np.array_equal(found, wanted[name]):
+                raise _changed(mouse)
+        for part in rows["wheel"]:  # the mouse's names would take longer to repeat than all else
+            traces = wheel_traces(pd.DataFrame(dict.fromkeys(MOUSE, 0) | part.columns, copy=False))
+            parts.append((traces["time"].to_numpy(), traces["position"].to_numpy()))
+    time, position = map(np.concatenate, zip(*parts, strict=True))
+    return _Traces(time, position, mouse.task.tick)
+
+
+def _write_session(folder: Path, trials: pd.DataFrame, traces: _Traces | None) -> None:
     times = trials.response_time.to_numpy()
     lengths = np.nan_to_num(times).clip(0) + _PAUSE
     onsets = np.cumsum(lengths) - lengths + _PAUSE / 2
     moved = trials.get("firstMovement_times", np.nan) - trials.get("stimOn_times", np.nan)
     if traces is not None:
-        far = traces[traces.position.abs() >= MOVED]
-        moved = trials.trial.map(far.groupby("trial").time.min())
+        ticks = trials.n_ticks.to_numpy()
+        firsts, far = np.cumsum(ticks) - ticks, np.abs(traces.position) >= MOVED
+        moved = np.fmin.reduceat(np.where(far, traces.time, np.nan), firsts)
     table = {
         "intervals_0": onsets - _PAUSE / 2,
         "intervals_1": onsets + lengths - _PAUSE / 2,
@@ -100,11 +153,9 @@ def _write_session(folder: Path, trials: pd.DataFrame, traces: pd.DataFrame | No
     if traces is None:
         return
     # The wheel is still until each trial's first tick, and stays where the last trial left it.
-    first = traces.groupby("trial").head(1)
-    still = first.assign(time=first.time - first.tick, position=0.0)
-    samples = pd.concat([still, traces]).sort_values(["trial", "time"])
-    ends = traces.groupby("trial").position.last()
-    turned = samples.position + samples.trial.map(ends.cumsum() - ends)
-    stamps = samples.time + samples.trial.map(pd.Series(onsets, trials.trial))
-    np.save(folder / "_ibl_wheel.timestamps.npy", stamps.to_numpy())
-    np.save(folder / "_ibl_wheel.position.npy", turned.to_numpy() * THRESHOLD_RADIANS)
+    stamps = np.insert(traces.time, firsts, traces.time[firsts] - traces.tick)
+    stamps += onsets.repeat(ticks + 1)
+    np.save(folder / "_ibl_wheel.timestamps.npy", stamps)
+    turned, ends = np.insert(traces.position, firsts, 0), traces.position[firsts + ticks - 1]
+    turned += (ends.cumsum() - ends).repeat(ticks + 1)
+    np.save(folder / "_ibl_wheel.position.npy", turned * THRESHOLD_RADIANS)

@@ -10,6 +10,7 @@ from real_trials import ALF, EXPECTED, LAB, MAPPING, NAN, assert_expected, impor
 
 import mousesim as ms
 from mousesim import analysis
+from mousesim.paradigms.wheel import exporting
 
 
 @pytest.mark.parametrize(
@@ -185,7 +186,9 @@ def test_an_always_right_mouse_is_still_so_after_export_and_import():
     assert set(imported("alf").choice) == {1}
 
 
-def test_one_reads_an_export_and_import_brings_it_back(capsys):
+def test_one_reads_an_export_and_import_brings_it_back(capsys, monkeypatch):
+    monkeypatch.setattr(exporting, "_READ", 70)
+    monkeypatch.setattr(exporting, "_SIMULATED", 100)
     protocol = [{"name": "test", "sessions": 2, "trials": 150, "blocks": "IBLBlocks"}]
     groups = [{"name": "../x"}, {"name": "__/x"}]
     run = ms.run(
@@ -205,6 +208,10 @@ def test_one_reads_an_export_and_import_brings_it_back(capsys):
         for r in (run, back)
     ]
     pd.testing.assert_frame_equal(moves[0].iloc[:, 2:], moves[1].iloc[:, 2:])
+    for changed in (run.trials[:150], run.trials[:299], run.trials[:300].assign(n_ticks=1)):
+        changed.to_parquet(run.files()[0])
+        with pytest.raises(ms.InputError, match="no longer gives the same trials"):
+            ms.export_alf("run", "other")
     alf = pytest.importorskip("one.alf.io")
     folder = sorted(Path("alf").rglob("alf"))[0]
     trials, wheel = (alf.load_object(folder, name, namespace="ibl") for name in ("trials", "wheel"))
