@@ -39,7 +39,8 @@ def in_order(labels: Iterable[str]) -> list[str]:
 def masks(trials: Any) -> dict[str, np.ndarray]:
     """The rows of each label, in order, for a table or a mapping of columns."""
     if COLUMN not in trials:
-        return {"": np.ones(len(trials[next(iter(trials))]), bool)}
+        rows = trials if isinstance(trials, pd.DataFrame) else next(iter(trials.values()))
+        return {"": np.ones(len(rows), bool)}
     codes, labels = pd.factorize(trials[COLUMN])
     found = {str(label): codes == code for code, label in enumerate(labels)}
     return {label: found[label] for label in in_order(found)}

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special, stats
+from scipy import special
 
 from mousesim.stats import conditions
 from mousesim.stats.scales import ANY, Limits, limits_of
@@ -53,7 +53,7 @@ def _limits(first: pd.Series, second: pd.Series, given: Limits | None) -> Limits
 def _noncentrality(t: float, df: float, below: float) -> float:
     """Of the t distribution that has this share below `t`."""
     if abs(t) > 1000:  # all the doubt is in the spread
-        return float(t * np.sqrt(stats.chi2.isf(below if t > 0 else 1 - below, df) / df))
+        return float(t * np.sqrt(special.chdtri(df, below if t > 0 else 1 - below) / df))
     return float(special.nctdtrinc(df, below, t))
 
 
@@ -161,12 +161,16 @@ def compare_paired(first: pd.Series, second: pd.Series, limits: Limits | None = 
 
 def power(effect: float, mice: float) -> float:
     """The chance that a two-sided t test at 5% finds a standardised effect in two groups."""
+    from scipy import stats
+
     df, centre = 2 * mice - 2, max(effect**2 * mice / 2, 1e-12)
     return float(stats.ncf.sf(stats.f.isf(LEVEL, 1, df), 1, df, centre))
 
 
 def mice_needed(effect: float, wanted: float = 0.8) -> float:
     """Mice in each group for that power: at least 4, and infinite if 10,000 would not do."""
+    from scipy import optimize
+
     if not np.isfinite(effect):
         return np.nan
     fewest = next(n for n in itertools.count(2) if least_p(n, n) < LEVEL)

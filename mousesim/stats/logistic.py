@@ -17,7 +17,7 @@ def fit_logistic(
     prior = ridge * np.eye(len(weights))
     for _ in range(100):
         p = special.expit(inputs @ weights)
-        information = (inputs.T * p * (1 - p)) @ inputs + prior
+        information = (inputs.T * (p * (1 - p))) @ inputs + prior
         step = np.linalg.solve(information, inputs.T @ (outcomes - p) - prior @ weights)
         weights += step / max(1, np.abs(step).max())
         if np.abs(step).max() < 1e-8:

@@ -1,5 +1,6 @@
 """Takes a task's measures from a run, one mouse at a time, and averages across each group."""
 
+import functools
 import numbers
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -15,11 +16,12 @@ from mousesim.components.task import Task
 from mousesim.runs.folder import Run
 from mousesim.runs.tasks import Roles, ask, with_role
 from mousesim.stats import conditions
+from mousesim.stats.batches import Batch, batches
 from mousesim.stats.conditions import COLUMN
 from mousesim.stats.scales import Limits, extremes_of, limits_given, limits_of
 from mousesim.stats.trials import MOUSE, across_mice
+from mousesim.support import layout
 from mousesim.support.errors import InputError
-from mousesim.support.files import read_parquet
 
 MAX_DETAILED = 100
 """Past this many mice in a group, the others count toward the statistics alone."""
@@ -27,6 +29,8 @@ MAX_DETAILED = 100
 KEYS = [*MOUSE, COLUMN]
 Tables = dict[Any, pd.DataFrame]
 Prepare = Callable[[pd.DataFrame], pd.DataFrame]
+Measured = Iterator[tuple[str, dict[str, float], dict[str, np.ndarray]]]
+"""For each intervention among one mouse's judged trials: its label, numbers and arrays."""
 
 
 class Curve(NamedTuple):
@@ -36,13 +40,23 @@ class Curve(NamedTuple):
     x: str
 
 
-class Examined(NamedTuple):
+@dataclass
+class Examined:
     """One mouse of a run. It is `detailed` if it is among the first of its group."""
 
     file: Path
-    everything: pd.DataFrame
-    judged: pd.DataFrame
-    detailed: bool
+    batch: Batch
+    rows: slice
+    judge: Prepare
+    detailed: bool = False
+
+    @functools.cached_property
+    def everything(self) -> pd.DataFrame:
+        return self.batch.trials.iloc[self.rows].reset_index(drop=True)
+
+    @functools.cached_property
+    def judged(self) -> pd.DataFrame:
+        return self.judge(self.everything)
 
 
 @dataclass
@@ -64,9 +78,11 @@ class Findings:
 
     def statistic(self, name: str) -> pd.Series | None:
         """The row of one statistic; None if no mouse has it."""
-        table = self.tables.get("statistics", pd.DataFrame(columns=["statistic", "mean"]))
-        rows = table[(table.statistic == name) & table["mean"].notna()]
-        return rows.iloc[0] if len(rows) else None
+        if (table := self.tables.get("statistics")) is None:
+            return None
+        names, means = table["statistic"].to_numpy(), table["mean"].to_numpy(float)
+        rows = np.flatnonzero((names == name) & ~np.isnan(means))
+        return table.iloc[rows[0]] if len(rows) else None
 
     def average(self, key: Any, source: Any, value: str, by: Sequence[str]) -> None:
         """Make the table `key` from that of single mice, `source`, if any has the value."""
@@ -83,8 +99,10 @@ def long_form(table: pd.DataFrame, keys: Sequence[str], name: str) -> pd.DataFra
 
 def judged(task: type[Task], everything: pd.DataFrame) -> pd.DataFrame:
     """What a task judges one mouse by, of its phase named "test", or else its last."""
-    phase = conditions.judged_phase(list(everything.phase.unique()))
-    trials = ask(task.judged_trials, everything[everything.phase == phase])
+    phases = everything["phase"].array
+    phase = conditions.judged_phase(known := phases.unique().tolist())
+    own = everything[phases == phase] if len(known) > 1 else everything.copy(deep=False)
+    trials = ask(task.judged_trials, own)
     if not isinstance(trials, pd.DataFrame) or trials.empty:
         who = everything.mouse.iloc[0]
         raise InputError(f"{task.__name__}.judged_trials: it gave no trials of {who} in {phase!r}")
@@ -106,10 +124,7 @@ def _each(hook: Any, context: pd.DataFrame, kind: Any, wanted: str) -> Iterator[
         yield label, found
 
 
-def measure_each(
-    task: type[Task], trials: pd.DataFrame
-) -> Iterator[tuple[str, dict[str, float], dict[str, np.ndarray]]]:
-    """For each intervention among one mouse's judged trials: its label, numbers and arrays."""
+def measure_each(task: type[Task], trials: pd.DataFrame) -> Measured:
     kinds = numbers.Real, np.bool_, np.ndarray
     for label, found in _each(task.measure_mouse, trials, kinds, "numbers"):
         arrays = {name: value for name, value in found.items() if isinstance(value, np.ndarray)}
@@ -167,8 +182,10 @@ def _share_out(found: Tables, pools: dict[str, _Pool], whole: Collection[str]) -
     """Give each of a mouse's pools the rows of its intervention. The first is its control."""
     for key, table in found.items():
         if COLUMN in table and key not in whole and not isinstance(key, Curve):
-            for label, own in table[table[COLUMN].isin(pools)].groupby(COLUMN):
-                pools[label].pieces[key].append(own.drop(columns=COLUMN))
+            rest = table.drop(columns=COLUMN)
+            for label, among in conditions.masks(table).items():
+                if label in pools:
+                    pools[label].pieces[key].append(rest[among])
         elif len(table):
             next(iter(pools.values())).pieces[key].append(table)
 
@@ -180,28 +197,36 @@ def gather(
     examine: Callable[[Examined], Iterable[Tables]],
     prepare: Prepare = pd.DataFrame,
     whole: Collection[str] = (),
+    shortcut: Callable[[dict[str, np.ndarray]], Measured] | None = None,
 ) -> list[Findings]:
     """Each group of a run, under each intervention of its judged trials.
 
-    `prepare` changes those trials first. `examine` gives more tables of one mouse. Curves, and the
-    tables named in `whole`, are not parted by intervention but kept with the group's control.
+    `prepare` changes those trials first. `examine` gives more tables of a mouse that is detailed or
+    has recordings. Curves, and the tables named in `whole`, are not parted by intervention but kept
+    with the group's control. A `shortcut` gives from a mouse's arrays what the task's hooks would
+    from its DataFrame, which in a large run takes longer to handle than to measure.
     """
     pools: dict[str, dict[str, _Pool]] = defaultdict(lambda: defaultdict(_Pool))
     extremes: dict[str, dict[str, Limits]] = {}
-    for file in run.files():
-        everything = read_parquet(file)
-        trials, own = prepare(judged(task, everything)), {}
-        group, mouse = (trials[key].iloc[0] for key in MOUSE)
-        extremes[group] = extremes_of(everything, extremes.get(group))
-        for label, values, arrays in measure_each(task, trials):
-            own[label] = pools[group][label]
-            own[label].rows.append({"group": group, "mouse": mouse, **values})
-            for name, array in arrays.items():
-                own[label].arrays[name][mouse] = array
-        if detailed := any(len(pool.rows) <= MAX_DETAILED for pool in own.values()):
-            _share_out(curves_of(task.measure_curves, trials), own, whole)
-        for found in examine(Examined(file, everything, trials, detailed)):
-            _share_out(found, own, whole)
+    recorded = {file.name for file in (run.path / layout.RECORDINGS).glob("*/*")}
+    for batch in batches(run):
+        group = batch.trials["group"].iloc[0]
+        extremes[group] = extremes_of(batch.trials, extremes.get(group))
+        for file, name, rows in batch.by_mouse():
+            mouse, own = Examined(file, batch, rows, lambda x: prepare(judged(task, x))), {}
+            measured = (
+                shortcut(batch.columns(rows)) if shortcut else measure_each(task, mouse.judged)
+            )
+            for label, values, arrays in measured:
+                own[label] = pools[group][label]
+                own[label].rows.append({"group": group, "mouse": name, **values})
+                for key, array in arrays.items():
+                    own[label].arrays[key][name] = array
+            mouse.detailed = any(len(pool.rows) <= MAX_DETAILED for pool in own.values())
+            if mouse.detailed:
+                _share_out(curves_of(task.measure_curves, mouse.judged), own, whole)
+            for found in examine(mouse) if mouse.detailed or file.name in recorded else ():
+                _share_out(found, own, whole)
     groups, real = [], run.info["kind"] == "imported"
     for group, own in pools.items():
         limits = limits_given(task, run.roles, extremes[group])

@@ -10,7 +10,7 @@ import pandas as pd
 from mousesim.runs.tasks import Roles, with_role
 from mousesim.stats.measures import Examined, Tables, curves_of
 from mousesim.stats.scales import SHARE, Limits
-from mousesim.stats.trials import time_shares
+from mousesim.stats.trials import TIME_MIDDLES, time_shares
 
 MAX_LEVELS = 12
 """A condition with more values than this is put into bins, or left out if they are text."""
@@ -91,7 +91,8 @@ class RoleCurves:
             if len(known) <= _MAX_TIMES:  # bins would fall between the ticks
                 shares = own.value_counts(normalize=True).reindex(known, fill_value=0)
             else:
-                shares = time_shares(own).loc[min(known.min(), 50) / 2 : max(known.max(), 0.02) * 2]
+                shares = pd.Series(time_shares(own.to_numpy(float)), TIME_MIDDLES)
+                shares = shares.loc[min(known.min(), 50) / 2 : max(known.max(), 0.02) * 2]
             return {_OF_CHOICES: shares.rename_axis(f"{name} (s)")}
         return {}
 

@@ -1,37 +1,34 @@
-"""What serves any task's trials: looking back, binning times, and averaging across mice."""
+"""What serves any task's trials: running sums, binning times, and averaging across mice."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from mousesim.stats import conditions
 from mousesim.stats.conditions import with_intervention
 from mousesim.stats.scales import ANY, Limits, limits_of
+from mousesim.support.lazy import special
 
 MOUSE = ["group", "mouse"]
 SESSION = [*MOUSE, "session"]
 TRIAL = [*SESSION, "trial"]
 _TIME_EDGES = np.geomspace(0.01, 100, 41)
+TIME_MIDDLES = np.sqrt(_TIME_EDGES[1:] * _TIME_EDGES[:-1])
 _NAMING = ("statistic", "parameter", "measure")  # say what a column `value` holds
 
 
-def previous(
-    trials: pd.DataFrame, columns: Sequence[str], lags: Iterable[int]
-) -> list[pd.DataFrame]:
-    """For each lag: the columns' values so many trials earlier in the same session, or NaN."""
-    sessions = trials[[*columns, "trial"]].astype(float).groupby([trials[key] for key in SESSION])
-    shifted = ((lag, sessions.shift(lag)) for lag in lags)
-    return [own[[*columns]].where(trials.trial - own.trial == lag, axis=0) for lag, own in shifted]
+def in_window(values: np.ndarray, width: int) -> np.ndarray:
+    """For each row of counts, the sum of the `width` that end there, or of as many as there are."""
+    sums = np.cumsum(values, axis=0)
+    return np.concatenate([sums[:width], sums[width:] - sums[:-width]])
 
 
-def time_shares(times: pd.Series) -> pd.Series:
-    """The share of times in each bin, by its middle. Bins are a tenth of a decade wide."""
-    middles = np.sqrt(_TIME_EDGES[1:] * _TIME_EDGES[:-1])
-    counts, _ = np.histogram(times.clip(middles[0], middles[-1]), _TIME_EDGES)
-    return pd.Series(counts / len(times), middles)
+def time_shares(times: np.ndarray) -> np.ndarray:
+    """The share of times in each bin around `TIME_MIDDLES`, a tenth of a decade wide."""
+    counts, _ = np.histogram(times.clip(TIME_MIDDLES[0], TIME_MIDDLES[-1]), _TIME_EDGES)
+    return counts / len(times)
 
 
 def varies(least: Any, most: Any) -> Any:
@@ -72,8 +69,9 @@ def across_mice(
     Student's. One mouse gives no interval, and nor do mice that all have the same value.
     """
     values = conditions.labelled(table).groupby(with_intervention(table, "group", *by))[value]
-    result = values.agg(mean="mean", sd="std", mice="count", least="min", most="max").reset_index()
-    least, most = (result.pop(name).to_numpy(float) for name in ("least", "most"))
+    result = values.mean().rename("mean").reset_index()
+    result["sd"], result["mice"] = values.std().array, values.count().array
+    least, most = (own.to_numpy(float) for own in (values.min(), values.max()))
     result["sd"] *= varies(least, most)
     naming = [key for key in _NAMING if key in by and value == "value"]
     measures = result[naming[0]] if naming else [value] * len(result)

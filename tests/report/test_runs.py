@@ -107,7 +107,15 @@ def test_a_laser_is_shown_apart_with_the_trials_that_went_unanswered(figures):
     assert (
         summary.count("too few mice to tell") == summary.count("Trials without a choice (%): ") == 2
     )
-    for group in measures.measure(run, ms.WheelTask, decode=()):
+
+    class Hooked(ms.WheelTask):
+        @classmethod
+        def judged_trials(cls, trials):
+            return super().judged_trials(trials)
+
+    found = (measures.measure(run, task, decode=()) for task in (ms.WheelTask, Hooked))
+    for group, hooked in zip(*found, strict=True):
+        assert all(group.mice[key].equals(hooked.mice[key]) for key in ("statistics", "switch"))
         for key, most in [("psychometric", 1), ("switch", 1), ("times", 1.5)]:
             table = group.tables[key]
             assert not (table.low < 0).any() and not (table.high > most).any()

@@ -10,15 +10,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, ndimage
+from scipy import ndimage
 
 from mousesim.components.schedule import BlockSchedule
 from mousesim.paradigms.wheel.blocks import IBLBlocks
 from mousesim.paradigms.wheel.statistics import block_sides
+from mousesim.stats.discriminant import discriminate
 from mousesim.support.errors import InputError
 
 _FOLDS = 5
 _RIDGE = 1.0  # for units scaled to variance 1
+_TOGETHER = 10  # sequences of blocks that are decoded at once
 
 
 def _as_array(activity: Any, p_right: Any) -> np.ndarray:
@@ -68,39 +70,44 @@ def pseudo_session(schedule: BlockSchedule, trials: int, rng: np.random.Generato
     return np.array(task)
 
 
-def _accuracy(values: np.ndarray, sides: np.ndarray, sessions: np.ndarray) -> float:
-    """Balanced accuracy of a linear discriminant on held-out blocks; NaN with too few blocks."""
+def _held_out(sides: np.ndarray, sessions: np.ndarray) -> np.ndarray:
+    """Folds × trials, of whole blocks; no folds if any would leave a side with no trials."""
     starts = np.append(True, (sides[1:] != sides[:-1]) | (sessions[1:] != sessions[:-1]))
-    x, y = values[sides != 0], sides[sides != 0].astype(float)
-    pair = (np.cumsum(starts[sides != 0]) - 1) // 2  # a left and a right block go together
-    if not len(y) or pair[-1] < 1:
-        return np.nan
-    folds = pair * min(_FOLDS, pair[-1] + 1) // (pair[-1] + 1)
-    x = x - x.mean(0)  # for precision alone: each training set is centred again
-    edges = np.searchsorted(folds, np.arange(folds[-1] + 2))
-    parts, members = [*map(slice, edges, edges[1:])], np.array([y < 0, y > 0], float)
-    products = [x[part].T @ x[part] for part in parts]
-    sums = np.array([members[:, part] @ x[part] for part in parts])  # folds × sides × units
-    whole, guesses = sum(products), np.zeros(len(y))
-    for part, product, own in zip(parts, products, sums.sum(0) - sums, strict=True):
-        counts = members.sum(1) - members[:, part].sum(1)
-        if not counts.all():
-            return np.nan
-        mean, (left, right) = own.sum(0) / counts.sum(), own / counts[:, None]
-        covariance = (whole - product) / counts.sum()
-        covariance -= np.outer(mean, mean)
-        variance = np.diag(covariance).copy()
-        varies = variance > 1e-12 * np.diag(whole) / len(y) + 1e-300
-        covariance[~varies], covariance[:, ~varies] = 0, 0
-        np.fill_diagonal(covariance, np.where(varies, variance * (1 + _RIDGE), 1))
-        factor = linalg.cho_factor(covariance.T, overwrite_a=True, check_finite=False)
-        direction = linalg.cho_solve(factor, (right - left) * varies, check_finite=False)
-        guesses[part] = np.sign((x[part] - (left + right) / 2) @ direction)
-    return float(np.mean([((guesses[y == side] * side + 1) / 2).mean() for side in (-1, 1)]))
+    pair = (np.cumsum(starts & (sides != 0)) - 1) // 2  # a left and a right block go together
+    count = min(_FOLDS, pairs := pair[-1] + 1)
+    folds = (pair * count // max(pairs, 1) == np.arange(count)[:, None]) & (sides != 0)
+    enough = all((~folds & (sides == side)).any(axis=1).all() for side in (-1, 1))
+    return folds if enough else folds[:0]
+
+
+def _accuracies(
+    values: np.ndarray, sequences: np.ndarray, sessions: np.ndarray, used: np.ndarray
+) -> np.ndarray:
+    """For each sequence of sides: balanced accuracy on held-out blocks; NaN with too few.
+
+    `values` has only the trials `used`, which are in a block in some sequence.
+    """
+    found = np.full(len(sequences), np.nan)
+    folds = np.concatenate(each := [_held_out(sides, sessions)[:, used] for sides in sequences])
+    if len(folds):
+        owners = np.repeat(np.arange(len(each)), [*map(len, each)])
+        sides = sequences[owners][:, used]
+        hits = (discriminate(values, sides, folds, _RIDGE) * sides + 1) / 2
+        for own in np.unique(owners):
+            tested = folds & (owners == own)[:, None]
+            found[own] = np.mean([hits[tested & (sides == side)].mean() for side in (-1, 1)])
+    return found
 
 
 def _by_session(values: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     return np.split(values, np.flatnonzero(labels[1:] != labels[:-1]) + 1)
+
+
+def _without_drift(values: np.ndarray, labels: np.ndarray, width: int) -> np.ndarray:
+    drift = [ndimage.uniform_filter1d(x, width, axis=0) for x in _by_session(values, labels)]
+    rest = values - np.concatenate(drift)
+    rest[np.abs(rest) < 1e-12 * np.abs(values).max(0)] = 0  # a constant unit's rounding
+    return rest
 
 
 def decode_block(
@@ -138,20 +145,25 @@ def decode_block(
     jitter = rng.standard_normal(values.shape) * np.sqrt((values**2).mean())
     openings = (int(np.argmax(part != 0)) if part.any() else len(part) for part in parts)
     laws = [schedule or IBLBlocks(unbiased_trials=opening) for opening in openings]
-    fakes = []
+    sequences = [sides]
     for _ in range(pseudo_sessions):
         drawn = [pseudo_session(law, len(part), rng) for law, part in zip(laws, parts, strict=True)]
-        fakes.append(block_sides(np.concatenate(drawn))[kept])
-    rows, width = [], max(round((window or 0) * kept.mean()), 2)
+        sequences.append(block_sides(np.concatenate(drawn))[kept])
+    if window:
+        width = max(round(window * kept.mean()), 2)
+        values, jitter = (_without_drift(x, labels, width) for x in (values, jitter))
+    used = np.any(sequences, axis=0)
+    values, jitter, rows = values[used], jitter[used], []
+    batches = np.split(np.array(sequences), range(_TOGETHER, len(sequences), _TOGETHER))
     for level in noise:
         noisy = values + level * jitter
-        if window:
-            drift = [ndimage.uniform_filter1d(x, width, axis=0) for x in _by_session(noisy, labels)]
-            noisy = noisy - np.concatenate(drift)
-            noisy[np.abs(noisy) < 1e-12 * np.abs(values).max(0)] = 0  # a constant unit's rounding
-        accuracy = _accuracy(noisy, sides, labels)
-        tried = [] if np.isnan(accuracy) else fakes
-        null = pd.Series([_accuracy(noisy, fake, labels) for fake in tried], dtype=float).dropna()
-        p = (1 + (null >= accuracy).sum()) / (1 + len(null)) if len(null) else np.nan
-        rows.append((level, accuracy, null.mean(), null.quantile(0.95), p))
+        accuracy, *fakes = np.concatenate(
+            [_accuracies(noisy, own, labels, used) for own in batches]
+        )
+        null = np.array([fake for fake in fakes if not np.isnan(fake + accuracy)])
+        if len(null):
+            p = (1 + (null >= accuracy).sum()) / (1 + len(null))
+            rows.append((level, accuracy, null.mean(), np.quantile(null, 0.95), p))
+        else:
+            rows.append((level, accuracy, np.nan, np.nan, np.nan))
     return pd.DataFrame(rows, columns=["noise", "accuracy", "null", "null_high", "p"])

@@ -1,14 +1,17 @@
 """How earlier trials bear on a choice."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from mousesim.paradigms.wheel import statistics
+from mousesim.paradigms.wheel.statistics import Columns
 from mousesim.paradigms.wheel.time_constant import fit_switch, least_squares
-from mousesim.paradigms.wheel.trials import annotate, each_condition
+from mousesim.paradigms.wheel.trials import Mice
 from mousesim.stats.conditions import with_intervention
 from mousesim.stats.logistic import fit_logistic
-from mousesim.stats.trials import MOUSE, previous
+from mousesim.stats.trials import MOUSE
 
 _MIN_TRIALS = 200
 
@@ -20,7 +23,7 @@ def switch_curve(trials: pd.DataFrame, before: int = 10, after: int = 40) -> pd.
     """
     rows = [
         (*who.values(), int(lag), followed / count, int(count))
-        for who, columns, among in each_condition(trials)
+        for who, columns, among in Mice(trials).each_condition()
         for lag, followed, count in statistics.switch_counts(columns, before, after, among).T
         if count
     ]
@@ -47,11 +50,36 @@ def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
             draws = np.random.default_rng(0).multinomial(
                 len(trials), [1 / len(trials)] * len(trials), resamples
             )
-            taus = [least_squares(lags, *(draw @ counts))[0] for draw in draws]
+            taus = least_squares(lags, *(draws.astype(float) @ counts))[0]
             low, high = np.percentile(taus, [2.5, 97.5])
             interval = [low, high] if low < high else interval
         rows.append([*group, tau, *interval, end, rise])
     return pd.DataFrame(rows, columns=[*keys, "tau", "low", "high", "end", "rise"])
+
+
+def weights_by_lag(trials: Columns, among: np.ndarray, lags: int = 5) -> Columns:
+    choice, correct = trials["choice"], trials["correct"].astype(float)
+    rows = np.flatnonzero((among & (choice != 0))[lags:]) + lags
+    back = np.arange(1, lags + 1)
+    for lag in back:
+        rows = rows[
+            (trials["session"][rows] == trials["session"][rows - lag])
+            & (trials["trial"][rows] == trials["trial"][rows - lag] + lag)
+        ]
+    outcomes = np.column_stack([choice * correct, choice * (1 - correct)])
+    terms = outcomes.take(rows[:, None] - back, axis=0).reshape(len(rows), 2 * lags)
+    known = ~np.isnan(terms).any(axis=1)
+    terms, rows = terms[known], rows[known]
+    names = {"outcome": np.tile(["rewarded", "unrewarded"], lags), "lag": back.repeat(2)}
+    if len(rows) < _MIN_TRIALS or np.ptp(choice[rows]) == 0:
+        return {name: values[:0] for name, values in names.items()} | {"weight": np.zeros(0)}
+    levels = trials["contrast"][rows]
+    if len(np.unique(levels)) > 30:
+        levels = pd.qcut(levels, 20, labels=False, duplicates="drop")
+    design = np.column_stack([terms, levels[:, None] == np.unique(levels), np.ones(len(rows))])
+    ridge = np.append(np.full(design.shape[1] - 1, 1 / 9), 0)  # none on the intercept
+    found, _ = fit_logistic(np.asfortranarray(design), choice[rows] == 1, ridge)
+    return names | {"weight": np.where(terms.any(axis=0), found[: 2 * lags], np.nan)}
 
 
 def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
@@ -61,23 +89,4 @@ def history_weights(trials: pd.DataFrame, lags: int = 5) -> pd.DataFrame:
     (a normal prior of SD 3). A mouse with under 200 usable trials, or one choice, has no rows.
     A trial goes by its own intervention, whatever acted on those before it.
     """
-    trials = annotate(trials)
-    past: dict[tuple[str, int], pd.Series] = {}
-    for lag, earlier in enumerate(previous(trials, ["choice", "correct"], range(1, lags + 1)), 1):
-        choice, correct = earlier.choice, earlier.correct
-        past |= {("rewarded", lag): choice * correct, ("unrewarded", lag): choice * (1 - correct)}
-    history = pd.DataFrame(past)
-    rows, keys = [], with_intervention(trials, *MOUSE)
-    for who, own in trials[history.notna().all(axis=1) & (trials.choice != 0)].groupby(keys):
-        if len(own) < _MIN_TRIALS or own.choice.nunique() < 2:
-            continue
-        terms = history.loc[own.index]
-        levels = own.contrast
-        if levels.nunique() > 30:
-            levels = pd.qcut(levels, 20, duplicates="drop")
-        design = np.hstack([terms, pd.get_dummies(levels, dtype=float), np.ones((len(own), 1))])
-        ridge = np.append(np.full(design.shape[1] - 1, 1 / 9), 0)  # none on the intercept
-        found, _ = fit_logistic(design, own.choice.to_numpy() == 1, ridge)
-        weights = np.where(terms.any(), found[: 2 * lags], np.nan)
-        rows += [(*who, *term, weight) for term, weight in zip(past, weights, strict=True)]
-    return pd.DataFrame(rows, columns=[*keys, "outcome", "lag", "weight"])
+    return Mice(trials).table(partial(weights_by_lag, lags=lags))

@@ -10,14 +10,33 @@ import numpy as np
 import pandas as pd
 
 from mousesim.components.task import Task
-from mousesim.paradigms.wheel import behaviour, decoding, history, movements, samples, training
+from mousesim.paradigms.wheel import (
+    behaviour,
+    decoding,
+    history,
+    movements,
+    samples,
+    statistics,
+    training,
+)
 from mousesim.paradigms.wheel.blocks import IBLBlocks
 from mousesim.paradigms.wheel.dopamine import wheel_errors
-from mousesim.paradigms.wheel.psychometric_fit import fit_psychometric
-from mousesim.paradigms.wheel.statistics import LAGS, block_sides
+from mousesim.paradigms.wheel.psychometric_fit import PARAMETERS, fit_table
+from mousesim.paradigms.wheel.statistics import LAGS, Columns, block_sides
+from mousesim.paradigms.wheel.trials import Mice
 from mousesim.runs.folder import Run
+from mousesim.runs.tasks import own_hooks
 from mousesim.stats import conditions
-from mousesim.stats.measures import Examined, Findings, Tables, by_phase, gather, long_form
+from mousesim.stats.measures import (
+    Examined,
+    Findings,
+    Measured,
+    Tables,
+    by_phase,
+    gather,
+    long_form,
+)
+from mousesim.stats.trials import MOUSE
 
 NOISE = (0.0, 0.005, 0.02, 0.05, 0.2)
 PAPER_NOISE = 0.02
@@ -44,34 +63,59 @@ _AVERAGES = {
 }
 _EXAMPLES = ("traces", "units")  # from the group's first mouse that has them
 _LIFELONG = ("learning", "phases", "days")  # of the whole group, and kept with its control
+_DETAILS = {
+    "psychometric": behaviour.choices_by_cell,
+    "times": behaviour.times_by_cell,
+    "distribution": behaviour.times_by_bin,
+    "history": history.weights_by_lag,
+}
+_LEARNED = {
+    "trials_to_criterion": behaviour.until_criterion,
+    "trials_to_learn": behaviour.until_learned,
+}
+
+
+def _bins(contrast: np.ndarray) -> np.ndarray:
+    """The contrasts as they are, unless there are too many."""
+    strength = np.abs(contrast).round(6)
+    if np.isfinite(np.unique(strength)).sum() <= _MAX_LEVELS:
+        return contrast
+    steps = np.array([0, 0.03125, 0.0625, 0.125, 0.25, 0.5, 1])
+    edges = [0, *np.sqrt(steps[1:-1] * steps[2:])]
+    return np.asarray(np.sign(contrast) * steps[np.searchsorted(edges, strength)])
 
 
 def _binned(trials: pd.DataFrame) -> pd.DataFrame:
-    strength = trials.contrast.abs().round(6)
-    if strength.nunique() <= _MAX_LEVELS:
-        return trials
-    steps = np.array([0, 0.03125, 0.0625, 0.125, 0.25, 0.5, 1])
-    edges = [0, *np.sqrt(steps[1:-1] * steps[2:])]
-    nearest = steps[np.searchsorted(edges, strength)]
-    return trials.assign(contrast=np.sign(trials.contrast) * nearest)
+    binned = _bins(contrast := trials["contrast"].to_numpy())
+    return trials if binned is contrast else trials.assign(contrast=binned)
+
+
+def _only(trials: Columns, kept: np.ndarray) -> Columns:
+    return trials if kept.all() else {name: values[kept] for name, values in trials.items()}
+
+
+def _shortcut(everything: Columns) -> Measured:
+    """What `WheelTask`'s own `judged_trials` and `measure_mouse` give, with `_binned` between."""
+    trials, phases = everything, everything["phase"].tolist()
+    if phases.count(phases[0]) < len(phases):
+        trials = _only(trials, trials["phase"] == conditions.judged_phase(dict.fromkeys(phases)))
+    trials = _only(trials, statistics.in_block_sessions(trials))
+    trials = {**trials, "contrast": _bins(trials["contrast"])}
+    for label, among in conditions.masks(trials).items():
+        switches = statistics.switch_counts(trials, among=among)[1:]
+        yield label, statistics.statistics(trials, among), {"switches": switches}
 
 
 def _details(
     task: type[Task], trials: pd.DataFrame, everything: pd.DataFrame, naive: bool
 ) -> Tables:
-    fits = fit_psychometric(trials).drop(columns=["trials", "fit"])
-    found = {
-        "psychometric": behaviour.psychometric(trials),
-        "fits": long_form(fits, ["block"], "parameter"),
-        "times": behaviour.response_times(trials),
-        "distribution": behaviour.time_distribution(trials),
-        "history": history.history_weights(trials),
-        "learning": behaviour.learning_curve(everything),
-    }
+    judged, life = Mice(trials), Mice(everything)
+    found = {key: judged.table(analysis) for key, analysis in _DETAILS.items()}
+    found["learning"] = life.table(behaviour.accuracy_by_bin)
     if naive:
-        learned = behaviour.trials_to_criterion(everything)
-        learned = learned.merge(behaviour.trials_to_learn(everything))
-        found["statistics"] = long_form(learned, [], "statistic")
+        ((who, columns),) = life.columns.items()
+        rows = [(*who, name, float(count(columns))) for name, count in _LEARNED.items()]
+        found["statistics"] = pd.DataFrame(rows, columns=[*MOUSE, "statistic", "value"])
     if conditions.COLUMN in everything:
         others = everything[everything.phase != trials.phase.iloc[0]]
         found["phases"] = by_phase(task, others, _binned)
@@ -80,13 +124,17 @@ def _details(
 
 def _wheel(recording: pd.DataFrame, trials: pd.DataFrame) -> Tables:
     traces = samples.wheel_traces(recording)
+    trials = trials[trials.session.isin(traces.session.unique())]
     moves = movements.movement_summary(movements.movements(traces, trials))
-    paths = movements.trajectories(traces[traces.session == traces.session.max()], trials)
-    kinds = paths.groupby(conditions.with_intervention(paths, "strength"))
-    shown = kinds.trial.rank(method="dense") <= _TRACES
+    traces = traces[traces.session == traces.session.max()]
+    firsts = movements.trajectories(traces[~traces.trial.duplicated()], trials)
+    kinds = firsts.groupby(conditions.with_intervention(firsts, "strength"))
+    shown = firsts.trial[kinds.trial.rank() <= _TRACES]
     return {
         "moves": long_form(moves, ["strength"], "measure"),
-        "traces": paths[shown & (paths.time <= 2)],
+        "traces": movements.trajectories(
+            traces[traces.trial.isin(shown) & (traces.time <= 2)], trials
+        ),
     }
 
 
@@ -160,6 +208,9 @@ def _average(own: Findings) -> Findings:
         row = tau[["tau", "low", "high"]].rename(columns={"tau": "mean"})
         rows = [own.tables["statistics"], row.assign(statistic="tau", mice=own.size)]
         own.tables["statistics"] = pd.concat(rows, ignore_index=True)
+    if "psychometric" in own.mice:
+        fits = fit_table(own.mice["psychometric"])[[*MOUSE, "block", *PARAMETERS]]
+        own.mice["fits"] = long_form(fits, ["block"], "parameter")
     if "days" in own.mice:
         own.tables["days"] = training.across_days(own.mice["days"])
     for key in _EXAMPLES:
@@ -192,7 +243,8 @@ def measure(run: Run, task: type[Task], decode: Collection[str] | None = None) -
         if decodes and (network := run.recorded_for(samples.NETWORK, file)) is not None:
             yield from _network(network, everything, schedules.get(group))
 
-    return [_average(own) for own in gather(run, task, examine, _binned, _LIFELONG)]
+    shortcut = None if own_hooks(task) else _shortcut
+    return [_average(own) for own in gather(run, task, examine, _binned, _LIFELONG, shortcut)]
 
 
 def ibl_mice() -> Findings:

@@ -27,24 +27,27 @@ def movements(traces: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
     `peak_speed` (bounds a second) is the largest over any 100 ms. `changed_mind` is whether the
     wheel was a quarter of the way to the side that was not chosen.
     """
-    joined = trajectories(traces, trials)
-    joined = joined[joined.choice != 0].sort_values([*TRIAL, "time"], ignore_index=True)
-    first = joined.index[~joined.duplicated(TRIAL)]
+    numbers = traces.groupby(TRIAL).ngroup().to_numpy()
+    order = np.lexsort((traces.time, numbers))
+    starts = np.flatnonzero(np.diff(numbers[order], prepend=-1))
     times, positions = (
-        np.split(joined[name].to_numpy(), first[1:]) for name in ("time", "position")
+        np.split(traces[name].to_numpy()[order], starts)[1:] for name in ("time", "position")
     )
-    rows = []
-    for time, position, choice in zip(times, positions, joined.choice[first], strict=False):
+    firsts = traces[TRIAL].iloc[order[starts]].assign(trace=np.arange(len(starts)))
+    joined = trajectories(firsts, trials)
+    joined, rows = joined[joined.choice != 0].reset_index(drop=True), []
+    for trace, choice in zip(joined.trace, joined.choice, strict=True):
+        time, position = times[trace], positions[trace]
         moved = time[np.abs(position) >= MOVED]
         start = time[0] - (time[1] - time[0] if len(time) > 1 else 0)
-        earlier = np.interp(time - _SPEED_WINDOW, [start, *time], [0, *position], left=0)
+        path = np.concatenate([[start], time]), np.concatenate([[0], position])
+        earlier = np.interp(time - _SPEED_WINDOW, *path, left=0)
         speed = np.abs(position - earlier).max() / _SPEED_WINDOW
         rows.append(
             (moved[0] if len(moved) else np.nan, speed, (position * choice).min() <= -MOVED)
         )
-    measures = pd.DataFrame(rows, first, ["first_movement", "peak_speed", "changed_mind"])
-    kept = [*with_intervention(trials, *TRIAL), "strength"]
-    return joined.loc[first, kept].join(measures).reset_index(drop=True)
+    measures = pd.DataFrame(rows, columns=["first_movement", "peak_speed", "changed_mind"])
+    return joined[[*with_intervention(trials, *TRIAL), "strength"]].join(measures)
 
 
 def movement_summary(moves: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,7 +12,7 @@ from mousesim.support.lazy import pd
 
 Columns = Mapping[str, np.ndarray]
 
-_NEEDED = ("session", "trial", "p_right", "contrast", "choice", "correct", "response_time")
+NEEDED = ("session", "trial", "p_right", "contrast", "choice", "correct", "response_time")
 
 LAGS = np.arange(-10, 40)
 """From a block switch, in trials: those that `switch_counts` gives by default."""
@@ -26,22 +27,51 @@ def block_sides(p_right: np.ndarray) -> np.ndarray:
 
 
 def columns_of(trials: pd.DataFrame) -> Columns:
-    return {name: trials[name].to_numpy() for name in _NEEDED}
+    return {name: trials[name].to_numpy() for name in NEEDED}
+
+
+def in_block_sessions(trials: Columns) -> np.ndarray:
+    """Which of one mouse's trials are in sessions with blocks of both sides; all, if none is."""
+    if missing := [name for name in NEEDED if name not in trials]:
+        raise InputError(f"the wheel task's measures need the columns {', '.join(missing)}")
+    sides, sessions = block_sides(trials["p_right"]), np.asarray(trials["session"])
+    starts = _starts(sides) | _starts(sessions)
+    blocks = set(zip(sessions[starts].tolist(), sides[starts].tolist(), strict=True))
+    both = {session for session, side in blocks if side == 1 and (session, -1) in blocks}
+    some = 0 < len(both) < len({session for session, _ in blocks})
+    return np.isin(sessions, list(both)) if some else np.ones(len(sides), bool)
 
 
 def block_sessions(trials: pd.DataFrame) -> pd.DataFrame:
-    """One mouse's sessions that have blocks of both sides; all of them, if none has."""
-    if missing := [name for name in _NEEDED if name not in trials]:
-        raise InputError(f"the wheel task's measures need the columns {', '.join(missing)}")
-    sides, sessions = block_sides(trials.p_right), trials.session.to_numpy()
-    kept = np.isin(sessions, np.intersect1d(sessions[sides == 1], sessions[sides == -1]))
-    return trials[kept] if kept.any() else trials
+    return trials if (kept := in_block_sessions(trials)).all() else trials[kept]
 
 
-def _before(trials: Columns, values: np.ndarray) -> np.ndarray:
-    """Each value one trial earlier in its session; 0 where the table lacks that trial."""
-    follows = (np.diff(trials["session"]) == 0) & (np.diff(trials["trial"]) == 1)
-    return np.roll(values, 1) * np.append(False, follows)
+def _starts(values: np.ndarray) -> np.ndarray:
+    """Whether each value begins a run of equal ones."""
+    found = np.ones(len(values), bool)
+    found[1:] = values[1:] != values[:-1]
+    return found
+
+
+def days(trials: Columns) -> np.ndarray:
+    """Each trial's session, counted from 0."""
+    return np.cumsum(_starts(trials["session"])) - 1
+
+
+def median(values: np.ndarray) -> float:
+    """As NumPy's, whose checks take longer than sorting a few hundred values."""
+    ordered, count = np.sort(values), len(values)
+    return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+
+
+def _before(trials: Columns, *columns: np.ndarray) -> list[np.ndarray]:
+    """Each column one trial earlier in its session; 0 where the table lacks that trial."""
+    session, trial = trials["session"], trials["trial"]
+    follows = (session[1:] == session[:-1]) & (trial[1:] - trial[:-1] == 1)
+    found = [np.zeros(len(values), values.dtype) for values in columns]
+    for earlier, values in zip(found, columns, strict=True):
+        earlier[1:] = values[:-1] * follows
+    return found
 
 
 def _share(flags: np.ndarray, among: np.ndarray) -> float:
@@ -60,24 +90,25 @@ def statistics(trials: Columns, among: np.ndarray | None = None) -> dict[str, fl
     answered = among & (choice != 0)
     timed, slow = answered & (time > 0), time > SLOW
     chosen = answered & (sides != 0) if (answered & (sides != 0)).any() else answered
-    guess, last = chosen & (strength == 0), _before(trials, choice)
-    repeats, rewarded = choice == last, _before(trials, correct)
+    last, rewarded, was_slow = _before(trials, choice, correct, slow)
+    guess, repeats = chosen & (strength == 0), choice == last
+    accuracies, medians = {}, {}
+    for level in np.unique(strength).tolist():
+        rows = strength == level
+        if not math.isnan(share := _share(correct, chosen & rows)):
+            accuracies[f"accuracy_{level:g}"] = share
+        if len(times := time[timed & rows]):
+            medians[f"time_{level:g}"] = median(times)
     return {
         "shift": _share(choice == 1, guess & (sides == 1))
         - _share(choice == 1, guess & (sides == -1)),
         "trials": int(among.sum()),
-        **{
-            f"accuracy_{s:g}": _share(correct, chosen & (strength == s))
-            for s in np.unique(strength[chosen])
-        },
+        **accuracies,
         "repeat_after_reward": _share(repeats, guess & (last != 0) & rewarded),
         "repeat_after_error": _share(repeats, guess & (last != 0) & ~rewarded),
-        **{
-            f"time_{s:g}": float(np.median(time[timed & (strength == s)]))
-            for s in np.unique(strength[timed])
-        },
+        **medians,
         "slow": _share(slow, timed),
-        "slow_after_slow": _share(slow, timed & _before(trials, slow)),
+        "slow_after_slow": _share(slow, timed & was_slow),
         "no_choice": _share(choice == 0, among),
     }
 
@@ -86,17 +117,16 @@ def switch_counts(
     trials: Columns, before: int = 10, after: int = 40, among: np.ndarray | None = None
 ) -> np.ndarray:
     """Three rows: lags from a switch, zero-contrast choices toward the new block, and all such."""
-    sides, row = block_sides(trials["p_right"]), np.arange(len(trials["choice"]))
-    last = _before(trials, sides)
-    begins = (sides != last) | np.append(True, np.diff(trials["session"]) != 0)
-    starts, block = np.append(np.flatnonzero(begins), len(row)), np.cumsum(begins) - 1
-    switched = np.append((sides * last == -1)[starts[:-1]], False)
+    sides, numbers = block_sides(trials["p_right"]), trials["trial"].astype(int)
+    (last,) = _before(trials, sides)
+    begins = (sides != last) | _starts(trials["session"])
     guess = (np.abs(trials["contrast"]) < 1e-6) & (trials["choice"] != 0)
-    guess &= True if among is None else among
-    counts, numbers = np.zeros((2, before + after)), np.append(trials["trial"], 0).astype(int)
-    for which, toward in [(block, sides), (block + 1, -sides)]:
-        lag = numbers[row] - numbers[starts[which]]
-        near = guess & switched[which] & (lag >= -before) & (lag < after)
-        for i, weights in enumerate([(trials["choice"] == toward)[near], None]):
-            counts[i] += np.bincount(lag[near] + before, weights, before + after)
-    return np.vstack([np.arange(-before, after), counts])
+    rows, starts = (guess if among is None else guess & among).nonzero()[0], begins.nonzero()[0]
+    # Each guess comes after the start of its own block, and before that of the next.
+    which = starts.searchsorted(rows, "right") + np.array([[-1], [0]])
+    start, toward = starts.take(which, mode="clip"), sides[rows] * np.array([[1], [-1]])
+    lag, switched = numbers[rows] - numbers[start], sides[start] * last[start] == -1
+    near = switched & (which < len(starts)) & (lag >= -before) & (lag < after)
+    places, followed = lag[near] + before, (trials["choice"][rows] == toward)[near]
+    counts = [np.bincount(places, weights, before + after) for weights in (followed, None)]
+    return np.array([np.arange(-before, after), *counts], float)

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from mousesim.pages.drawing import INK, SHADES, labelled, reference
 from mousesim.pages.panels import grid
 from mousesim.pages.tables import Table
-from mousesim.paradigms.wheel.psychometric_fit import fit_curve
-from mousesim.stats.trials import MOUSE
+from mousesim.paradigms.wheel.psychometric_fit import fit_curves
+from mousesim.stats.trials import MOUSE, in_window
 
 CAPTION = (
     "Medians and quartiles across mice. The real ones are 140 mice of The International Brain "
@@ -23,11 +23,15 @@ _QUARTILES = {"low": 0.25, "median": 0.5, "high": 0.75}
 _BUNDLED = Path(__file__).with_name("real_training.json")
 
 
-def _trained(sessions: pd.DataFrame) -> bool:
-    rightward = (sessions.choice == 1).groupby(sessions.contrast.round(6))
-    curve = rightward.agg(["mean", "size"])
-    fitted = fit_curve(*(x.to_numpy(float) for x in (curve.index, curve["mean"], curve["size"])))
-    return fitted is not None and bool((np.abs(fitted) < [0.16, 0.19, 0.2, 0.2]).all())
+def _trained(trials: pd.DataFrame, day: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """For each of these `days`, whether a fit to it and the two before meets the criterion."""
+    contrast, right = trials.contrast.to_numpy(float).round(6), trials.choice.to_numpy() == 1
+    curves = []
+    for last in days:
+        among = (last - 3 < day) & (day <= last) & ~np.isnan(contrast)
+        levels, places, n = np.unique(contrast[among], return_inverse=True, return_counts=True)
+        curves.append(np.column_stack([levels, np.bincount(places, right[among]) / n, n]))
+    return np.asarray((np.abs(fit_curves(curves)) < [0.16, 0.19, 0.2, 0.2]).all(axis=1))
 
 
 def training_days(trials: pd.DataFrame) -> pd.DataFrame:
@@ -45,11 +49,11 @@ def training_days(trials: pd.DataFrame) -> pd.DataFrame:
         counts, easy = np.bincount(day), strength >= 0.5
         with np.errstate(invalid="ignore"):
             accuracy = np.bincount(day, easy & correct) / np.bincount(day, easy)
-        good = pd.Series((counts > 200) & (accuracy > 0.8)).rolling(3).sum() == 3
-        good &= pd.Series(np.bincount(day, strength == 0)).rolling(3).sum() > 0
-        passed = (d for d in good.index[good] if _trained(own[(d - 3 < day) & (day <= d)]))
-        table = {"day": good.index, "trials": counts, "easy_accuracy": accuracy}
-        table["trained"] = good.index >= next(passed, np.inf)
+        good = in_window((counts > 200) & (accuracy > 0.8), 3) == 3
+        good &= in_window(np.bincount(day, strength == 0), 3) > 0
+        good[good] = _trained(own, day, np.flatnonzero(good))
+        table = {"day": np.arange(len(good)), "trials": counts, "easy_accuracy": accuracy}
+        table["trained"] = np.logical_or.accumulate(good)
         found.append(pd.DataFrame({"group": group, "mouse": mouse, **table}))
     return pd.concat(found, ignore_index=True)
 

@@ -46,6 +46,14 @@ def test_the_fit_finds_planted_values_the_same_each_time():
     np.testing.assert_allclose(fit.iloc[0, -4:].to_list(), [0.03, 0.15, 0.1, 0.04], atol=0.012)
 
 
+def test_a_mouse_is_fitted_alike_alone_and_beside_others_with_more_contrasts():
+    trials = planted(lambda t: analysis.erf_curve(t.contrast, 0, 0.2, 0.1, 0.1), mice=2)
+    trials = trials[(trials.mouse == "m0") | (trials.contrast.abs() != 0.125)]
+    alone = pd.concat(analysis.fit_psychometric(own) for _, own in trials.groupby("mouse"))
+    assert set(alone.fit) == {"ok"}
+    pd.testing.assert_frame_equal(analysis.fit_psychometric(trials), alone.reset_index(drop=True))
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_fit_agrees_with_psychofit(seed):
     psychofit = pytest.importorskip("psychofit")
