@@ -14,7 +14,6 @@ from mousesim.pages.saving import styled
 from mousesim.paradigms.joystick.task import JoystickTask
 from mousesim.runs import tasks
 from mousesim.runs.folder import Run, require_columns
-from mousesim.studies import silencing
 from mousesim.support.errors import InputError
 
 
@@ -66,6 +65,8 @@ def _write(
     report = Report(run, task, other, lead=notes)
     obstacle = None
     if issubclass(task, JoystickTask):
+        from mousesim.studies import silencing
+
         report.studies, obstacle = silencing.study(run, run_plugins)
     with styled():
         tasks.ask(task.build_report, report)

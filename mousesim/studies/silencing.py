@@ -8,8 +8,9 @@ import pandas as pd
 
 from mousesim.paradigms.joystick.measures import ALL, BEST, HALF, KINDS, all_units
 from mousesim.runs.folder import Run
+from mousesim.scenario import load_scenario
 from mousesim.simulation import checkpoint
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 from mousesim.support import layout
 from mousesim.support.chance import stream
 from mousesim.support.errors import InputError
@@ -53,7 +54,7 @@ def silence(path: Path, conditions: Mapping[str, list[int]], trials: int = TRIAL
     }
     scenario = saved.scenario | {"interventions": plans, "record": {}, "compare": {}}
     scenario["cohort"] = [group | {"protocol": protocol, "size": 1, "start_from": path}]
-    return Mouse(None, scenario, number=saved.number).run().trials
+    return LoneMouse(load_scenario(scenario), number=saved.number).run().trials
 
 
 def _doses(saved: Path, units: pd.DataFrame, mouse: str) -> pd.DataFrame:

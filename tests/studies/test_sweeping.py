@@ -7,7 +7,7 @@ from helpers import cli, small
 
 import mousesim as ms
 from mousesim import analysis
-from mousesim.engine import compiled
+from mousesim.engine import programs
 
 BLOCKS = [{"name": "test", "sessions": 2, "trials": 200, "blocks": "IBLBlocks"}]
 
@@ -15,11 +15,11 @@ BLOCKS = [{"name": "test", "sessions": 2, "trials": 200, "blocks": "IBLBlocks"}]
 def test_each_point_is_the_run_that_set_would_give():
     scenario = small(protocol=BLOCKS, cohort=[{"name": "a", "size": 2}, {"name": "b"}])
     direct = ms.Cohort(scenario, **{"sensor.noise": 1.0, "plant.bound": 4}).run().trials
-    programs = dict(compiled._programs)
+    before = dict(programs._programs)
     table = ms.sweep(
         scenario, "out", grid={"sensor.noise": [0.1, 1.0], "plant.bound": np.arange(2, 5)}
     )
-    assert compiled._programs == programs
+    assert programs._programs == before
     assert table.equals(pd.read_parquet("out/sweep.parquet")) and len(table) == 18
     last, expected = (
         table[table.point == 5].reset_index(drop=True),
