@@ -4,15 +4,12 @@ Contenders take turns in short rounds, and a ratio is the median over rounds, so
 speed drifts affects both sides alike. Exits with 1 if a target is missed.
 """
 
-import io
 import itertools
 import os
 import statistics
 import subprocess
 import sys
-import tarfile
 import tempfile
-import time
 import unittest.mock
 from pathlib import Path
 
@@ -24,11 +21,14 @@ os.environ["XLA_FLAGS"] = (
 os.environ["JAX_PLATFORMS"] = "cpu"
 
 import exports
+import hypothesis_speed
 import likelihood
 import mechanisms
 import model
 import numpy
 import pandas
+import waits
+from measuring import RELEASED, command, judge, missed, ratio, source_of, take_turns, timed
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
@@ -43,9 +43,8 @@ from mousesim.scenario.document import dump
 from mousesim.simulation.lone import LoneMouse
 
 TRIALS = 3000
-RELEASED, SIMPLER = "6e62305", "d79830f"
+SIMPLER = "d79830f"
 PEER_PACKAGE = "aind-dynamic-foraging-models[rl]==0.22.0"
-missed = []
 
 
 class LeakyBelief(mousesim.KalmanBelief):
@@ -56,33 +55,6 @@ class LeakyBelief(mousesim.KalmanBelief):
     def update(self, evidence, engaged, rng):
         self.mean *= 1 - self.leak
         super().update(evidence, engaged, rng)
-
-
-def judge(what, ratio, low=0.0, high=float("inf")):
-    target = " and ".join([f"≥ {low:g}"] * (low > 0) + [f"≤ {high:g}"] * (high < float("inf")))
-    met = low <= ratio <= high
-    missed.extend([what] * (not met))
-    print(f"{what:<58}{ratio:>9.2f}   {target:<16}{'met' if met else 'MISSED'}", flush=True)
-
-
-def timed(work):
-    start = time.perf_counter()
-    result = work()
-    return result, time.perf_counter() - start
-
-
-def take_turns(contenders, rounds):
-    """Each contender's ticks a second in each round. A contender returns its count of ticks."""
-    rates = {name: [] for name in contenders}
-    for _ in range(rounds):
-        for name, work in contenders.items():
-            ticks, seconds = timed(work)
-            rates[name].append(ticks / seconds)
-    return rates
-
-
-def ratio(first, second):
-    return statistics.median(a / b for a, b in zip(first, second, strict=True))
 
 
 def ours(folder=None, **mouse):
@@ -109,6 +81,7 @@ def against_baselines(folder):
         "mousesim": ours(),
         "mousesim, to disk": ours(folder / "a"),
         "subclass": ours(belief=LeakyBelief),
+        "TorchPolicy": ours(policy="TorchPolicy"),
         "torch loop": lambda: sum(torch_mouse.trial()[0] for _ in range(60)),
     }
     cohorts = {stride: JaxCohort(0, stride) for stride in strides}
@@ -127,10 +100,11 @@ def against_baselines(folder):
         f"{same.correct.mean():.1%}"
     )
     best = max((v for k, v in rates.items() if k.startswith("JAX")), key=statistics.median)
-    to_disk = ratio(rates["mousesim, to disk"], best)
-    judge("mousesim / torch loop (rate)", ratio(rates["mousesim"], rates["torch loop"]), 300)
-    judge("mousesim / fastest JAX (rate)", ratio(rates["mousesim"], best), 2)
-    print(f"  Writing files too, as no baseline does: {to_disk:.2f} × JAX")
+    to_disk = rates["mousesim, to disk"]
+    judge("mousesim, writing files / torch loop (rate)", ratio(to_disk, rates["torch loop"]), 1000)
+    judge("mousesim, writing files / fastest JAX (rate)", ratio(to_disk, best), 3)
+    print(f"  Keeping the trials in memory: {ratio(rates['mousesim'], best):.2f} × JAX")
+    judge("TorchPolicy / MLPPolicy (time)", ratio(rates["mousesim"], rates["TorchPolicy"]), high=2)
     judge("subclass / built-in (time)", ratio(rates["mousesim"], rates["subclass"]), high=1.25)
 
 
@@ -164,20 +138,6 @@ def one_and_a_thousand():
             _, seconds = timed(lambda cohorts=cohorts: [cohort.run() for cohort in cohorts])
             rates[size].append(sum(cohort.trials.n_ticks.sum() for cohort in cohorts) / seconds)
     judge("cohort of 1 / cohort of 1,000 (rate)", ratio(rates[1], rates[1000]), 0.8, 1.25)
-
-
-def command(*arguments):
-    """A Python command's seconds, and its peak memory."""
-    # A child's peak starts from its parent's size, so a small process goes in between.
-    launcher = (
-        "import os, subprocess as s, sys; p = s.Popen(sys.argv[1:], stdout=s.DEVNULL); "
-        "_, status, usage = os.wait4(p.pid, 0); print(usage.ru_maxrss); sys.exit(bool(status))"
-    )
-    line = [sys.executable, "-S", "-c", launcher, sys.executable, *map(str, arguments)]
-    done, seconds = timed(lambda: subprocess.run(line, capture_output=True, text=True))
-    if done.returncode:
-        sys.exit(done.stderr)
-    return seconds, int(done.stdout)
 
 
 def whole_commands(folder):
@@ -274,12 +234,6 @@ def ten_thousand_mice(folder):
     print(f"  The report's peak memory grows {reports[10_000][1] / reports[1000][1]:.2f} times")
 
 
-def _source_of(commit, folder):
-    archive = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[1])
-    with tarfile.open(fileobj=io.BytesIO(archive)) as source:
-        source.extractall(folder, filter="data")
-
-
 TEST_TRIALS = """
 import time, mousesim
 mice = list(mousesim.Cohort("ibl").agents)
@@ -295,7 +249,7 @@ print(time.process_time() - start)
 
 def default_mouse(folder):
     """`ibl` against the simpler one that it replaced: a test trial, and `make demo`'s commands."""
-    _source_of(SIMPLER, folder / "simpler")
+    source_of(SIMPLER, folder / "simpler")
     found = {}
     for turn, name in itertools.product(range(2), ("simpler", "ours")):
         variables = {"MOUSESIM_CACHE": str(folder / f"{name}-cache"), "PYTHONSAFEPATH": "1"}
@@ -318,7 +272,7 @@ def fitting_cost(folder):
     else:
         mice = mousesim.run("ibl", folder / "ibl-mice", mice=27)
     tables = list(itertools.islice(mice.by_mouse(), int(os.environ.get("FIT_MICE", 27))))
-    _source_of(RELEASED, folder / "released")
+    source_of(RELEASED, folder / "released")
     pandas.concat(tables).to_csv(file := folder / "mice.csv", index=False)
 
     def seconds(name, **variables):
@@ -480,16 +434,28 @@ def against_himalaya(folder):
     )
 
 
+def making_mice():
+    for name, scenario in [("the benchmark's", model.scenario(TRIALS)), ("an ibl", "ibl")]:
+        spec = mousesim.load_scenario(scenario, mice=200)
+        seconds = min(timed(lambda spec=spec: mousesim.Cohort(spec))[1] for _ in range(9))
+        judge(f"making {name} mouse (ms)", 1000 * seconds / 200, high=1)
+
+
 def on_one_core(folder):
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     against_baselines(folder)
     one_and_a_thousand()
+    making_mice()
 
 
 # "core" goes last, since it pins the process.
 PARTS = {
     "commands": whole_commands,
+    "waits": waits.starting,
+    "reports": waits.reporting,
+    "export": waits.exporting,
+    "hypotheses": hypothesis_speed.measure,
     "cluster": ten_thousand_mice,
     "import": import_cost,
     "sweep": sweep_overhead,

@@ -1,4 +1,4 @@
-"""Sixty-four float32 values as one value, for use inside compiled functions.
+"""A row of float32 values as one value, for use inside compiled functions.
 
 Writing the vectors out, where `fastmath` would leave them to the compiler, fixes the order of
 every sum. A result therefore does not depend on the processor's vector width, or on whether
@@ -11,10 +11,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 64
+SPAN = 64
+"""A long sum is taken in so many lanes, which are then added up by halving."""
+
+WIDTH = SPAN if "+avx512f" in codegen.get_host_cpu_features() else SPAN // 4
+"""With narrower registers a quarter of them is taken at a time, since more would not fit."""
 
 _INDEX = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mousesim.numerics.cache import inlined, kernel
-from mousesim.numerics.lanes import WIDTH, fill, fma, if_less, load, store, total
+from mousesim.numerics.lanes import SPAN, WIDTH, fill, fma, if_less, load, store, total
 
 LINEAR, RELU, TANH = 0, 1, 2
 
@@ -64,6 +64,36 @@ def dense(
         store(outputs, unit, left, activate(drive, activation))
 
 
+@inlined
+def _some_products(weights: Any, rows: Any, values: Any, start: int, width: int, lane: int) -> Any:
+    first = second = third = fill(0)
+    for unit in range(lane, width, SPAN):
+        left = width - unit
+        value = load(values, start + unit, left)
+        first = fma(load(weights, rows[0] + unit, left), value, first)
+        second = fma(load(weights, rows[1] + unit, left), value, second)
+        third = fma(load(weights, rows[2] + unit, left), value, third)
+    return first, second, third
+
+
+@inlined
+def _plus(a: Any, b: Any) -> Any:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inlined
+def _products(weights: Any, rows: Any, values: Any, start: int, width: int) -> Any:
+    """Of the values from `start` with the three rows of weights that start at `rows`."""
+    sums = _some_products(weights, rows, values, start, width, 0)
+    if WIDTH < SPAN:
+        sums = _plus(sums, _some_products(weights, rows, values, start, width, 2 * WIDTH))
+        others = _some_products(weights, rows, values, start, width, WIDTH)
+        sums = _plus(
+            sums, _plus(others, _some_products(weights, rows, values, start, width, 3 * WIDTH))
+        )
+    return total(sums[0]), total(sums[1]), total(sums[2])
+
+
 @kernel
 def readout(weights: np.ndarray, start: int, inputs: np.ndarray, outputs: np.ndarray) -> None:
     """outputs = W inputs + b, for the read-out that begins at `start`."""
@@ -71,16 +101,11 @@ def readout(weights: np.ndarray, start: int, inputs: np.ndarray, outputs: np.nda
     _check(weights, start, width, n)
     for i in range(0, n, 3):
         j, k = min(i + 1, n - 1), min(i + 2, n - 1)
-        first = second = third = fill(0)
-        for unit in range(0, width, WIDTH):
-            left, at = width - unit, start + unit
-            activity = load(inputs, unit, left)
-            first = fma(load(weights, at + i * width, left), activity, first)
-            second = fma(load(weights, at + j * width, left), activity, second)
-            third = fma(load(weights, at + k * width, left), activity, third)
-        outputs[i] = total(first) + weights[start + n * width + i]
-        outputs[j] = total(second) + weights[start + n * width + j]
-        outputs[k] = total(third) + weights[start + n * width + k]
+        rows = start + i * width, start + j * width, start + k * width
+        first, second, third = _products(weights, rows, inputs, 0, width)
+        outputs[i] = first + weights[start + n * width + i]
+        outputs[j] = second + weights[start + n * width + j]
+        outputs[k] = third + weights[start + n * width + k]
 
 
 @kernel
@@ -194,13 +219,7 @@ def dense_input_errors(
         store(errors, at, left, error)
     for i in range(0, n, 3):
         j, k = min(i + 1, n - 1), min(i + 2, n - 1)
+        starts = start + i * width, start + j * width, start + k * width
         for t in range(ticks):
-            first = second = third = fill(0)
-            for unit in range(0, width, WIDTH):
-                left, at = width - unit, start + unit
-                error = load(errors, t * width + unit, left)
-                first = fma(load(weights, at + i * width, left), error, first)
-                second = fma(load(weights, at + j * width, left), error, second)
-                third = fma(load(weights, at + k * width, left), error, third)
-            input_errors[t, i], input_errors[t, j] = total(first), total(second)
-            input_errors[t, k] = total(third)
+            found = _products(weights, starts, errors, t * width, width)
+            input_errors[t, i], input_errors[t, j], input_errors[t, k] = found

@@ -5,7 +5,18 @@ from typing import Any
 import numpy as np
 
 from mousesim.numerics.cache import inlined, kernel
-from mousesim.numerics.lanes import WIDTH, fill, fma, if_less, load, magnitude, sqrt, store, total
+from mousesim.numerics.lanes import (
+    SPAN,
+    WIDTH,
+    fill,
+    fma,
+    if_less,
+    load,
+    magnitude,
+    sqrt,
+    store,
+    total,
+)
 
 
 @inlined
@@ -25,14 +36,23 @@ def add_scaled(target: np.ndarray, keep: float, source: np.ndarray, scale: float
         store(target, i, left, _flush(mixed))
 
 
-@kernel
-def norm(values: np.ndarray) -> float:
-    """The Euclidean length."""
+@inlined
+def _some_squares(values: np.ndarray, lane: int) -> Any:
     squares = fill(0)
-    for i in range(0, values.size, WIDTH):
+    for i in range(lane, values.size, SPAN):
         part = load(values, i, values.size - i)
         part = if_less(magnitude(part), 1e-15, 0, part)
         squares = fma(part, part, squares)
+    return squares
+
+
+@kernel
+def norm(values: np.ndarray) -> float:
+    """The Euclidean length."""
+    squares = _some_squares(values, 0)
+    if WIDTH < SPAN:
+        squares = squares + _some_squares(values, 2 * WIDTH)
+        squares = squares + (_some_squares(values, WIDTH) + _some_squares(values, 3 * WIDTH))
     return float(np.sqrt(np.float64(total(squares))))
 
 
