@@ -3,6 +3,7 @@
 import gc
 import io
 import logging
+import os
 import sys
 
 from mousesim.cli import fitting, pixels, results, scenarios, simulate  # noqa: F401  (they add their commands)
@@ -29,7 +30,9 @@ def main() -> None:
 
 def as_process() -> None:
     """`main`, in a process that ends with it."""
-    gc.set_threshold(100_000)  # importing and compiling make many objects, and little garbage
+    gc.set_threshold(10_000)  # importing makes many objects, and little garbage
+    if "pixels" not in sys.argv[1:2]:  # the others' matrices are small, and idle threads spin
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         main()
     except KeyboardInterrupt:

@@ -136,8 +136,8 @@ class _Stack(Declared):
         own = aligned_zeros(sum((one.in_features + 1) * one.out_features for one, *_ in layers) + 1)
         for i, (linear, activation, _) in enumerate(layers, 1):
             width, n = linear.weight.shape
-            matrix = start + np.arange(n * width)
-            matrix = matrix.reshape(width, n) if i == len(layers) else matrix.reshape(n, width).T
+            flat = start + np.arange(n * width)
+            matrix = flat.reshape(width, n) if i == len(layers) else flat.reshape(n, width).T
             for tensor, at in [
                 (linear.weight, matrix),
                 (linear.bias, matrix.max() + 1 + np.arange(width)),

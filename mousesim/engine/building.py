@@ -1,5 +1,6 @@
 """Compiles a function to machine code of its own, or finds that in the cache."""
 
+import gc
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -31,6 +32,11 @@ def once(key: object, make: Callable[[], tuple[Any, Any]]) -> tuple[Any, Any]:
     """`make()`, which gives a result of `build` or None, and facts about it."""
     if (name := digest(key)) not in _built:
         if (found := cache.load(name)) is None:
-            cache.save(name, *(found := make()))
+            usual = gc.get_threshold()
+            gc.set_threshold(100_000)  # collecting would take a tenth of the time
+            try:
+                cache.save(name, *(found := make()))
+            finally:
+                gc.set_threshold(*usual)
         _built[name] = found
     return _built[name]

@@ -3,7 +3,7 @@
 import contextlib
 import ctypes
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeVar
 
 from numba.core.compiler_lock import global_compiler_lock
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 class Judge(Protocol):
     """Decides what becomes of hooks that run in Python."""
 
-    demoted: Mapping[str, str]
+    demoted: dict[str, str]
 
     def allow(self, reason: str) -> None: ...
 
@@ -50,6 +50,7 @@ class Linked:
         self.streams = streams
         self._rows: list[tuple[Any, str]] = []
         self._alive: list[Any] = []
+        self._seeded_at = -1
         with global_compiler_lock:  # a Dask worker runs mice in several threads
             while True:
                 self.image = Image(root)

@@ -192,7 +192,7 @@ def compiled(call: Call, kinds: list[Any], found: Callable[[], Any], forget: Any
                 raise Unsupported(f"{call.name} must return a number, a tuple or an array")
         if problems or found() != before:
             return None, Unit(
-                problem=(problems or [None])[0], found=found(), misfits=tuple(misfits)
+                problem=next(iter(problems), None), found=found(), misfits=tuple(misfits)
             )
         if call.result is not None and not _covers(call.result, result):
             return None, Unit(result=general(result))

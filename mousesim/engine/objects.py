@@ -121,7 +121,7 @@ class _Attributes(templates.AttributeTemplate):
             return None
         if form == "hook" and value.is_property:
             return value.result(owner, ())
-        function = form == "hook" or types.Dispatcher(value)
+        function: Any = None if form == "hook" else types.Dispatcher(value)
         if form == "property":
             return function.get_call_type(self.context, (owner,), {}).return_type
 

@@ -201,7 +201,7 @@ class Snapshot(Declared):
         variables = Variables()
         for owners, roles in [(parts, _LASTING), (whole, (*_LASTING, "scratch"))]:
             for owner in owners:
-                _gather(variables, owner, roles, unused)  # type: ignore[arg-type]
+                _gather(variables, owner, roles, unused)
         may_keep = any(_may_keep(owner) for owner, _ in variables.left_out)
         others = _KeptOthers(held=(variables,)) if may_keep else Others()
         return cls(variables=variables, others=others, buffer=np.zeros(0, np.int64), **more)

@@ -128,7 +128,7 @@ class Streams(Declared):
     @classmethod
     def create(cls, mechanisms: Iterable[str] = ()) -> "Streams":
         own, named = (
-            {name: np.random.Generator(np.random.SFC64(_Unseeded())) for name in names}
+            {name: np.random.Generator(np.random.SFC64(_Unseeded())) for name in names}  # type: ignore[arg-type]
             for names in (NAMES, mechanisms)
         )
         keys = np.zeros((len(own) + len(named), 3), np.uint64)

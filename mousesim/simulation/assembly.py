@@ -78,7 +78,8 @@ def check_fit(parts: Mapping[str, Any], schedules: Iterable[BlockSchedule]) -> N
                 f"the mechanism {key!r} changes logits, which {policy.__name__}.act does not offer "
                 f"it. Derive the policy from SoftmaxPolicy and call super().act, or set {key}=null"
             )
-    for schedule in (schedule for schedule in schedules if not schedule.suits(type(task))):
+    kind: type = type(task)
+    for schedule in (schedule for schedule in schedules if not schedule.suits(kind)):
         raise InputError(
             f"{type(schedule).__name__} calls the task's {schedule.calls}, which {name} lacks; "
             "leave out the phase's 'blocks', or name a schedule for this task"

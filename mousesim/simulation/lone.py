@@ -128,6 +128,7 @@ class LoneMouse(AssembledMouse):
                 self.engines_used.add(self.engine.run(batch, self.name))
             finally:
                 tables = dict(zip(names, batch.rig.recorder.drain(), strict=True))
+                batch.rig.recorder.taps.clear()  # or that cycle would hold the buffer for long
                 done = self._keep(phase, tables, active)
         return done
 

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from mousesim.runs.folder import Run
 from mousesim.stats.trials import MOUSE
-from mousesim.support.errors import InputError
+from mousesim.support.files import reading
 
 _TRIALS = 50_000
 
@@ -43,12 +43,9 @@ class Batch:
 
 
 def _read(file: Path) -> pa.Table:
-    try:
-        with open(file, "rb", buffering=0) as source:
-            content = pa.BufferReader(source.read())
+    with reading(file):
+        content = pa.BufferReader(file.read_bytes())
         return pq.ParquetFile(content, pre_buffer=False).read(use_threads=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{file} cannot be read: {error}") from None
 
 
 def _kind(table: pa.Table) -> Any:

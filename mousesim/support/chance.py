@@ -62,6 +62,8 @@ def first_uniforms(paths: Sequence[tuple[str | int, ...]]) -> np.ndarray:
     drawn: np.ndarray = (
         (folded >> turn | folded << (-turn & np.uint64(63))) >> np.uint64(11)
     ) * 2.0**-53
-    for row in np.flatnonzero((keys[1::2] == 0).any(0)):  # NumPy leaves out an empty upper half
+    for row in np.flatnonzero(
+        (keys[1::2] == 0).any(0)
+    ).tolist():  # NumPy leaves out an empty upper half
         drawn[row] = stream(*paths[row]).random()
     return drawn

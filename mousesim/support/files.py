@@ -111,8 +111,15 @@ def read_parquet(path: Path, **options: Any) -> pd.DataFrame:
     if path.is_dir():
         folder = path.parent if has_record(path.parent) else path.parent.parent
         source = [*map(str, _tables(folder, path.relative_to(folder).as_posix()))]
-    try:
+    with reading(path):
         return pd.read_parquet(source, **options) if source else pd.DataFrame()
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Within the block, a table that is missing or damaged is the user's to mend."""
+    try:
+        yield
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
 

@@ -111,7 +111,7 @@ def with_room(name: str, kind: Held, arguments: tuple[Any, ...]) -> Held:
         findings.note(place, added)
     if (wider := unify(kind, added)) is None:
         raise Unsupported(f"a {describe(kind)} would hold values of unlike types")
-    return wider  # type: ignore[no-any-return]
+    return wider
 
 
 def keepable(e: Emitter, value: Value) -> Any:
@@ -317,7 +317,7 @@ def _for_reading(e: Emitter, function: Any, values: list[Value]) -> list[Value] 
     elif getattr(operator, name, None) is function:
         with_array = any(isinstance(value.type, types.Array) for value in values)
         reads = function in (operator.add, operator.mul) or with_array
-        if not reads or (_is_held(values[0]) and function.__name__.startswith("i")):
+        if not reads or (_is_held(values[0]) and name.startswith("i")):
             return None
         classes = _ITERATED if with_array else (list,)
     elif _is_numerical(function) and name not in ("shuffle", "copyto", "put", "place"):

@@ -163,7 +163,8 @@ def _stored(function: Any, statement: Any) -> list[Any]:
     """The variables that it may put into an attribute or a container of Python's."""
     if isinstance(statement, ir.SetItem | ir.SetAttr):
         return [statement.value]
-    match getattr(value := getattr(statement, "value", None), "op", ""):
+    value: Any = getattr(statement, "value", None)
+    match getattr(value, "op", ""):
         case "build_map":
             return [item for _, item in value.items]
         case "call":
@@ -189,16 +190,16 @@ def stack_lists(function: Any) -> None:
     """Make a tuple, which is faster, of each list that is written out to be read as an array."""
 
     def convert(variable: Any) -> None:
-        made, *others = function._definitions.get(variable.name) or [None]
-        made = variable.is_temp and not others and made
-        if getattr(made, "op", "") == "build_list" and made.items:
+        found: list[Any] = function._definitions.get(variable.name) or [None]
+        made, alone = found[0], variable.is_temp and len(found) == 1
+        if alone and getattr(made, "op", "") == "build_list" and made.items:
             made.op = "build_tuple"
             for item in made.items:
                 convert(item)
 
     for block in function.blocks.values():
         for statement in block.body:
-            value = getattr(statement, "value", None)
+            value: Any = getattr(statement, "value", None)
             if getattr(value, "op", "") == "call" and _only_reads(function, value):
                 for argument in value.args:
                     convert(argument)

@@ -14,7 +14,7 @@ _MAX_SEARCHED = 64
 
 def _entries(a: Value) -> dict[Any, Any]:
     only(isinstance(a.type, Known) and isinstance(a.type.value, Table))
-    return a.type.value.entries  # type: ignore[no-any-return]
+    return a.type.value.entries
 
 
 def _constant(e: Emitter, value: Any) -> Value:

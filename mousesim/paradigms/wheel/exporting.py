@@ -1,7 +1,6 @@
 """Simulated mice as IBL's ALF sessions."""
 
 import datetime
-import gc
 import itertools
 import re
 from collections.abc import Iterator
@@ -23,6 +22,7 @@ from mousesim.simulation.log import TRIALS, Log
 from mousesim.simulation.lone import LoneMouse
 from mousesim.stats.trials import MOUSE
 from mousesim.support.errors import InputError
+from mousesim.support.files import reading
 from mousesim.support.layout import SCENARIO
 
 _FIRST_DAY = datetime.date(2000, 1, 1)
@@ -81,14 +81,11 @@ def _write_sessions(source: Run, folder: Path, wheel: bool) -> Iterator[Path]:
 
 def _sessions(file: Path) -> Iterator[pd.DataFrame]:
     """One mouse's, with no more of its file in memory than it takes."""
-    try:
-        with pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False) as source:
-            batches = source.iter_batches(_READ, use_threads=False)
-            pieces = (piece for batch in batches for piece in batch.to_pandas().groupby("session"))
-            for _, own in itertools.groupby(pieces, key=lambda piece: piece[0]):
-                yield pd.concat([trials for _, trials in own], ignore_index=True)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{file} cannot be read: {error}") from None
+    with reading(file), pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False) as source:
+        batches = source.iter_batches(_READ, use_threads=False)
+        pieces = (piece for batch in batches for piece in batch.to_pandas().groupby("session"))
+        for _, own in itertools.groupby(pieces, key=lambda piece: piece[0]):
+            yield pd.concat([trials for _, trials in own], ignore_index=True)
 
 
 def _newborn(run: Run) -> Iterator[LoneMouse]:
@@ -112,7 +109,6 @@ def _resimulate(mouse: LoneMouse, trials: pd.DataFrame) -> _Traces:
         wanted = trials[start : start + _SIMULATED]
         mouse.run_trials(len(wanted))
         rows, mouse.log = mouse.log.rows, Log()
-        gc.collect(1)  # the engine's buffers are in cycles, and too few objects to prompt this
         for name in ("choice", "n_ticks"):
             found = np.concatenate([part.columns[name] for part in rows[TRIALS]])
             if not np.array_equal(found, wanted[name]):

@@ -13,7 +13,11 @@ from mousesim.stats.trials import MOUSE
 
 PARAMETERS = ["bias", "threshold", "lapse_low", "lapse_high"]
 _LOW, _HIGH = np.array([(-1, 1), (1e-3, 2), (0, 0.5), (0, 0.5)]).T
-_STARTS = np.array([(*own, 0.05, 0.05) for own in [(0, 0.1), (-0.1, 0.2), (0.1, 0.2), (0, 0.5)]])
+_STARTS = np.array(  # a short session's likelihood has a peak between each pair of contrasts
+    [(*own, 0.05, 0.05) for own in [(0, 0.1), (-0.1, 0.2), (0.1, 0.2), (0, 0.5)]]
+    + [(b, th, 0.1, 0.1) for b in (-0.18, -0.09, -0.03, 0.03, 0.09, 0.18) for th in (0.02, 0.08)]
+    + [(b, 0.4, 0.02, 0.02) for b in (-0.3, 0.3)]
+)
 _TOGETHER = 500  # curves
 
 
