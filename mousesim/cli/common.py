@@ -52,7 +52,7 @@ def _shared_options(
     workers: Workers = 1,
     overrides: Set = None,
     engine: Annotated[
-        EngineName, typer.Option(help="'compiled' fails where 'auto' would use Python.")
+        EngineName, typer.Option(help="'compiled' fails where 'auto' would run a hook in Python.")
     ] = "auto",
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")

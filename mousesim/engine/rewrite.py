@@ -1,4 +1,4 @@
-"""Rewrites what Numba cannot read: `super()`, generator expressions and some f-strings.
+"""Rewrites what Numba cannot read: `super()`, `:=`, generator expressions and some f-strings.
 
 It works on bytecode, not source, so what is compiled is what Python would run, even if the file
 has changed since it was imported or there never was a file.
@@ -17,6 +17,7 @@ _ATTRIBUTE_LOADS = ("LOAD_METHOD", "LOAD_ATTR", "LOAD_SUPER_ATTR")
 _CONSUMERS = {"sum", "min", "max", "list", "sorted"}
 _IMPATIENT = {"any", "all"}
 _FORMATS = ("FORMAT_VALUE", "CONVERT_VALUE", "FORMAT_WITH_SPEC")
+_NAMING = bytes([dis.opmap["COPY"], 1, dis.opmap["STORE_FAST"]])
 
 
 def inherited(name: str, owner: type) -> str:
@@ -28,13 +29,17 @@ def rewrite(code: types.CodeType, scope: Mapping[str, Any]) -> types.CodeType:
     """`code` as Numba can read it. `scope` holds its globals and free variables."""
     inner = any(map(inspect.iscode, code.co_consts))
     formats = not {dis.opmap.get(name) for name in _FORMATS}.isdisjoint(code.co_code[::2])
-    if not (inner or formats or "super" in code.co_names):
+    if not (inner or formats or _NAMING in code.co_code or "super" in code.co_names):
         return code
     listing, position = Bytecode.from_code(code), 0
     while position < len(listing):
         item: Any = listing[position]
         if _variable(item) == "super" and code.co_argcount and "<" not in code.co_name:
             _replace_super(listing, position, code, scope)
+        elif _operation(item) == "COPY" and item.arg == 1:
+            if _operation(store := listing[position + 1]) == "STORE_FAST":
+                again = Instr("LOAD_FAST", store.arg, location=store.location)  # type: ignore[union-attr]
+                listing[position : position + 2] = [store, again]
         elif _operation(item) in _FORMATS:
             _replace_format(listing, position)
         elif _operation(item) == "LOAD_CONST" and inspect.iscode(item.arg):

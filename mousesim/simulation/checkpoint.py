@@ -1,9 +1,9 @@
 """A mouse in a file: a NumPy `.npz` archive of its arrays, with the rest as JSON inside it."""
 
-import collections
 import functools
 import json
 import zipfile
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,10 @@ from mousesim.support.files import replacing, require_replaceable
 
 FORMAT = 2
 MAX_BYTES = 4_000_000_000
-_SEQUENCES: dict[str, Any] = {"tuple": tuple, "list": list}
+_CONTAINERS: dict[str, Any] = {
+    cls.__name__: cls for cls in (tuple, list, set, deque, dict, defaultdict, Counter, OrderedDict)
+}
+_FACTORIES = {cls.__name__: cls for cls in (int, float, bool, list, set, dict)}
 _KEPT = {"kept": None}  # a parameter, such as a path, that comes back with the scenario
 
 
@@ -43,9 +46,16 @@ def _encode(value: Any, name: str, arrays: dict[str, np.ndarray], required: bool
         label = type(value).__name__
         encoded = {k: _encode(v, f"{label}.{k}", arrays, must) for k, (v, must) in fields.items()}
         return {"object": encoded, "type": label}
-    if type(value) in (tuple, list, collections.deque, dict):
+    if type(value) in _CONTAINERS.values():
         pairs = value.items() if isinstance(value, dict) else value
-        return {type(value).__name__: [_encode(v, name, arrays, required) for v in pairs]}
+        saved: dict[str, Any] = {
+            type(value).__name__: [_encode(v, name, arrays, required) for v in pairs]
+        }
+        if isinstance(value, deque):
+            saved["maxlen"] = value.maxlen
+        if (factory := getattr(value, "default_factory", None)) in _FACTORIES.values():
+            saved["factory"] = getattr(factory, "__name__", "")
+        return saved
     if required:
         raise InputError(
             f"{name} holds a {type(value).__name__}, which cannot be saved; keep state in numbers, "
@@ -84,12 +94,16 @@ def _decode(saved: Any, current: Any, arrays: Any) -> Any:
                 raise InputError(f"the mouse was saved with {saved['type']}.{name}, which is gone")
             setattr(current, name, _decode(value, getattr(current, name, None), arrays))
         return current
-    ((kind, items),) = saved.items()
+    (kind,) = saved.keys() & _CONTAINERS
+    items = saved[kind]
     alike = isinstance(current, list | tuple) and len(current) == len(items)
     values = [_decode(item, current[i] if alike else None, arrays) for i, item in enumerate(items)]
     if kind == "deque":
-        return collections.deque(values, getattr(current, "maxlen", None))
-    return dict(values) if kind == "dict" else _SEQUENCES[kind](values)
+        return deque(values, saved.get("maxlen", getattr(current, "maxlen", None)))
+    if kind == "defaultdict":  # a function of the user's is not saved, so `setup` must give it
+        own = getattr(current, "default_factory", None)
+        return defaultdict(_FACTORIES.get(saved.get("factory", ""), own), values)
+    return (cls := _CONTAINERS[kind])(dict(values) if issubclass(cls, dict) else values)
 
 
 @dataclass

@@ -54,7 +54,7 @@ class Containers(Base):
         self.past.append(special.expit(outcome.reward))
         del self.past[:-6]
         self._total += 0.5
-        self.mood = "keen" if outcome.rewarded else "calm"
+        self.mood = "keen" if (won := outcome.reward) != 0 and won > 0 else "calm"
         self.lean = stats.norm.cdf(np.mean(self.past), 0.6, 0.1) - special.logsumexp(self.past)
 
 
@@ -265,3 +265,22 @@ def test_an_exact_fit_refuses_a_list_that_setup_makes_from_a_free_parameter():
                 )
             )
         )
+
+
+def test_containers_that_a_hook_made_are_saved_whole(tmp_path):
+    class Keeping(Base):
+        def start_session(self, rng):
+            self._recent, self._seen = collections.deque(maxlen=2), set()
+            self._wins, self._tries = collections.defaultdict(float), collections.Counter()
+
+        def end_trial(self, outcome, rng):
+            self._recent.append(outcome.choice)
+            self._seen.add(outcome.choice)
+            self._wins[outcome.choice] += outcome.reward
+            self._tries[outcome.choice] += 1
+
+    (mouse := ms.Mouse(scenario="bandit", policy=Keeping(), engine="python")).run_trials(9)
+    mouse.save(tmp_path / "mouse.npz")
+    loaded = ms.Mouse.load(tmp_path / "mouse.npz")
+    for name in ("_recent", "_seen", "_wins", "_tries"):
+        assert repr(getattr(loaded.policy, name)) == repr(getattr(mouse.policy, name))
