@@ -20,6 +20,7 @@ os.environ["XLA_FLAGS"] = (
 )
 os.environ["JAX_PLATFORMS"] = "cpu"
 
+import calls
 import exports
 import hypothesis_speed
 import likelihood
@@ -456,6 +457,7 @@ PARTS = {
     "reports": waits.reporting,
     "export": waits.exporting,
     "hypotheses": hypothesis_speed.measure,
+    "calls": calls.measure,
     "cluster": ten_thousand_mice,
     "import": import_cost,
     "sweep": sweep_overhead,

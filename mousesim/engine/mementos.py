@@ -56,7 +56,7 @@ class Memento:
 
     def of_table(self, table: dict[str, Any], but: Collection[str] = ()) -> dict[str, Any]:
         """Remember which value each name has, and that there are no others. Returns those."""
-        values = {name: value for name, value in table.items() if name not in but}
+        values = {k: value for k, value in table.items() if k not in but} if but else table.copy()
         self.steps.append((_reset, table, (values, but)))
         return values
 

@@ -103,6 +103,20 @@ class _Borrowed:
         }
 
 
+def _targeted(root: Declared) -> set[tuple[int, str]]:
+    """The attributes that are set from outside, each with the id of its owner."""
+    found, seen, waiting = set(), {id(root)}, [root]
+    while waiting:
+        for value in vars(waiting.pop()).values():
+            if type(value) not in _NUMBERS and id(value) not in seen:
+                seen.add(id(value))
+                if isinstance(value, Targets):
+                    found |= {(id(owner), name) for owner, name, _ in value}
+                elif Declared in type(value).__mro__:
+                    waiting.append(value)
+    return found
+
+
 class Image:
     """The words for an object and for everything that it refers to."""
 
@@ -115,13 +129,8 @@ class Image:
         self._stale: set[int] = set()  # whose shapes hold an owner that is seen from behind
         self._taps: list[tuple[Taps, np.ndarray]] = []
         self._variables: list[tuple[Variables, np.ndarray]] = []
-        self._targeted: set[tuple[int, str]] = set()
+        self._targeted = _targeted(root)  # they change the shapes
         self.shape, self.address = self._add(root)
-        targets = [taps for taps, _ in self._taps if isinstance(taps, Targets)]
-        if targeted := {(id(owner), name) for taps in targets for owner, name, _ in taps}:
-            self.objects, self.views, self._taps, self._variables = {}, {}, [], []
-            self._targeted = targeted  # they change the shapes
-            self.shape, self.address = self._add(root)
         self.tapped = {(id(owner), name) for taps, _ in self._taps for owner, name, _ in taps}
         for taps, table in self._taps if with_taps else ():
             table[:] = np.reshape([self._tap(*tap) for tap in taps], table.shape)
@@ -314,13 +323,13 @@ class Image:
         memento = Memento()
         for owner, shape, _ in self.objects.values():
             spare, state = owner.declared("scratch"), owner.declared("state")
-            values = memento.of_table(vars(owner))
+            values, apart = memento.of_table(vars(owner)), HEADER in dict(shape.kinds[:1])
             if owner.__pydantic_private__ is not None:
                 values = values | memento.of_table(owner.__pydantic_private__)
             for name, kind in shape.kinds if owner is not but else ():
-                own = shape.kinds[0][0] == HEADER and name not in ownership.inherited_names(
-                    shape.cls
-                )
+                if kind.form == "number":
+                    continue
+                own = apart and name not in ownership.inherited_names(shape.cls)
                 if kind.form == "array" and kind.writable:
                     small = values[name].nbytes < _LARGE
                     if small or own or name not in spare or (id(owner), name) in self._targeted:

@@ -17,6 +17,7 @@ _NUMBERS = float, np.float64, int, bool, np.int64, np.bool_
 _loosened = weakref.WeakKeyDictionary[type, set[str]]()
 
 
+@functools.lru_cache(maxsize=256)
 def is_apart(cls: type) -> bool:
     """Whether the trial loop calls its methods from outside, so that each may run in Python."""
     return not is_built_in(cls) or hasattr(cls, "in_python")

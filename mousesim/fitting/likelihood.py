@@ -21,7 +21,7 @@ from mousesim.fitting.points import Layout
 from mousesim.fitting.subjects import Subject
 from mousesim.fitting.twins import replayed
 from mousesim.simulation import assembly
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 from mousesim.support.errors import InputError
 
 NOISY = "its choices depend on random numbers that its components draw"
@@ -90,21 +90,23 @@ class Exact:
             return "it learns by chance in earlier phases; fit.shared_training gives all one past"
         if any(m.by_session for _, own in model.group.recipes() for m in own.marks.values()):
             return "its values change by session"
-        one_tick = assembly.max_ticks(Mouse(None, model.scenario([model.group])).task) == 1
+        one_tick = assembly.max_ticks(LoneMouse(model.scenario([model.group])).task) == 1
         return None if one_tick else "its trials have several ticks"
 
-    def born(self, values: Any, engine: Engine) -> Mouse:
-        return self.model.born(Mouse, self.model.scenario([self.model.at_values(values)]), engine)
+    def born(self, values: Any, engine: Engine) -> LoneMouse:
+        return self.model.born(
+            LoneMouse, self.model.scenario([self.model.at_values(values)]), engine
+        )
 
     def _numbers_at(self, point: np.ndarray) -> dict[variables.Variable, np.ndarray]:
         return variables.numbers(self.born(self.model.spread(point), Engine()))
 
-    def targets(self, mouse: Mouse) -> Targets:
+    def targets(self, mouse: LoneMouse) -> Targets:
         places = [mouse.locate(variable) for variable in (*self.free, *self.derived)]
         return Targets((*place, np.size(getattr(*place))) for place in places)
 
 
-def _reads_probabilities(mouse: Mouse) -> bool:
+def _reads_probabilities(mouse: LoneMouse) -> bool:
     """Whether any code but the softmax's own mentions them."""
     ours = SoftmaxPolicy.__mro__
     classes = {type(part) for part in mouse.parts().values()}

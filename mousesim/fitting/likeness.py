@@ -44,12 +44,13 @@ def _curves(task: type[Task], trials: Trials) -> dict[Any, float]:
 
 
 def _profiles(task: type[Task], trials: Trials) -> dict[Any, float]:
-    table = pd.DataFrame({name: trials[name] for name in ("session", "trial", *task.columns)})
+    names = pd.Index(["session", "trial", *task.columns], object)  # quicker to look up than text
+    table = pd.DataFrame({name: trials[name] for name in names}, copy=False).set_axis(names, axis=1)
     counted = table if trials["counted"].all() else table[trials["counted"]]
     return {
         (str(curve.index.name or ""), label, str(x)): y
         for label, curve in ask(task.measure_curves, counted, table).items()
-        for x, y in curve.items()
+        for x, y in zip(curve.index.tolist(), curve.tolist(), strict=True)
     }
 
 

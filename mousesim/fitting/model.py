@@ -17,11 +17,11 @@ from mousesim.scenario.document import Keys, leaves
 from mousesim.scenario.free import Spread
 from mousesim.scenario.selection import Span
 from mousesim.simulation import checkpoint
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 from mousesim.stats import conditions
 from mousesim.support.errors import InputError
 
-Kind = TypeVar("Kind", bound=Mouse)
+Kind = TypeVar("Kind", bound=LoneMouse)
 Values = Sequence[Any] | np.ndarray
 
 MAX_FREE = 30
@@ -187,7 +187,7 @@ class Model:
         self, cls: type[Kind], spec: Scenario, engine: Engine, number: int = 1, values: Any = None
     ) -> Kind:
         """A mouse of one of its scenarios, which starts from the ancestor, if there is one."""
-        mouse = cls(None, spec, number=number, engine=engine)
+        mouse = cls(spec, number=number, engine=engine)
         if saved := self.ancestor(engine, values):
             saved.pass_on(mouse.parts())
         return mouse
@@ -211,6 +211,6 @@ class Model:
                 for p in group.protocol
             ]
             spec = self.settled(self.scenario([group.model_copy(update={"protocol": longer})]))
-            found = Mouse(None, spec, engine=engine).run().captured()
+            found = LoneMouse(spec, engine=engine).run().captured()
             self._trained = dict([*self._trained.items(), (key, found)][-_KEPT:])
         return found

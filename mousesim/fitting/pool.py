@@ -9,7 +9,7 @@ from mousesim.components.task import Task
 from mousesim.fitting.model import Model
 from mousesim.importing.replay import Replay
 from mousesim.simulation import assembly
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 from mousesim.support.chance import stream
 from mousesim.support.errors import InputError
 
@@ -23,7 +23,7 @@ _PROBES = 200  # trials, to see what a schedule changes
 
 def drawn(model: Model, longest: int | None = None) -> pd.DataFrame:
     """From the scenario's own schedule, in sessions of up to its length times a power of two."""
-    mouse = Mouse(None, model.settled(model.scenario([model.at_values(model.at_birth(None))])))
+    mouse = LoneMouse(model.settled(model.scenario([model.at_values(model.at_birth(None))])))
     task, schedule = mouse.task, mouse.schedules[model.phase]
     columns, rng = task.replayed_columns(), stream(model.spec.fit.seed, "conditions")
     lengths = [session.trials for session in mouse.plan]

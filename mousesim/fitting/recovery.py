@@ -22,7 +22,7 @@ from mousesim.runs.folder import Run
 from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.simulation import assembly
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 from mousesim.support import files, layout
 from mousesim.support.cache import digest
 from mousesim.support.chance import stream
@@ -97,7 +97,7 @@ def _simulate(
             values, name = [*map(model.values, walk)], assembly.mouse_name(model.name, number)
             own = [x if len(set(x)) > 1 else x[0] for x in zip(*values, strict=True)]
             spec = model.scenario([model.at_values(own, model.name, **length)])
-            table = model.born(Mouse, spec, engine, number, values[0]).run().trials
+            table = model.born(LoneMouse, spec, engine, number, values[0]).run().trials
             file = draft.inbox / layout.TRIALS / layout.file_name(len(who))
             files.write(file, table.to_parquet())
             who.append({"mouse": name, "group": model.name})

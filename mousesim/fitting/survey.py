@@ -55,7 +55,7 @@ def _at_birth(model: Model, pool: pd.DataFrame) -> list[int]:
     """The parameters of earlier phases, and those that `setup` or `reserve` makes numbers from."""
 
     def numbers(point: np.ndarray) -> dict[variables.Variable, np.ndarray]:
-        twin = Twin(None, model.of_twins("twin", model.values(point), pool[:1]))
+        twin = Twin(model.of_twins("twin", model.values(point), pool[:1]))
         for part in twin.parts().values():
             part.reserve(1)
         return {k: v for k, v in variables.numbers(twin).items() if k not in model.variables}

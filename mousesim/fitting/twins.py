@@ -11,7 +11,7 @@ from mousesim.importing.replay import Replay, assigned
 from mousesim.scenario import Phase
 from mousesim.scenario.recipe import Recipe
 from mousesim.simulation import log
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 from mousesim.stats import conditions
 
 TWINS_SHOWN = 10
@@ -33,12 +33,12 @@ def replaying(name: str, trials: pd.DataFrame) -> Phase:
     return Phase.model_construct(name=name, blocks=replay)
 
 
-def actions(twin: Mouse, choices: np.ndarray) -> np.ndarray:
+def actions(twin: LoneMouse, choices: np.ndarray) -> np.ndarray:
     """The first action for left, the last for right, and -1 for no choice."""
     return np.take([0, -1, twin.policy.n_actions - 1], choices + 1)
 
 
-def replayed(twin: Mouse, trials: pd.DataFrame, columns: Sequence[str]) -> dict[str, Any]:
+def replayed(twin: LoneMouse, trials: pd.DataFrame, columns: Sequence[str]) -> dict[str, Any]:
     """The fields of a `Replaying` for these trials. What is not a number in them is NaN."""
     names = twin.task.replayed_columns()
     table = trials.reindex(columns=[*{*names, *columns}]).apply(pd.to_numeric, errors="coerce")
@@ -52,7 +52,7 @@ def replayed(twin: Mouse, trials: pd.DataFrame, columns: Sequence[str]) -> dict[
     }
 
 
-class Twin(Mouse):
+class Twin(LoneMouse):
     levelled = False
 
     @property
@@ -88,9 +88,6 @@ class Twin(Mouse):
 
     def simulate(self) -> dict[str, np.ndarray]:
         """Run to the end, and return the columns of the replayed phase."""
-        try:
-            self.run()
-        finally:
-            self.remove()
+        self.run()
         parts = [r.columns for r in self.log.rows[log.TRIALS] if r.phase == self.plan[-1].phase]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

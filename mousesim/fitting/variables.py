@@ -10,7 +10,7 @@ import numpy as np
 
 from mousesim.components.base import Declared, private
 from mousesim.engine.ownership import inherited_names
-from mousesim.simulation.mouse import Mouse
+from mousesim.simulation.lone import LoneMouse
 
 OWN_TRIAL = ".own_trial"
 """Ends the name of a latent that is read after its trial's outcome."""
@@ -48,12 +48,12 @@ def _numbers(owner: Declared, above: Variable) -> Iterator[tuple[Variable, np.nd
             yield (*above, name), np.array([*_inside(value, _DEPTH)], float)
 
 
-def numbers(mouse: Mouse) -> dict[Variable, np.ndarray]:
+def numbers(mouse: LoneMouse) -> dict[Variable, np.ndarray]:
     """Every number and array of its parts, and all the numbers in each other attribute."""
     return dict(found for name, part in mouse.parts().items() for found in _numbers(part, (name,)))
 
 
-def state(mouse: Mouse, hidden: bool = False) -> dict[str, Tap]:
+def state(mouse: LoneMouse, hidden: bool = False) -> dict[str, Tap]:
     """Its numbers and short arrays, with those that are read late last. Some are `hidden`."""
     found: dict[str, Tap] = {}
     for slot, part in mouse.parts().items():
@@ -69,7 +69,7 @@ def state(mouse: Mouse, hidden: bool = False) -> dict[str, Tap]:
     return {name: found[name] for name in sorted(found, key=is_late)}
 
 
-def parameters(mouse: Mouse) -> list[Tap]:
+def parameters(mouse: LoneMouse) -> list[Tap]:
     """Each of its parts' parameters that is a float."""
     return [
         (part, name, 1)

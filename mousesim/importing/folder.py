@@ -6,7 +6,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mousesim.components.task import Task
@@ -24,6 +26,7 @@ from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 
 _OWN_FILES = layout.MICE, layout.SESSIONS, layout.SUMMARY
+_PLAINLY = {"store_schema": False, "write_statistics": False}  # text stays text
 
 
 @functools.cache
@@ -40,6 +43,13 @@ def _tell(notes: Sequence[str], skipped: Sequence[str]) -> None:
     more = [f"{len(skipped) - MAX_LINES:,} more"] * (len(skipped) > MAX_LINES)
     for line in [*notes, *(f"skipped {line}" for line in [*skipped[:MAX_LINES], *more])]:
         logging.getLogger("mousesim").warning("%s", line)
+
+
+def _write_recording(who: dict[str, str], table: pd.DataFrame, file: Path) -> None:
+    first = np.zeros(len(table), np.int8)
+    labels = {key: pa.DictionaryArray.from_arrays(first, [text]) for key, text in who.items()}
+    rows = pa.table(labels | {key: pa.array(own) for key, own in table.items()})
+    pq.write_table(rows, file, **_PLAINLY)
 
 
 def write_import(
@@ -72,11 +82,10 @@ def write_import(
             name, who = layout.file_name(position), {"mouse": mouse.name, "group": mouse.group}
             with files.replacing(draft.inbox / layout.TRIALS / name) as partial:
                 few = [n for n in mouse.trials.column_names if cls.roles.get(n) != "time"]
-                options = {"store_schema": False, "write_statistics": False}  # text stays text
-                pq.write_table(mouse.trials, partial, use_dictionary=few, **options)
+                pq.write_table(mouse.trials, partial, use_dictionary=few, **_PLAINLY)
             for kind, table in mouse.recordings.items():
-                content = pd.DataFrame(who | dict(table.items())).to_parquet(index=False)
-                files.write(draft.inbox / layout.RECORDINGS / kind / name, content)
+                with files.replacing(draft.inbox / layout.RECORDINGS / kind / name) as partial:
+                    _write_recording(who, table, partial)
             summary.add(mouse)
         about = "a temporary folder" if out is None else str(out), [*pieces.read_as], pieces.skipped
         contents: dict[str, str | bytes] = {

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
+from mousesim.components.base import is_built_in
 from mousesim.components.schedule import BlockSchedule
-from mousesim.paradigms.wheel.blocks import IBLBlocks
+from mousesim.paradigms.wheel.blocks import AlternatingBlocks, IBLBlocks
 from mousesim.paradigms.wheel.statistics import block_sides
 from mousesim.stats.discriminant import discriminate
 from mousesim.support.errors import InputError
@@ -65,9 +66,14 @@ def pseudo_session(schedule: BlockSchedule, trials: int, rng: np.random.Generato
     schedule, task = schedule.model_copy(), _StandInTask()
     schedule.setup(rng)
     schedule.start_session(rng)
-    for _ in range(trials):
+    while len(task) < trials:
         schedule.next_trial(task, rng)
-    return np.array(task)
+        if isinstance(schedule, AlternatingBlocks) and is_built_in(
+            type(schedule)
+        ):  # nothing is drawn within a block
+            task += task[-1:] * min(schedule.remaining, trials)
+            schedule.remaining = 0
+    return np.array(task[:trials])
 
 
 def _held_out(sides: np.ndarray, sessions: np.ndarray) -> np.ndarray:

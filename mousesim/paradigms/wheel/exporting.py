@@ -39,13 +39,13 @@ class _Traces(NamedTuple):
     tick: float
 
 
-def export_alf(run: str | Path, out: str | Path, wheel: bool = True) -> list[Path]:
+def export_alf(run: Run | str | Path, out: str | Path, wheel: bool = True) -> list[Path]:
     """Write each session to `out/mousesim/Subjects/MOUSE/DATE/001/alf`, and return the folders.
 
     For the `wheel`, the run's scenario is simulated again, plugins included, and must give the
     same trials. No session appears until all are written.
     """
-    source, target = Run(run), Path(out)
+    source, target = run if isinstance(run, Run) else Run(run), Path(out)
     require_columns(source, WheelTask.columns, WheelTask.__name__)
     if not claims.is_empty(target):
         raise InputError(f"{out} is not empty; choose a new folder")

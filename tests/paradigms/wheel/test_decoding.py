@@ -58,3 +58,13 @@ def test_fractional_differences():
     units = analysis.block_activity([[99, 0, -1], [101, 0, -1], [7, 7, 7]], [0.2, 0.8, 0.5])
     np.testing.assert_allclose(units.difference, [0.02, 0, 0])
     assert analysis.overall_difference(units) == pytest.approx(2 / 101)
+
+
+def test_a_pseudo_session_is_what_the_schedule_gives_trial_by_trial():
+    class Own(ms.IBLBlocks):
+        pass
+
+    quick, slow = (
+        decoding.pseudo_session(cls(), 700, np.random.default_rng(1)) for cls in (ms.IBLBlocks, Own)
+    )
+    assert len(quick) == 700 and np.array_equal(quick, slow)
