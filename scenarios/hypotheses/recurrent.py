@@ -1,4 +1,4 @@
-"""A recurrent torch network whose activity lasts from trial to trial. It runs in Python."""
+"""A recurrent torch network whose activity lasts from trial to trial. Its network runs in torch."""
 
 from pydantic import Field
 
