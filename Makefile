@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test types pytest bench
+.PHONY: demo test types pytest bench docs
 
 demo: .venv/installed
 	$(BIN)/mousesim run ibl --out runs/demo --overwrite
@@ -24,6 +24,10 @@ pytest:
 
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/run.py
+
+docs: .venv/installed-docs
+	$(BIN)/sphinx-build -W --quiet docs build/docs
+	@echo "The manual: build/docs/index.html"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""What `ibl` loses without each part: the table in docs/ibl.md.
+"""What `ibl` loses without each part: the table in docs/results/ibl.md.
 
     python benchmarks/ibl_parts.py FOLDER_OF_THE_27_MICE
 

@@ -1,7 +1,7 @@
 description: Q-learning mice at a two-armed bandit whose 80% and 20% ports swap at random
 seed: 1
 
-# The policy is the whole model: replace it to try another. See docs/bandits.md.
+# The policy is the whole model: replace it to try another. See docs/how-to/bandits.md.
 
 task: {type: BanditTask}
 

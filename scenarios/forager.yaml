@@ -2,7 +2,7 @@ description: Q-learning with slower memories, a warm-up, and drifting gain, stic
 extends: bandit
 
 # The mechanisms act in this order, so warm_up, pause and gain scale all that is above them.
-# See docs/baselines.md.
+# See docs/reference/baselines.md.
 
 mouse:
   policy:

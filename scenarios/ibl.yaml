@@ -1,8 +1,8 @@
 description: Mice that behave like IBL's, with the prior held in synapses alone
 seed: 1
 
-# The values, and how they vary between mice, are from 18 real mice; see docs/ibl.md.
-# `free` and `fit` matter only to `mousesim fit`; see docs/fitting.md.
+# The values, and how they vary between mice, are from 18 real mice; see docs/results/ibl.md.
+# `free` and `fit` matter only to `mousesim fit`; see docs/how-to/fitting.md.
 
 task:
   tick: 0.01

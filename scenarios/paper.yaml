@@ -2,7 +2,7 @@ description: The model of Krishnagopal and Latham (2021), with their learning ru
 seed: 1
 
 # Every value that the paper states is the paper's. Those marked "free" were searched for the
-# largest block shift at which the mice still learn; see docs/paper.md.
+# largest block shift at which the mice still learn; see docs/results/paper.md.
 
 task:
   tick: 0.01

@@ -4,10 +4,13 @@ A block that opens with a comment such as `# name.py` is saved under that name. 
 are run, and so are `mousesim` commands. A comment `<!-- not run: why -->` exempts the next block.
 """
 
+import functools
 import importlib
+import importlib.util
 import inspect
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -19,22 +22,34 @@ from mousesim.components.base import is_built_in
 from mousesim.scenario.model import BASES
 from mousesim.scenario.plugins import catalogue, usable
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = ROOT / "docs"
+TUTORIAL = DOCS / "tutorial.md"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .*? -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
-UNDRAWN = {"analysis", "cookbook", "real-mice", "experiments", "filter", "likelihood"}
+UNDRAWN = {
+    "tutorial",
+    "how-to/analysis",
+    "how-to/cookbook",
+    "how-to/experiments",
+    "how-to/likelihood",
+    "how-to/real-mice",
+    "reference/filter",
+}
 """Other tests render these pages' kinds of figure."""
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
-)
-def test_examples_run(page, capsys, monkeypatch, request):
-    text, names, ran = page.read_text(), {"__name__": "example"}, 0
+def name_of(page):
+    return page.relative_to(ROOT).with_suffix("").as_posix().removeprefix("docs/")
+
+
+def run_examples(page, capsys, monkeypatch, request):
+    """What each example printed."""
+    text, names, printed = page.read_text(), {"__name__": "example"}, []
     if "from torch" in text:
         pytest.importorskip("torch")
     if " data/" in text or '"data/' in text:
         Path("data").symlink_to(request.getfixturevalue("real_data"))
-    if page.stem in UNDRAWN:
+    if name_of(page) in UNDRAWN:
         request.getfixturevalue("undrawn")
         monkeypatch.setattr("mousesim.paradigms.wheel.measures._PSEUDO_SESSIONS", 1)
     Path("scenarios").symlink_to(ROOT / "scenarios")
@@ -47,20 +62,70 @@ def test_examples_run(page, capsys, monkeypatch, request):
             monkeypatch.delitem(sys.modules, file[1], raising=False)
         elif language == "python":
             exec(compile(code, page.name, "exec"), names)
-            ran += 1
+            printed.append(capsys.readouterr().out)
         elif language == "bash":
             for line in re.findall(r"^mousesim (.*)", code.replace("\\\n", ""), re.MULTILINE):
-                status, _, message = cli(capsys, *shlex.split(line, comments=True))
+                status, output, message = cli(capsys, *shlex.split(line, comments=True))
                 assert status == 0, f"mousesim {line}: {message}"
-                ran += 1
-    assert ran or "<!-- not run" in text
+                printed.append(output)
+    return printed
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if p != TUTORIAL and BLOCK.search(p.read_text())], ids=name_of
+)
+def test_examples_run(page, capsys, monkeypatch, request):
+    assert run_examples(page, capsys, monkeypatch, request) or "<!-- not run" in page.read_text()
+
+
+def test_the_tutorial_prints_what_it_says(capsys, monkeypatch, request):
+    _, ranking, values, imported = run_examples(TUTORIAL, capsys, monkeypatch, request)
+    text = TUTORIAL.read_text()
+
+    def verdicts(output):
+        table = re.search(r"^Model +Bits.*\n((?:\w.*\n)+)", output, re.MULTILINE)[1]
+        return [(row.split()[0], row.split("  ")[-1].strip()) for row in table.splitlines()]
+
+    assert verdicts(ranking) == verdicts(text)
+    assert verdicts(ranking)[:2] == [("sticky", "best"), ("plain", "worse")]
+    fitted = dict(re.findall(r"^(mouse\.\S+) +(\S+)$", values, re.MULTILINE))
+    said = re.findall(r"^\| `(mouse\.\S+)` \| (\S+) \| \S+ \| (\S+) to (\S+) ", text, re.MULTILINE)
+    assert len(said) == len(fitted) == 3
+    for name, planted, low, high in said:
+        assert float(low) < float(planted) < float(high)
+        assert float(low) <= float(fitted[name]) <= float(high), name
+    assert "2 mice" in imported
+
+
+def test_the_readme_shows_the_tutorials_hypothesis():
+    blocks = BLOCK.findall((ROOT / "README.md").read_text())
+    (hypothesis,) = (code for _, language, code in blocks if language == "python")
+    assert hypothesis in TUTORIAL.read_text()
+
+
+def test_the_site_builds_and_loads_nothing_from_elsewhere():
+    for module in ("sphinx", "myst_parser", "furo"):
+        if importlib.util.find_spec(module) is None:
+            pytest.skip("it needs the extra `docs`")
+    build = [sys.executable, "-m", "sphinx", "-W", "--quiet", str(DOCS), "site"]
+    done = subprocess.run(build, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert all(Path("site", f"{name_of(page)}.html").exists() for page in PAGES[1:])
+    remote = r"""["']?\s*(?:https?:)?//"""
+    loads = re.compile(
+        rf"<(?!a\s)\w+\s[^>]*?\b(?:src|srcset|href|data)={remote}|url\({remote}|@import\s*{remote}"
+    )
+    for tag in ('<script src="https://a.invalid/b">', '<link rel="x" href="//a.invalid">'):
+        assert loads.search(tag)
+    for file in (*Path("site").rglob("*.html"), *Path("site").rglob("*.css")):
+        assert not loads.findall(file.read_text(encoding="utf-8")), file
 
 
 def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / target if target else page
-            assert path.exists(), f"{page.name}: {target}"
+            assert path.exists(), f"{name_of(page)}: {target}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
                 assert anchor in [
@@ -77,6 +142,7 @@ def component_reference():
 
 PUBLIC = {
     "mousesim": None,
+    "mousesim.fitting": ["Ranking"],
     "mousesim.analysis": None,
     "mousesim.report": None,
     "mousesim.report.fits": ["report_fit", "report_ranking", "report_recovery"],
@@ -86,12 +152,12 @@ PUBLIC = {
     "mousesim.pixels.vae": ["train_vae"],
     "mousesim.pixels.study": ["pixel_study"],
 }
-CLASSES = ["Mouse", "Cohort", "Run", "Fit"]
+CLASSES = ["Mouse", "Cohort", "Run", "Fit", "Ranking"]
 
 
 def entry(name, member):
     summary = " ".join((member.__doc__ or "").partition("\n\n")[0].split())
-    if not isinstance(member, property):
+    if not isinstance(member, property | functools.cached_property):
         parameters = inspect.signature(member).parameters.values()
         kept = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
         name += re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(kept)))
@@ -130,9 +196,9 @@ MADE = {"components.md": component_reference, "api.md": api_reference}
 
 @pytest.mark.parametrize("name", MADE)
 def test_the_references_are_current(name):
-    assert (ROOT / "docs" / name).read_text() == MADE[name](), "run tests/test_docs.py"
+    assert (DOCS / "reference" / name).read_text() == MADE[name](), "run tests/test_docs.py"
 
 
 if __name__ == "__main__":
     for name, make in MADE.items():
-        (ROOT / "docs" / name).write_text(make())
+        (DOCS / "reference" / name).write_text(make())
