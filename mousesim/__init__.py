@@ -5,6 +5,7 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mousesim.explorer import explore
     from mousesim.fitting import Fit, fit, rank, recover, score
     from mousesim.importing.folder import import_mice
     from mousesim.paradigms.built_in import *  # noqa: F403
@@ -37,6 +38,7 @@ _HOMES = {
         "support.errors": "CompileError InputError MousesimError SimulationError",
         "fitting": "Fit fit rank recover score",
         "studies.sweeping": "sweep",
+        "explorer": "explore",
     }.items()
     for name in names.split()
 }

@@ -23,6 +23,7 @@ from mousesim.paradigms.wheel.behaviour import (
     learning_curve,
     psychometric,
     response_times,
+    session_course,
     summary,
     time_distribution,
     trials_to_criterion,

@@ -72,6 +72,23 @@ def report(
 
 
 @app.command()
+def explore(
+    scenario: common.ScenarioName,
+    data: Annotated[
+        Path | None, typer.Option(metavar="DATA", help="Real mice, to show and to fit.")
+    ] = None,
+    mapping: common.MappingFile = None,
+    plugins: common.Plugins = None,
+    port: Annotated[
+        int, typer.Option(help="By default, any that is free.", show_default=False)
+    ] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+) -> None:
+    """Open a local page, whose figures follow its controls."""
+    mousesim.explore(**locals())
+
+
+@app.command()
 def paper(
     out: common.Out,
     mice: Annotated[int, typer.Option(help="The size of each group.")] = 40,

@@ -124,6 +124,10 @@ class Task(Component):
         """Put tables and figures into a `pages.report.Report`."""
         report.add_general()
 
+    @classmethod
+    def _display(cls) -> Any:
+        """A subclass of `pages.display.Display`, if the general one will not do."""
+
     # For imports, replays and fits.
 
     @classmethod

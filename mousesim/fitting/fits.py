@@ -34,6 +34,7 @@ from mousesim.scenario.model import Phase
 from mousesim.scenario.recipe import Recipe
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
+from mousesim.support.notebooks import or_bar
 from mousesim.support.options import EngineName, Progress
 
 MAX_MICE = 10_000
@@ -63,6 +64,7 @@ class Settings(running.Options):
             raise InputError(f"--effort must be above 0 and at most {MAX_EFFORT}")
         if self.folds is not None and not 2 <= self.folds <= MAX_FOLDS:
             raise InputError(f"--folds must be from 2 to {MAX_FOLDS}, not {self.folds}")
+        self.progress = or_bar(self.progress, "fits")
         self.by = None if self.by == "mouse" else self.by
         if self.by and self.hierarchical:
             raise InputError("--hierarchical is over mice, and cannot be used with --by")

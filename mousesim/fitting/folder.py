@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from mousesim.runs.folder import Run
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
+from mousesim.support.notebooks import Result
 
 _FORMAT_1_CURVES = ["block", "contrast"]
 
@@ -24,8 +25,10 @@ def _summary(path: Path, wanted: Callable[[str], bool]) -> dict[str, Any]:
         return dict(file.read([*filter(wanted, file.schema_arrow.names)]).to_pylist()[0])
 
 
-class Fit:
+class Fit(Result):
     """A fit's results. Opening them runs no code."""
+
+    _plots = "mousesim.report.notebook_fits:FitPlots"
 
     def __init__(self, path: str | Path, partial: bool = False) -> None:
         self.path, self.run = Path(path), Run(path, partial=True)

@@ -22,6 +22,7 @@ from mousesim.runs.running import part_of
 from mousesim.scenario import Overrides, Source, load_scenario
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
+from mousesim.support.notebooks import Result
 
 MAX_MODELS = 20
 _TABLES = [layout.RANKING, layout.SELECTION, layout.LIKELIHOODS]
@@ -93,8 +94,10 @@ def pooled_scores(fits: Sequence[Fit]) -> pd.DataFrame:
 
 
 @dataclasses.dataclass
-class Ranking:
+class Ranking(Result):
     """`table` compares the models' means across mice, and `selection` asks which is commonest."""
+
+    _plots = "mousesim.report.notebook_fits:RankingPlots"
 
     path: Path
     fits: list[Fit]

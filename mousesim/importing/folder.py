@@ -137,7 +137,7 @@ def as_run(
 ) -> Run:
     """A run folder as it is, and any other data as a new one."""
     if (folder := stored_in(data)) and mapping is None and out is None:
-        return Run(folder)
+        return data if isinstance(data, Run) and data.complete else Run(folder)
     run, summary, _ = write_import(data, out, task, mapping, None, False)
     _tell([summary.headline("the data"), *summary.remarks()], run.info["skipped"])
     return run

@@ -21,8 +21,13 @@ _USUAL = np.array([0.52, 0.44, 0.08, 0.38])  # margins in inches: left, bottom, 
 _PAD = 0.045
 
 
-def _write_ticks(figure: Figure, axis: Axis) -> Iterator[Text]:
-    """Add a copy of the ticks to the figure, and give their labels."""
+def _add(ax: Axes, copy: Artist, model: Artist) -> None:
+    ax.add_artist(copy).update_from(model)
+    copy.set_clip_on(False)
+
+
+def _write_ticks(ax: Axes, axis: Axis) -> Iterator[Text]:
+    """Add a copy of the ticks to the panel, and give their labels."""
     low, high = sorted(axis.get_view_interval())
     slack, order = 1e-10 * (high - low), 1 if isinstance(axis, XAxis) else -1
     for places, formatter, ticks in [
@@ -34,12 +39,12 @@ def _write_ticks(figure: Figure, axis: Axis) -> Iterator[Text]:
             continue
         model = ticks(1)[0]
         marks = Line2D(*[list(shown), [0] * len(shown)][::order])
-        figure.add_artist(marks).update_from(model.tick1line)
+        _add(ax, marks, model.tick1line)
         for place, label in shown.items():
             if label:
                 x, y = (place, 0)[::order]
                 text = Text(x=x, y=y, text=label)
-                figure.add_artist(text).update_from(model.label1)
+                _add(ax, text, model.label1)
                 yield text
 
 
@@ -59,7 +64,7 @@ def _margins(figure: Figure, ax: Axes) -> np.ndarray:
         box = Bbox.union([ax.bbox, *(part.get_window_extent() for part in parts)])
         return np.asarray(np.abs(np.subtract(box.extents, ax.bbox.extents)) / figure.dpi)
 
-    below, beside = (beyond(*_write_ticks(figure, axis)) for axis in (ax.xaxis, ax.yaxis))
+    below, beside = (beyond(*_write_ticks(ax, axis)) for axis in (ax.xaxis, ax.yaxis))
     ax.title.set_y(1.07 if ax.yaxis.get_major_formatter().get_offset() else 1)
     left, down = beside[0] + ax.yaxis.labelpad / 72, below[1] + ax.xaxis.labelpad / 72
     ax.yaxis.set_label_coords(0, 0.5, offset_copy(ax.transAxes, figure, x=-left))

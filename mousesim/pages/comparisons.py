@@ -23,7 +23,7 @@ from mousesim.support.errors import suggest
 
 _TRIALS = (250, 500, 1000, 2000, 4000)
 _LENGTH = "trials a mouse"
-_STYLES = list(zip(SERIES, "os^vD", strict=True))
+_STYLES = list(zip(SERIES, "os^vDP", strict=True))
 EXACT = (
     "No p is below what an exact test could give with so many mice, and where that is above 0.05 "
     "there is no interval."
@@ -83,8 +83,9 @@ def within_groups(
     task: type[Task], mice: pd.DataFrame, shown: list[Findings], names: Sequence[str]
 ) -> list[Table]:
     """Each intervention against its group's control, on these statistics."""
+    labels = {group.group: group.label for group in shown}
     rows = [
-        [r.group, f"{r.intervention} − {r.against or 'none'}", *difference, *p]
+        [labels[r.group], f"{r.intervention} − {r.against or 'none'}", *difference, *p]
         for r, difference, p in _tested(inference.compare_interventions, task, mice, shown, names)
     ]
     note = f"Paired, where the same mice had both. {_ADJUSTED} {EXACT}"

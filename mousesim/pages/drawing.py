@@ -1,21 +1,44 @@
 """The colours, axes and bands that all figures share."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import LineCollection
 
+from mousesim.pages.plotted import note
 from mousesim.stats import conditions
 
-# Okabe and Ito's palette, which stays distinct under colour blindness.
-PAIR = ("#009E73", "#CC79A7")
-INK = "#222222"
-SERIES = (*PAIR, INK, "#E69F00", "#56B4E9")
-SHADES = [colour for colour in SERIES if colour != INK]
+# Okabe and Ito's palette, which stays distinct under colour blindness, and two of Paul Tol's.
+SERIES = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933")
+"""For simulated groups, in order."""
+
+DARKS = ("#222222", "#888888", "#8C510A")
+"""For real mice, and for what belongs to no group."""
+
+MODEL, FLAGGED, INK, GUIDE = SERIES[0], SERIES[1], DARKS[0], "#BBBBBB"
+SIDES = {-1: "#D55E00", 0: "#777777", 1: "#0072B2"}
+"""Left, neither and right, which mean nothing else."""
+
+MAX_SINGLES = 30
 _TREATED = list(zip(["--", ":", "-."] * 2, "^vDsPX", strict=True))  # lines and open markers
+
+
+class Look(NamedTuple):
+    """How one group is drawn. `singles` has a `value` for each mouse at the keys of its table."""
+
+    label: str = ""
+    colour: str = INK
+    marker: str = "o"
+    line: str = "-"
+    beside: bool = False  # it is there to be compared with, and has open markers and whiskers
+    singles: pd.DataFrame | None = None
+
+
+PLAIN = Look()
 
 
 def labelled(ax: Axes | None, x: str, y: str) -> Axes:
@@ -38,29 +61,65 @@ def band(
     whiskers: bool = False,
     **style: Any,
 ) -> None:
-    """The mean, and its 95% interval across mice; a line for each intervention.
-
-    With `whiskers`, for categories, the means are not joined.
-    """
+    """The mean, and its 95% interval across mice; a line for each intervention."""
     style = {"marker": "o", "markersize": 3, **style}
     if conditions.COLUMN in table and table.intervention.nunique() > 1:
         places = np.unique(x)
         for i, (name, rows) in enumerate(conditions.masks(table).items()):
             own = table[["mean", "low", "high"]].set_axis(np.asarray(x))[rows].reindex(places)
             line, marker = _TREATED[(i - 1) % len(_TREATED)]
-            marks = {"linestyle": line, "marker": marker, "markerfacecolor": "white"} if i else {}
+            marks = {"marker": marker, "markerfacecolor": "white"} if i else {}
+            marks |= {"linestyle": line} if i and style.get("linestyle") != "" else {}
             text = ", ".join(filter(None, [label, name or "no intervention"]))
-            shade = SHADES[(i - 1) % len(SHADES)] if i and label is None else colour
-            moved = places + 0.08 * i if whiskers else places
-            band(ax, moved, own, shade, text, scale, whiskers, **style | marks)
+            moved = places + 0.08 * i if style.get("linestyle") == "" and whiskers else places
+            band(ax, moved, own, colour, text, scale, whiskers, **style | marks)
         return
-    ends = scale * table.low, scale * table.high
+    x = np.asarray(x)
+    mean, low, high = (scale * table[name].to_numpy(float) for name in ("mean", "low", "high"))
     if whiskers:
-        ax.vlines(x, *ends, color=colour, linewidth=1)
-        style["linestyle"] = ""
+        note(ax.vlines(x, low, high, color=colour, linewidth=0.8))
     else:
-        ax.fill_between(x, *ends, color=colour, alpha=0.2, linewidth=0)
-    ax.plot(x, scale * table["mean"], color=colour, label=label, **style)
+        note(ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0))
+    note(*ax.plot(x, mean, color=colour, label=label, **style), x=x, y=mean, low=low, high=high)
+
+
+def _single_mice(ax: Axes, mice: pd.DataFrame, x: np.ndarray, y: np.ndarray, **look: Any) -> None:
+    codes, names = pd.factorize(mice["mouse"])
+    rows = np.lexsort((x, codes))
+    rows = rows[(codes[rows] < MAX_SINGLES) & ~np.isnan(y[rows])]
+    points, starts = np.column_stack([x, y])[rows], np.flatnonzero(np.diff(codes[rows])) + 1
+    alpha = 0.3 if len(names) < 8 else 0.16
+    lines = LineCollection(np.split(points, starts), linewidth=0.4, alpha=alpha, zorder=0.5, **look)
+    ax.add_collection(lines, autolim=False)
+    note(lines, mouse=np.asarray(names)[codes[rows]], x=x[rows], y=y[rows])
+
+
+def trace(
+    ax: Axes,
+    table: pd.DataFrame,
+    x: str,
+    look: Look,
+    scale: float = 1,
+    stretch: float = 1,
+    part: tuple[str, str] | None = None,
+    **style: Any,
+) -> None:
+    """A group's means against the column `x`, over its single mice.
+
+    `scale` and `stretch` multiply y and x. `part` is the name and the colour of one of its lines.
+    """
+    name, colour = part or ("", look.colour)
+    label = ", ".join(filter(None, [look.label, name]))
+    if look.singles is not None and look.singles.mouse.nunique() > 1:
+        control = table[next(iter(conditions.masks(table).values()), slice(0))]
+        mice = look.singles.merge(control[look.singles.columns.drop(["mouse", "value"])])
+        xs, ys = stretch * mice[x].to_numpy(float), scale * mice["value"].to_numpy(float)
+        _single_mice(ax, mice, xs, ys, color=colour, label=f"_{label}")
+    style = {"marker": look.marker, "linestyle": look.line, **style}
+    if look.beside:
+        style |= {"markerfacecolor": "white", "markeredgewidth": 0.8, "linewidth": 0.9}
+    whiskers = style.pop("whiskers", look.beside and len(table) < 15 and bool(style["marker"]))
+    band(ax, stretch * table[x], table, colour, label or None, scale, whiskers, **style)
 
 
 def well_sampled(table: pd.DataFrame) -> pd.DataFrame:
@@ -77,4 +136,4 @@ def plain_ticks(axis: Axis, *multiples: float) -> None:
 
 
 def reference(ax: Axes, level: float) -> None:
-    ax.axhline(level, color="#BBBBBB", linewidth=0.7, zorder=0)
+    ax.axhline(level, color=GUIDE, linewidth=0.7, zorder=0)

@@ -10,8 +10,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mousesim.fitting.comparison import by_mouse
-from mousesim.pages.drawing import INK, PAIR, SERIES, band, labelled, plain_ticks, well_sampled
-from mousesim.pages.panels import grid
+from mousesim.fitting.filtering import SPREAD
+from mousesim.pages.drawing import (
+    FLAGGED,
+    GUIDE,
+    INK,
+    MODEL,
+    SERIES,
+    band,
+    labelled,
+    plain_ticks,
+    well_sampled,
+)
+from mousesim.pages.panels import grid, with_legend
+from mousesim.pages.plotted import note
 from mousesim.stats.groups import compare_paired
 from mousesim.stats.trials import across_mice
 
@@ -43,26 +55,28 @@ def _log(*axes: Any) -> None:
 
 def _diagonal(ax: Axes) -> None:
     ends = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
-    ax.plot(ends, ends, color="#BBBBBB", linewidth=0.7, zorder=0)
+    note(*ax.plot(ends, ends, color=GUIDE, linewidth=0.7, zorder=0))
     ax.set(xlim=ends, ylim=ends)
 
 
-def scores(table: pd.DataFrame, order: Sequence[str]) -> Figure:
+def scores(table: pd.DataFrame, order: Sequence[str], ax: Axes | None = None) -> Axes:
     """Each mouse's held-out score under each model, less its score under the yardstick."""
     wide = by_mouse(table)
     base = wide[name] if (name := yardstick(order)) else 0 * wide[order[0]]
-    figure = Figure(figsize=(6, 0.36 * len(order) + 0.8), layout="constrained")
-    ax = labelled(figure.subplots(), f"Held-out bits a trial, above {name or 'a coin'}", "")
-    ax.axvline(0, color="#BBBBBB", linewidth=0.7, zorder=0)
+    ax = ax or grid(1, 1, (5.8, 0.36 * len(order) + 0.6))[1][0]
+    labelled(ax, f"Held-out bits a trial, above {name or 'a coin'}", "")
+    ax.axvline(0, color=GUIDE, linewidth=0.7, zorder=0)
     for row, name in enumerate(order):
         jitter = np.linspace(-0.25, 0.25, len(wide) + 2)[1:-1]
-        ax.plot(wide[name] - base, row + jitter, "o", color=PAIR[0], markersize=2)
+        gains, y = (wide[name] - base).to_numpy(), np.full(len(wide), row)
+        dots = ax.plot(gains, row + jitter, "o", color=MODEL, markersize=2, label="_Each mouse")
+        note(*dots, mouse=wide.index, x=gains, y=y)
         mean = compare_paired(wide[name], base)
-        ax.plot([mean.low, mean.high], [row, row], color=INK)
-        ax.plot(mean.difference, row, "o", color=INK, markersize=4)
+        ax.plot([mean.low, mean.high], [row, row], color=INK, label="_95% interval")
+        ax.plot(mean.difference, row, "o", color=INK, markersize=4, label="_Mean")
     ax.set_yticks(range(len(order)), map(_name, order))
     ax.invert_yaxis()
-    return figure
+    return ax
 
 
 def agreement(panels: Mapping[str, pd.DataFrame]) -> Figure:
@@ -70,7 +84,8 @@ def agreement(panels: Mapping[str, pd.DataFrame]) -> Figure:
     panels = {title: own.dropna() for title, own in panels.items() if len(own.dropna())}
     figure, axes = grid(len(panels), 4, (2.4, 2.4))
     for ax, (title, own) in zip(axes, panels.items(), strict=True):
-        labelled(ax, "Mouse", "Its twins").plot(own.real, own.twin, "o", color=INK, markersize=2.5)
+        dots = labelled(ax, "Mouse", "Its twins").plot(own.real, own.twin, "o", color=INK, ms=2.5)
+        note(*dots, mouse=own.mouse.array, x=own.real.array, y=own.twin.array)
         ax.set_title(title)
         if title.endswith("(s)"):
             _log(ax.xaxis, ax.yaxis)
@@ -118,7 +133,7 @@ def profiles(table: pd.DataFrame) -> Figure:
         own = own.assign(group="", x=own.x.astype(float) if numeric else levels.get_indexer(own.x))
         for column, colour, label, shift in [
             ("real", INK, "Mice", 0),
-            ("twin", PAIR[0], "Twins", 0.15),
+            ("twin", MODEL, "Twins", 0.15),
         ]:
             means = well_sampled(across_mice(own, column, ["x"]))
             band(
@@ -128,19 +143,25 @@ def profiles(table: pd.DataFrame) -> Figure:
                 colour,
                 label,
                 whiskers=not numeric,
+                linestyle="-" if numeric else "",
                 markersize=2,
             )
         if not numeric:
             slant = 90 if len(levels) > 8 else 30 * (sum(map(len, levels)) > 30)
             ax.set_xticks(range(len(levels)), levels, rotation=slant, fontsize=6)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
-    return figure
+    return with_legend(figure)
 
 
 def _intervals(ax: Axes, x: Any, own: pd.DataFrame) -> None:
-    colours = np.where(own.at_bound | own.unconstrained, PAIR[1], INK)
-    ax.vlines(x, own.low, own.high, colors=list(colours), linewidth=0.6, alpha=0.6)
-    ax.scatter(x, own.value, c=colours, s=7, zorder=3)
+    colours = np.where(own.at_bound | own.unconstrained, FLAGGED, INK)
+    note(ax.vlines(x, own.low, own.high, colors=list(colours), linewidth=0.6, alpha=0.6))
+    shown = {name: own[name].array for name in ("mouse", "low", "high")}
+    note(
+        ax.scatter(x, own.value, c=colours, s=7, zorder=3),
+        x=np.asarray(x),
+        y=own.value.array,
+        **shown,
+    )
 
 
 def parameters(table: pd.DataFrame, by: str | None = None) -> Figure:
@@ -161,6 +182,22 @@ def parameters(table: pd.DataFrame, by: str | None = None) -> Figure:
         if by != "session":
             ax.set_xticks(range(len(levels)), [_name(level, 12) for level in levels])
     return figure
+
+
+def latent(table: pd.DataFrame, name: str, ax: Axes | None = None) -> Axes:
+    """One column of one mouse's `Fit.latents`, with its SD if it has one."""
+    ax = labelled(ax or grid(1, 1, (8, 2.2))[1][0], "Trials so far", _name(name, 30))
+    x, y = np.arange(len(table)) + 1, table[name].to_numpy(float)
+    sd = table[spread].to_numpy(float) if (spread := name + SPREAD) in table else np.nan * y
+    note(ax.fill_between(x, y - sd, y + sd, color=MODEL, alpha=0.2, linewidth=0))
+    label = f" {table.mouse.iloc[0]}" + " (± SD)" * (spread in table)
+    note(*ax.plot(x, y, color=MODEL, linewidth=0.7, label=label), x=x, y=y, low=y - sd, high=y + sd)
+    starts, across = x[1:][np.diff(table.session) != 0] - 0.5, ax.get_xaxis_transform()
+    if len(starts):
+        note(ax.vlines(starts, 0, 1, GUIDE, lw=0.6, transform=across, label="A new session"))
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, borderpad=0)
+    ax.set_xmargin(0.005)
+    return ax
 
 
 def recovered(table: pd.DataFrame, correlations: pd.Series) -> Figure:

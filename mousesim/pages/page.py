@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import html
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,13 @@ class Written(NamedTuple):
 
     page: Path
     summary: str
+
+    def _repr_html_(self) -> str:
+        content, size = html.escape(self.page.read_text("utf-8")), 'width="100%" height="640"'
+        frame = (
+            f'<iframe sandbox srcdoc="{content}" {size} style="border: 1px solid #ddd"></iframe>'
+        )
+        return f"<p>{html.escape(str(self.page))}</p>{frame}"
 
 
 Reporter = TypeVar("Reporter", bound=Callable[..., Written])

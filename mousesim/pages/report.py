@@ -1,7 +1,7 @@
 """The report on a run, which its task fills."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -9,15 +9,14 @@ from matplotlib.figure import Figure
 
 from mousesim.components.task import Task
 from mousesim.pages import comparisons, curves, progress, tables, telling_apart
-from mousesim.pages.panels import MAX_PANELS, Picture, picture
+from mousesim.pages.display import Display
+from mousesim.pages.panels import MAX_PANELS, Picture, draw, picture
 from mousesim.pages.tables import Table
 from mousesim.runs.folder import Run
 from mousesim.runs.tasks import built_in_tasks, own_hooks
 from mousesim.stats import measures
 from mousesim.stats.conditions import COLUMN
 from mousesim.stats.measures import Findings
-from mousesim.stats.roles import RoleCurves
-from mousesim.stats.scales import Limits
 from mousesim.stats.sessions import Describe
 from mousesim.support import files, layout
 
@@ -43,7 +42,7 @@ class Report:
         return self.run.path / layout.REPORT
 
     def add_figure(self, figure: Figure | None, name: str, title: str, caption: str = "") -> None:
-        """Show it, and write it as `name.png` and `name.pdf`."""
+        """Show it, and write it as `name.png` and `name.pdf`, and panel by panel."""
         if figure is not None:
             self.pictures.append(
                 picture(figure, self.out, layout.figure_name(name), title, caption)
@@ -54,12 +53,15 @@ class Report:
         suits = set(self.task.columns) <= set(run.roles)
         return self.task if suits else built_in_tasks()[self.run.info["task"]["built_in"]]
 
-    def _sources(self) -> list[progress.Source]:
-        sources = [progress.Source(self.run, self.task, "")]
-        if other := self.against:
-            suffix = f" ({other.path.resolve().name})"
-            sources.append(progress.Source(other, self.task_for(other), suffix))
-        return sources
+    def sources(self) -> list[progress.Source]:
+        """The run, and then any that it is set against."""
+        own = progress.Source(self.run, self.task)
+        if not (other := self.against):
+            return [own]
+        return [
+            own,
+            progress.Source(other, self.task_for(other), f" ({other.path.resolve().name})"),
+        ]
 
     def add_general(self) -> None:
         """All that any task gets."""
@@ -68,9 +70,10 @@ class Report:
 
     def add_progress(self, place: list[Table], columns: Sequence[str] = (), bins: int = 20) -> None:
         """Learning curves, and a table by phase in `place`: of all measures, or these columns."""
-        table, figure, caption = progress.progress(self._sources(), columns, bins)
-        place.append(table)
-        self.add_figure(figure, "learning", "Learning", caption)
+        place.append(progress.by_phase(self.sources(), columns))
+        groups = [g for source in self.sources() for g in progress.learning(source, columns, bins)]
+        caption = f"All phases, in {bins} bins. {tables.MEANS} {tables.SINGLES}"
+        self.add_figure(draw(curves.plots(groups), groups), "learning", "Learning", caption)
 
     def add_measures_if_asked(self) -> None:
         """For a task whose own report leaves no place for `compare` or a subclass's measures."""
@@ -79,29 +82,22 @@ class Report:
 
     def add_measures(self) -> None:
         """The task's measures and curves, the curves of its roles, and comparisons."""
-        sources = self._sources()
-        roles = RoleCurves(self.run.roles, (t for s in sources for t in s.run.by_mouse()))
-        own, *others = (
-            [
-                replace(group, name=group.name + suffix, group=group.group + suffix)
-                for group in measures.gather(run, task, roles.examine)
-            ]
-            for run, task, suffix in sources
-        )
+        display = Display(self.task, [source.run for source in self.sources()])
+        own, *others = map(display.measure, self.sources())
         self.lead.append("Measures and curves are from each mouse's test phase, or else its last.")
-        self.lead += [f"“{name}” has too many values to draw." for name in roles.left_out]
+        self.lead += [f"“{name}” has too many values to draw." for name in display.roles.left_out]
         groups, mice = self.choose(own, [group for run in others for group in run])
         names = measures.main_measures(self.task, self.run.roles, mice)
         plain = "measure_mouse" not in own_hooks(self.task)
         note = tables.MEANS + " A mouse's value is a column's mean over all its trials." * plain
         self.opening.append(tables.statistics("In brief", note, self.task, names, groups))
         self.add_comparisons(own, mice, names)
-        self.add_curves(groups, roles.limits.get)
+        self.add_curves(groups)
         self.add_telling_apart()
 
     def add_telling_apart(self, more: Describe | None = None) -> None:
         """Whether a classifier can tell the run from `against`. `more` gives other features."""
-        if not self.against or not all(map(telling_apart.suits, sources := self._sources())):
+        if not self.against or not all(map(telling_apart.suits, sources := self.sources())):
             return
         if not (found := telling_apart.verdicts(sources[0], sources[1], more)):
             self.lead.append(telling_apart.TOO_FEW)
@@ -146,9 +142,8 @@ class Report:
         caption = "From each mouse's first so many trials, wherever the groups differ."
         self.add_figure(power, "power", "The size of the experiment", caption)
 
-    def add_curves(
-        self, groups: list[Findings], limits: Callable[[str], Limits | None] = lambda label: None
-    ) -> None:
+    def add_curves(self, groups: list[Findings]) -> None:
         """A figure for each x axis that the groups have curves on."""
-        for number, (x, figure) in enumerate(curves.figures(groups, limits), 1):
-            self.add_figure(figure, f"curves-{number}", f"By {x}" if x else "Curves", tables.MEANS)
+        caption = f"{tables.MEANS} {tables.SINGLES}"
+        for number, (x, figure) in enumerate(curves.figures(curves.plots(groups), groups), 1):
+            self.add_figure(figure, f"curves-{number}", f"By {x}" if x else "Curves", caption)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -80,16 +81,24 @@ def checks(fits: Sequence[Fit]) -> list[Table]:
     return [Table("The stand-in against the filter", note, header, rows)] if rows else []
 
 
-def held_out(scores: pd.DataFrame, fit: Fit, out: Path) -> tuple[list[Table], list[Picture]]:
+def held_out_picture(scores: pd.DataFrame, fit: Fit, out: Path) -> list[Picture]:
+    if scores.empty or fit.settings.get("given"):
+        return []
+    caption = "A dot for each mouse, and the mean, with its 95% interval if there are six mice."
+    figure: Any = fit_figures.scores(scores, list(ranking(scores).model)).figure
+    return [picture(figure, out, "scores", "Prediction, mouse by mouse", caption)]
+
+
+def held_out(scores: pd.DataFrame, fit: Fit) -> list[Table]:
     """`fit` tells how the sessions were held out."""
     if scores.empty:
-        return [], []
+        return []
     wide = by_mouse(scores)
     if fit.settings.get("given"):
         error = errors(scores)
         rows = [[name, _with_error(x, error[name])] for name, x in wide.mean().items()]
         note = "On every answered trial, in bits a trial above a coin. The mean across mice."
-        return [Table("Prediction of choices", note, ["Model", "Bits"], rows)], []
+        return [Table("Prediction of choices", note, ["Model", "Bits"], rows)]
     ranked, rows = ranking(scores), []
     base = fit_figures.yardstick(list(wide)) or wide.columns[-1]
     for place, row in ranked.iterrows():
@@ -106,9 +115,6 @@ def held_out(scores: pd.DataFrame, fit: Fit, out: Path) -> tuple[list[Table], li
     )
     note += _simulated("held_out_bits") * bool(ranked.error.any())
     header = ["Model", "Bits", f"Less {base}", "Less the best", "p", "Adjusted p"]
-    caption = "A dot for each mouse, and the mean, with its 95% interval if there are six mice."
-    figure = fit_figures.scores(scores, list(ranked.model))
-    drawn = picture(figure, out, "scores", "Prediction, mouse by mouse", caption)
     found = [
         Table(
             "Prediction of held-out choices", note, [*header, "Beats the best in", "Verdict"], rows
@@ -117,7 +123,15 @@ def held_out(scores: pd.DataFrame, fit: Fit, out: Path) -> tuple[list[Table], li
     if least_p(len(wide)) > LEVEL:
         text = f"It takes 6 mice to show that one model is better, and this is from {len(wide)}."
         found.append(Table("Too few mice", "", [text], []))
-    return found, [drawn]
+    return found
+
+
+def one_mouse(scores: pd.DataFrame) -> list[Table]:
+    """The scores of a fit to one mouse, which allow no verdict."""
+    ordered = scores.sort_values("held_out_bits", ascending=False)
+    rows = [[row.model, f"{row.held_out_bits:.3f}"] for row in ordered.itertuples()]
+    note = "Above a coin, on the even sessions, after a fit to the odd ones."
+    return [Table("Prediction", note, ["Model", "Held-out bits a trial"], rows)] if rows else []
 
 
 def head_to_head(scores: pd.DataFrame, models: list[str]) -> list[Table]:

@@ -1,18 +1,21 @@
 """The report's numbers, as rows of text."""
 
 from collections.abc import Callable, Collection, Sequence
+from html import escape
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mousesim.components.task import Task
+from mousesim.pages.drawing import MAX_SINGLES
 from mousesim.stats import conditions
 from mousesim.stats.measures import Findings
 from mousesim.stats.scales import Limits, Measure, describe
 from mousesim.stats.trials import across_mice
 
 MEANS = "Means across mice, with 95% intervals."
+SINGLES = f"Faint lines are single mice, up to {MAX_SINGLES} of a group."
 UNKNOWN = "not identifiable"
 
 
@@ -21,6 +24,15 @@ class Table(NamedTuple):
     note: str
     header: list[str]
     rows: list[list[str]]
+
+    def as_html(self) -> str:
+        def row(cells: list[str], tag: str) -> str:
+            kinds = [(' class="short"' * (len(x) < 24 and tag == "td"), escape(x)) for x in cells]
+            return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for kind, text in kinds)}</tr>\n"
+
+        head, body = row(self.header, "th"), "".join(row(cells, "td") for cells in self.rows)
+        table = f"<table>\n<thead>{head}</thead>\n<tbody>{body}</tbody>\n</table>"
+        return f'<div class="wide">{table}</div>\n<p class="note">{escape(self.note)}</p>'
 
     def as_text(self) -> str:
         lines = [self.header, *self.rows]

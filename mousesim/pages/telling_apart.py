@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from mousesim.pages.drawing import INK, PAIR, labelled
+from mousesim.pages.drawing import INK, MODEL, labelled
 from mousesim.pages.panels import grid
 from mousesim.pages.progress import Source
 from mousesim.pages.tables import Table
@@ -51,7 +51,7 @@ def _mice(source: Source, pooled: bool) -> dict[str, list[list[Session]]]:
 def verdicts(own: Source, other: Source, more: Describe | None) -> dict[str, Verdict]:
     """For the run's first groups, each against all the other mice."""
     (others,) = _mice(other, True).values()
-    found = {name: tell_apart(mice, others, more) for name, mice in _mice(own, False).items()}
+    found = {own.label(k): tell_apart(mice, others, more) for k, mice in _mice(own, False).items()}
     return {name: verdict for name, verdict in found.items() if verdict}
 
 
@@ -101,7 +101,7 @@ def figure(found: dict[str, Verdict], other: str) -> Figure:
     for row, (name, own) in enumerate(found.items()):
         for ax, feature in zip(axes[row * _DRAWN :], own.gaps.index[:_DRAWN], strict=False):
             labelled(ax, feature, "Share of sessions")
-            for side, label, colour in [(0, name, PAIR[0]), (1, other, INK)]:
-                ax.ecdf(own.features[feature][side].dropna(), color=colour, label=label)
+            for side, label, colour in [(0, name, MODEL), (1, other, INK)]:
+                ax.ecdf(own.features[feature][side].dropna(), color=colour, label=f" {label}")
         axes[row * _DRAWN].legend(handlelength=1.4)
     return made

@@ -16,6 +16,7 @@ from mousesim.runs import claims, writing
 from mousesim.runs.running import part_of
 from mousesim.support import layout
 from mousesim.support.errors import InputError
+from mousesim.support.notebooks import or_bar
 from mousesim.support.options import Progress
 
 STEPS, MOMENTS = 10_000, 2000
@@ -102,6 +103,7 @@ def pixel_study(
 ) -> Study:
     """Train on the pixel wheel and on another game, and hold both against a synthetic subject."""
     path, counts = Path(out), (steps, steps // 4)
+    progress = or_bar(progress, "steps")
     if not 400 <= moments <= 100_000 or steps < 0 or not 0 <= seed < 2**30:
         raise InputError(
             "--moments must be from 400 to 100,000, and --steps and --seed not negative"

@@ -11,6 +11,7 @@ from mousesim.runs import claims, writing
 from mousesim.support import files
 from mousesim.support.errors import InputError, require_extra, suggest
 from mousesim.support.layout import STATE
+from mousesim.support.notebooks import or_bar
 from mousesim.support.options import Progress
 
 ATARI = {"pong": "Pong", "enduro": "Enduro", "space-invaders": "SpaceInvaders"}
@@ -147,7 +148,7 @@ def train_dqn(
 
     It starts from `weights`, if given, whose own training is not counted.
     """
-    game, path = game_name(game), Path(out)
+    game, path, progress = game_name(game), Path(out), or_bar(progress, "steps")
     if steps < 0 or not 0 <= seed < 2**31 or (weights is not None and resume):
         raise InputError("--steps and --seed cannot be negative, nor --weights go with --resume")
     record: dict[str, Any] = {"kind": "network", "mice": 0, "game": game, "seed": seed}

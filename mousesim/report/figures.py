@@ -11,6 +11,8 @@ from mousesim.paradigms.wheel.figures import (
     mean_times,
     moves,
     psychometric,
+    session_accuracy,
+    session_times,
     switch,
     times,
     traces,

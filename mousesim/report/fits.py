@@ -24,7 +24,8 @@ MAX_SHOWN = 60
 """Mice that get a panel and a row of their own."""
 
 
-def _overall(parameters: pd.DataFrame, by: str | None) -> list[Table]:
+def overall(fit: Fit) -> list[Table]:
+    parameters, by = fit.parameters, fit.settings.get("by")
     keys = ["parameter", *["level"] * (by not in (None, "session"))]
     rows = [
         [", ".join([short(name), *level]), f"{own.value.median():.3g}"]
@@ -154,6 +155,23 @@ def _sources(fits: Sequence[Fit]) -> dict[str, str]:
     return found
 
 
+def beside_twins(fit: Fit, run_plugins: bool, shown: list[str] | None = None) -> TwinReport:
+    """The task's figures and tables, and the figure of parameters. `shown` mice get panels."""
+    shown = shown or [result["mouse"] for result in fit.fitted[:MAX_SHOWN]]
+    recorded = fit.run.info.get("task", {"built_in": WheelTask.__name__})  # as in all of format 1
+    task = tasks.built_in_tasks()[recorded["built_in"]]
+    if run_plugins and recorded.get("name", task.__name__) != task.__name__:
+        task = tasks.load_task(recorded["name"], fit.run.written_scenario()["plugins"], fit.path)
+    examples = fit.examples[fit.examples.mouse.isin(shown)] if len(fit.examples) else fit.examples
+    twins = TwinReport(fit.twins, fit.curves, shown, fit.profiles, examples)
+    tasks.ask(task.build_fit_report, twins)
+    if len(known := fit.parameters.dropna(subset="value")):
+        figure = fit_figures.parameters(known, fit.settings.get("by"))
+        caption = "With 95% intervals. Pink: at a bound, or unconstrained."
+        twins.add_figure(figure, "parameters", "Fitted values", caption)
+    return twins
+
+
 @whole_report
 @styled()
 def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
@@ -161,21 +179,9 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
 
     `run_plugins` allows a plugin task's own figures.
     """
-    out, shown = fit.path / layout.REPORT, [result["mouse"] for result in fit.fitted[:MAX_SHOWN]]
-    opening, pictures = scores.held_out(fit.scores, fit, out)
-    recorded = fit.run.info.get("task", {"built_in": WheelTask.__name__})  # as in all of format 1
-    task = tasks.built_in_tasks()[recorded["built_in"]]
-    if run_plugins and recorded.get("name", task.__name__) != task.__name__:
-        task = tasks.load_task(recorded["name"], fit.run.written_scenario()["plugins"], fit.path)
-    twins, parameters = (
-        TwinReport(fit.twins, fit.curves, shown, fit.profiles, fit.examples),
-        fit.parameters,
-    )
+    out, twins = fit.path / layout.REPORT, beside_twins(fit, run_plugins)
     by, given = fit.settings.get("by"), fit.settings.get("given")
-    tasks.ask(task.build_fit_report, twins)
-    if len(known := parameters.dropna(subset="value")):
-        caption = "With 95% intervals. Pink: at a bound, or unconstrained."
-        twins.add_figure(fit_figures.parameters(known, by), "parameters", "Fitted values", caption)
+    pictures = scores.held_out_picture(fit.scores, fit, out)
     pictures += [
         picture(figure, out, layout.figure_name(name), *more)
         for figure, name, *more in twins.figures
@@ -186,17 +192,23 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
         lead.append("All twins start from one trained mouse, so the values apply after training.")
     if through := fit.settings.get("through"):
         lead.append(f"Each twin is born and trained with its own {', '.join(map(short, through))}.")
-    opening += [
+    opening = [
+        *scores.held_out(fit.scores, fit),
         *scores.times(fit.scores),
         *_methods([fit]),
         *scores.checks([fit]),
         *scores.likelihoods([fit]),
         *twins.tables,
-        *_overall(parameters, by),
+        *overall(fit),
     ]
-    opening += [*_by_level(parameters, by), *_groups(fit), *_no_effect([fit])]
+    opening += [*_by_level(fit.parameters, by), *_groups(fit), *_no_effect([fit])]
     title = f"{'Score' if given else 'Fit'} of {fit.model}"
     return write_report_page(out, title, lead, opening, pictures, _by_mouse(fit), _sources([fit]))
+
+
+def verdicts(result: Ranking) -> list[Table]:
+    pairs = scores.head_to_head(result.scores, [fit.model for fit in result.fits])
+    return [*scores.held_out(result.scores, result.fits[0]), *pairs, *scores.times(result.scores)]
 
 
 @whole_report
@@ -204,9 +216,8 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
 def report_ranking(result: Ranking) -> Written:
     """Write `report/report.html` and its figure into a ranking's folder."""
     out = result.path / layout.REPORT
-    opening, pictures = scores.held_out(result.scores, result.fits[0], out)
-    opening += scores.head_to_head(result.scores, [fit.model for fit in result.fits])
-    opening += scores.times(result.scores)
+    pictures = scores.held_out_picture(result.scores, result.fits[0], out)
+    opening = verdicts(result)
     opening += [*scores.commonest(result.selection), *scores.likelihoods(result.fits)]
     opening += [*_methods(result.fits), *scores.checks(result.fits), *_no_effect(result.fits)]
     lead = [f"Over the {result.table.mice.iloc[0]} mice that every model scored."]

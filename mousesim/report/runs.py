@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 
-from mousesim.components.task import Task
 from mousesim.importing.choosing import TaskName
 from mousesim.importing.folder import as_run, stored_in
 from mousesim.importing.mapping import Given
@@ -34,6 +33,19 @@ def write_report(
     `mapping`. For such a `run`, `out` is the folder to make; without it the page lasts until Python
     exits.
     """
+    report = opened(run, against, run_plugins, out, task, mapping)
+    return _write(report.run, report, run_plugins)
+
+
+def opened(
+    run: Data,
+    against: Data | None,
+    run_plugins: bool,
+    out: str | Path | None = None,
+    task: TaskName = None,
+    mapping: Given = None,
+) -> Report:
+    """An empty report, which has both as run folders, and the class that may measure them."""
     for_other = against is not None and stored_in(run) is not None
     folder = as_run(run, task, None if for_other else mapping, out)
     recorded, notes = folder.info["task"], []
@@ -55,15 +67,12 @@ def write_report(
         other = as_run(against, task or cls, None if stored_in(against) else mapping)
         built_in = tasks.built_in_tasks()[recorded["built_in"]]
         require_columns(other, built_in.columns or folder.roles, recorded["name"])
-    return _write(folder, cls, other, run_plugins, notes)
+    return Report(folder, cls, other, lead=notes)
 
 
 @whole_report
-def _write(
-    run: Run, task: type[Task], other: Run | None, run_plugins: bool, notes: list[str]
-) -> Written:
-    report = Report(run, task, other, lead=notes)
-    obstacle = None
+def _write(run: Run, report: Report, run_plugins: bool) -> Written:
+    task, obstacle = report.task, None
     if issubclass(task, JoystickTask):
         from mousesim.studies import silencing
 

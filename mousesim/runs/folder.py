@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from mousesim.runs.tasks import Roles, task_of_format_1
-from mousesim.scenario import document
+from mousesim.scenario import bundled, document
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError, suggest
 from mousesim.support.files import read_parquet
 from mousesim.support.layout import MICE, OTHER_KINDS, RECORDINGS, SCENARIO, TRIALS
 from mousesim.support.lazy import pd
+from mousesim.support.notebooks import Result
 
 
-class Run:
+class Run(Result):
     """A run folder. Opening one runs no code and reads no trials.
 
     An unfinished run is refused, unless `partial` is true.
     """
+
+    _plots = "mousesim.report.notebook:RunPlots"
 
     def __init__(self, path: str | Path, partial: bool = False) -> None:
         self.path = Path(path)
@@ -44,6 +48,14 @@ class Run:
     def roles(self) -> Roles:
         """The task's columns, each with its role or None."""
         return dict(self.info["task"]["columns"])
+
+    @functools.cached_property
+    def _is_one_group(self) -> bool:
+        return self.info["kind"] == "simulated" and bool(self.mice.group.nunique() == 1)
+
+    def label(self, group: str) -> str:
+        """What figures call a group. An only one with a bundled scenario's name gets the run's."""
+        return str(self.info["name"]) if group in bundled() and self._is_one_group else group
 
     def written_scenario(self) -> dict[str, Any]:
         """`scenario.yaml` as plain data, without running its plugins; empty for real mice."""

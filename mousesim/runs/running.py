@@ -19,6 +19,7 @@ from mousesim.support import files, layout
 from mousesim.support.columns import as_parquet
 from mousesim.support.errors import InputError, MousesimError
 from mousesim.support.lazy import pq
+from mousesim.support.notebooks import or_bar
 from mousesim.support.options import EngineName, Progress
 
 
@@ -43,7 +44,7 @@ class Finished(NamedTuple):
 
 
 @dataclass
-class _Job:
+class MouseJob:
     """What a worker needs to simulate any one mouse of a run."""
 
     scenario: Scenario
@@ -193,7 +194,7 @@ def run(
     """Simulate a scenario into the folder `out`, as `mousesim run` does."""
     spec, path = load_scenario(scenario, overrides, mice=mice, seed=seed), Path(out)
     claims.holds_result(path, overwrite, resume)  # refuse now, not after compiling
-    job = _Job(spec, Engine(engine), path)
+    job = MouseJob(spec, Engine(engine), path)
     check(spec, job.engine)
     members = [(i, group.name, number) for i, (group, number) in enumerate(spec.members())]
     tasks: list[Any] = [group.task.cls for group in spec.cohort]
@@ -204,5 +205,5 @@ def run(
     options = Options(min(workers, spec.size), scheduler, overwrite, resume)
     drawn = as_parquet(provenance.drawn_parameters(spec))
     with working(job, entries, needs, options, more={layout.MICE: drawn}) as work:
-        work.do(members, layout.TRIALS, progress)
+        work.do(members, layout.TRIALS, or_bar(progress, "mice"))
     return Run(path)

@@ -4,7 +4,7 @@ import functools
 import numbers
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,7 +63,9 @@ class Examined:
 class Findings:
     """What is known of one group under one intervention.
 
-    `tables` are across mice, and `mice` mouse by mouse. `arrays` are by measure, and then by mouse.
+    `tables` are across mice, and `mice` mouse by mouse; `singles` are the values that a table
+    averages. `arrays` are by measure, and then by mouse. `label` is what figures call the group,
+    and it is `beside` if it is there to be compared with.
     """
 
     name: str
@@ -75,6 +77,21 @@ class Findings:
     mice: Tables = field(default_factory=dict)
     arrays: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
     limits: Callable[[str], Limits] = limits_of
+    singles: Tables = field(default_factory=dict)
+    label: str = ""
+    beside: bool = False
+
+    def __post_init__(self) -> None:
+        self.label = self.label or self.group
+
+    def renamed(self, suffix: str, beside: bool = False) -> "Findings":
+        names = {key: getattr(self, key) + suffix for key in ("name", "group", "label")}
+        return replace(self, beside=beside, **names)
+
+    def absorb(self, other: "Findings") -> None:
+        self.tables |= other.tables
+        self.mice |= other.mice
+        self.singles |= other.singles
 
     def statistic(self, name: str) -> pd.Series | None:
         """The row of one statistic; None if no mouse has it."""
@@ -84,11 +101,17 @@ class Findings:
         rows = np.flatnonzero((names == name) & ~np.isnan(means))
         return table.iloc[rows[0]] if len(rows) else None
 
-    def average(self, key: Any, source: Any, value: str, by: Sequence[str]) -> None:
+    def average(
+        self, key: Any, source: Any, value: str, by: Sequence[str], limits: Limits | None = None
+    ) -> None:
         """Make the table `key` from that of single mice, `source`, if any has the value."""
         if source in self.mice and self.mice[source][value].notna().any():
-            means = across_mice(self.mice[source], value, by, self.limits)
-            self.tables[key] = means.drop(columns="group")
+            mice = self.mice[source]
+            self.tables[key] = across_mice(mice, value, by, limits or self.limits).drop(
+                columns="group"
+            )
+            kept = mice[conditions.with_intervention(mice, "mouse", *by)]
+            self.singles[key] = kept.assign(value=mice[value].to_numpy())
 
 
 def long_form(table: pd.DataFrame, keys: Sequence[str], name: str) -> pd.DataFrame:
@@ -225,14 +248,15 @@ def gather(
             mouse.detailed = any(len(pool.rows) <= MAX_DETAILED for pool in own.values())
             if mouse.detailed:
                 _share_out(curves_of(task.measure_curves, mouse.judged), own, whole)
-            for found in examine(mouse) if mouse.detailed or file.name in recorded else ():
-                _share_out(found, own, whole)
+            for more in examine(mouse) if mouse.detailed or file.name in recorded else ():
+                _share_out(more, own, whole)
     groups, real = [], run.info["kind"] == "imported"
     for group, own in pools.items():
-        limits = limits_given(task, run.roles, extremes[group])
+        limits, called = limits_given(task, run.roles, extremes[group]), run.label(group)
         for label in conditions.in_order(own):
-            name, size = conditions.title(group, label, own), len(own[label].rows)
-            groups.append(own[label].fill(Findings(name, size, real, group, label, limits=limits)))
+            name, size = conditions.title(called, label, own), len(own[label].rows)
+            found = Findings(name, size, real, group, label, limits=limits, label=called)
+            groups.append(own[label].fill(found))
     return groups
 
 

@@ -21,6 +21,7 @@ from mousesim.stats.measures import Findings
 from mousesim.studies import paper_claims
 from mousesim.support import layout
 from mousesim.support.errors import InputError
+from mousesim.support.notebooks import or_bar
 
 _FIGURES = "figures-2-3", "figure-4", "figure-5", "figure-6ab", "figure-6c"
 
@@ -51,7 +52,7 @@ def reproduce_paper(
     target, real = Path(out), [ibl_mice()]
     if against is not None:
         require_columns(given := as_run(against, WheelTask), WheelTask.columns, WheelTask.__name__)
-        real = measure(given, WheelTask)
+        real = [group.renamed("", beside=True) for group in measure(given, WheelTask)]
     if mice < 2:
         raise InputError("--mice must be at least 2, for the intervals")
     needs = [layout.PAGE, *(f"{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf"))]
@@ -60,7 +61,9 @@ def reproduce_paper(
         needs += [f"{name}/{file}" for file in (layout.RECORD, layout.SCENARIO, layout.MICE, *own)]
     inputs = [] if against is None else [given.path]
     with folders.claim(target, needs, inputs, overwrite) as draft:
-        models, appendix = _simulate(draft.path, mice, progress, seed=seed, workers=workers)
+        models, appendix = _simulate(
+            draft.path, mice, or_bar(progress, "mice"), seed=seed, workers=workers
+        )
         summary = _report(draft.path, models, real, appendix, mice, against is None)
         writing.write_record(draft, {"kind": "paper", "mice": 0, "complete": True})
     return Written(target / layout.PAGE, summary)
@@ -91,7 +94,7 @@ def _report(
     credited: bool,
 ) -> str:
     both = [model.main for model in models] + real
-    at_rates = [group for model in models for group in [*model.rates, real[0]]]
+    at_rates = [group for model in models for group in model.rates] + real[:1]
     no_wheel = "" if any("traces" in g.tables for g in real) else " No real wheel data were given."
     figures = [
         (

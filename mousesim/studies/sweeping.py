@@ -27,6 +27,7 @@ from mousesim.stats.measures import main_measures
 from mousesim.stats.points import Point, take_extremes
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError, SimulationError
+from mousesim.support.notebooks import or_bar
 
 MAX_POINTS = 100_000
 
@@ -188,7 +189,7 @@ def sweep(
     needs += [f"{name}.{suffix}" for name in drawn for suffix in ("png", "pdf")]
     options = running.Options(workers, scheduler, overwrite, resume)
     with running.working(job, entries, needs, options, sorted(inputs)) as work:
-        work.do(list(enumerate(design)), layout.SUMMARIES, progress)
+        work.do(list(enumerate(design)), layout.SUMMARIES, or_bar(progress, "points"))
         table = _tidy(work.draft.path, design)
         extremes = take_extremes(table)
         measured = table.drop(columns=["point", *design[0]])

@@ -141,12 +141,16 @@ def nearby(path: Path) -> Path:
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
+    write(path, as_csv(table))
+
+
+def as_csv(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
 
     def as_text(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
-    write(path, table.map(as_text).rename(columns=as_text).to_csv(index=False))
+    return str(table.map(as_text).rename(columns=as_text).to_csv(index=False))
 
 
 def require_replaceable(path: Path, overwrite: bool, is_ours: Callable[[Path], bool]) -> None:

@@ -15,6 +15,7 @@ TRIALS = "trials"
 RECORDINGS = "recordings"
 PLUGINS = "plugins"
 REPORT = "report"
+PANELS = "panels"  # beside figures: each of their panels, and its table
 SAVED = "saved"
 SUMMARIES = "summaries"
 SWEEP = "sweep.parquet"

@@ -1,4 +1,4 @@
-"""A user's own task. The one of `docs/writing-a-task.md` runs in the tests of the docs too."""
+"""A user's own task. The one of `docs/how-to/writing-a-task.md` runs in the tests of the docs too."""
 
 import re
 import sys
@@ -12,7 +12,7 @@ from helpers import ROOT, write
 import mousesim as ms
 
 SOURCE = re.search(
-    r"```python\n(# gonogo.*?)```", (ROOT / "docs/writing-a-task.md").read_text(), re.S
+    r"```python\n(# gonogo.*?)```", (ROOT / "docs/how-to/writing-a-task.md").read_text(), re.S
 )[1]
 BRIEF = {"protocol": [{"name": "test", "trials": 6}]}
 

@@ -34,7 +34,7 @@ def test_groups_with_awkward_names_stay_text_in_a_self_contained_page():
     run = ms.run(scenario, "out")
     page = Page(write_report("out").page)
     assert all(name in page.text for name in names) and not {"b", "script"} & page.tags
-    assert len(page.sources) == 8 and all(source.startswith("data:") for source in page.sources)
+    assert len(page.sources) == 9 and all(source.startswith("data:") for source in page.sources)
     assert (
         page.text.index("Block shift") < page.text.index("Choices\n") < page.text.index("Versions")
     )

@@ -1,18 +1,23 @@
 """The bandit's reports. They take all their measures and curves from the task's hooks."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from mousesim.pages import tables
+from mousesim.pages import curves, tables
+from mousesim.pages.display import Display
+from mousesim.pages.panels import Plot
+from mousesim.pages.progress import Source
 from mousesim.pages.report import Report
 from mousesim.pages.twins import TwinReport
 from mousesim.paradigms.bandit import figures
 from mousesim.paradigms.bandit.measures import HISTORY, INCOME, LAG, MIN_REWARDS, REVERSAL
 from mousesim.runs.folder import Run
 from mousesim.stats import measures
+from mousesim.stats.measures import Findings
 from mousesim.support.files import read_parquet
 from mousesim.support.layout import SAMPLE
 
@@ -39,11 +44,20 @@ FIGURES = {  # by the label of the x axis: the file, the title and the caption
         f"Over blocks with at least {MIN_REWARDS} rewards. The diagonal is perfect matching.",
     ),
 }
+_NAMES = {  # by the label of the y axis: a plot's name and title
+    "Chooses the newly better port (share)": ("reversals", "Around a reversal"),
+    "Switches port (share)": ("switches", "Switching around a reversal"),
+    "Switches next (share)": ("history", "Switching by recent history"),
+    "Weight of a rewarded choice": ("history_rewarded", "Earlier rewarded choices"),
+    "Weight of an unrewarded choice": ("history_unrewarded", "Earlier unrewarded choices"),
+    "Rightward choices (share)": ("matching", "Matching"),
+    "Rewarded (%)": ("learning", "Learning"),
+}
 
 
-def _examples(run: Run, suffix: str) -> Iterator[tuple[str, pd.DataFrame]]:
+def _examples(source: Source) -> Iterator[tuple[str, pd.DataFrame]]:
     """A session of each group's first mouse: the recorded one, or else the longest."""
-    first = ~run.mice.group.duplicated().to_numpy()
+    first = ~(run := source.run).mice.group.duplicated().to_numpy()
     for place in np.flatnonzero(first)[:MAX_SESSIONS]:
         trials = read_parquet(file := run.files()[place])
         recording = run.recorded_for(f"{SAMPLE}choices", file)
@@ -52,20 +66,31 @@ def _examples(run: Run, suffix: str) -> Iterator[tuple[str, pd.DataFrame]]:
         else:
             recording["p_right"] = np.stack(recording["policy.probabilities"])[:, -1]
             own = trials.merge(recording[["session", "trial", "p_right"]])
-        yield f"{own.group.iloc[0]}{suffix}: {own.mouse.iloc[0]}", own
+        yield f"{source.label(own.group.iloc[0])}: {own.mouse.iloc[0]}", own
+
+
+class BanditDisplay(Display):
+    def measure(self, source: Source, wanted: str = "") -> list[Findings]:
+        curves.average(groups := measures.gather(source.run, source.task, lambda _: ()))
+        return source.mark(groups)
+
+    def learned(self, run: Run) -> list[str]:
+        return ["rewarded"]
+
+    def plots(self, groups: Sequence[Findings]) -> list[Plot]:
+        return [
+            plot._replace(
+                name=(own := _NAMES.get(plot.table.y, plot[:2]))[0],
+                title=own[1],
+                draw=functools.partial(figures.curve, plot.table),
+            )
+            for plot in super().plots(groups)
+        ]
 
 
 def build(report: Report) -> None:
-    runs = [(report.run, "")]
-    if report.against:
-        runs.append((report.against, f" ({report.against.path.resolve().name})"))
-    own, *others = (
-        [
-            replace(group, name=group.name + suffix, group=group.group + suffix)
-            for group in measures.gather(run, report.task_for(run), lambda mouse: ())
-        ]
-        for run, suffix in runs
-    )
+    display = BanditDisplay(report.task, [report.run])
+    own, *others = map(display.measure, report.sources())
     report.lead += [
         "Measures and curves are from each mouse's test phase, or else its last.",
         "Rewards are a share of the answered trials in the tables, and of all under Learning.",
@@ -73,13 +98,13 @@ def build(report: Report) -> None:
     groups, mice = report.choose(own, [group for run in others for group in run])
     names = measures.main_measures(report.task, report.run.roles, mice)
     report.opening.append(tables.statistics("In brief", tables.MEANS, report.task, names, groups))
-    sessions = [example for run in runs for example in _examples(*run)]
+    sessions = [example for source in report.sources() for example in _examples(source)]
     report.add_figure(figures.sessions(sessions), "session", "A session", SESSION)
-    for number, (x, figure) in enumerate(figures.overlaid(groups), 1):
+    for number, (x, figure) in enumerate(curves.figures(display.plots(groups), groups), 1):
         name, title, caption = FIGURES.get(
             x, (f"curves-{number}", f"By {x.lower() or 'level'}", "")
         )
-        report.add_figure(figure, name, title, f"{caption} {tables.MEANS}".strip())
+        report.add_figure(figure, name, title, f"{caption} {tables.MEANS} {tables.SINGLES}".strip())
     report.add_comparisons(own, mice, names)
     replace(report, against=None).add_progress(report.tables, ["rewarded"])
 

@@ -154,6 +154,12 @@ class BanditTask(Task):
         build(report)
 
     @classmethod
+    def _display(cls) -> Any:
+        from mousesim.paradigms.bandit.report import BanditDisplay
+
+        return BanditDisplay
+
+    @classmethod
     def needs(cls) -> dict[str, Need]:
         needs = super().needs() | importing.NEEDS
         return {name: need for name, need in needs.items() if name != "ignoring"}

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from mousesim.pages.drawing import INK, PAIR, SERIES, band, labelled
+from mousesim.pages.drawing import DARKS, INK, MODEL, band, labelled
 from mousesim.pages.panels import grid
 from mousesim.paradigms.joystick.measures import KINDS, STAGES, Stage
 from mousesim.paradigms.joystick.spatial import ARENA
@@ -33,7 +33,7 @@ def behaviour(stages: dict[str, Stage]) -> Figure:
         _arena(paths, f"Trajectories, {name}", zone)
         for i, (_, own) in enumerate(stage.paths.groupby(["session", "trial"])):
             x, y = ([own[f"plant.from_{a}"].iloc[0], *own[f"plant.{a}"]] for a in "xy")
-            paths.plot(x, y, "o-", color=SERIES[i % 5], linewidth=0.7, markersize=3, markevery=[0])
+            paths.plot(x, y, "o-", color=MODEL, lw=0.7, ms=3, markevery=[0], label=f"_Path {i + 1}")
         figure.colorbar(_arena(value, f"Value, {name}", zone, stage.value), ax=value, shrink=0.8)
         _arena(field, f"Policy, {name}", zone)
         centres = np.linspace(-1, 1, 2 * stage.arrows.shape[1] + 1)[1::2]
@@ -65,7 +65,7 @@ def shares(table: pd.DataFrame) -> Figure:
     panels = ((group, own, kind) for group, own in groups for kind in KINDS)
     for ax, (group, own, kind) in zip(axes, panels, strict=True):
         labelled(ax, "Layer", f"{kind.capitalize()} units (%)").set_title(group)
-        for colour, marker, stage in zip(PAIR, "os", STAGES, strict=True):
+        for colour, marker, stage in zip((DARKS[1], MODEL), "os", STAGES, strict=True):
             means = across_mice(own[own.stage == stage], kind, ["layer"], SHARE)
             band(ax, means.layer, means, colour, stage.capitalize(), 100, marker=marker)
         ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
@@ -81,8 +81,15 @@ def silencing(table: pd.DataFrame) -> Figure:
     for ax, ((group, kind, dose), own) in zip(axes, panels, strict=True):
         steps = own[["intact", "control", "silenced"]]
         labelled(ax, "", "Steps a trial").set_title(f"{group}\n{kind.capitalize()}: {dose}")
-        ax.plot(range(3), steps.to_numpy().T, color=PAIR[0], linewidth=0.6)
-        ax.plot(range(3), steps.mean(), "o-", color=INK, markersize=3)
+        ax.plot(
+            range(3),
+            steps.to_numpy().T,
+            color=MODEL,
+            lw=0.5,
+            alpha=0.4,
+            label=[f"_{mouse}" for mouse in own.mouse],
+        )
+        ax.plot(range(3), steps.mean(), "o-", color=MODEL, markersize=3, label="_Mean")
         ax.set_xticks(range(3), ["Intact", "Controls", "Class"])
         ax.set(xlim=(-0.4, 2.4), ylim=(0, 1.05 * table[steps.columns].max(axis=None)))
     return figure

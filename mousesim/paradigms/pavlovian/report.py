@@ -1,15 +1,23 @@
 """The report on a Pavlovian task: the prediction error, set against Schultz's three results."""
 
+import functools
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mousesim.pages.drawing import INK, band, labelled, reference
-from mousesim.pages.panels import MAX_PANELS, grid
+from mousesim.pages.display import Display
+from mousesim.pages.drawing import GUIDE, labelled, reference, trace
+from mousesim.pages.panels import MAX_PANELS, Drawn, Plot, draw, grid
+from mousesim.pages.progress import Source
 from mousesim.pages.report import Report
 from mousesim.pages.tables import MEANS, Table, estimate
 from mousesim.paradigms.pavlovian.dopamine import cue_errors
+from mousesim.runs.folder import Run
 from mousesim.stats.arms import Arms
+from mousesim.stats.measures import Findings
 from mousesim.stats.trials import across_mice
 from mousesim.support import layout
 from mousesim.support.files import read_parquet
@@ -58,21 +66,55 @@ def _table(means: pd.DataFrame) -> Table:
     return Table("Prediction error", note, ["Group", "Trials", "At the cue", "At the reward"], rows)
 
 
-def _traces(means: pd.DataFrame) -> Figure:
-    groups = list(means.groupby("group", sort=False))
-    figure, axes = grid(len(groups) * len(CONDITIONS), len(CONDITIONS), (2.1, 2.1))
-    panels = ((group, own, name) for group, own in groups for name in CONDITIONS)
-    for ax, (group, own, name) in zip(axes, panels, strict=True):
-        trace = across_mice(own[own.condition == name], "error", ["lag"])
-        reference(labelled(ax, "Ticks from the cue's time", "δ"), 0)
-        for lag in (0, own.reward_lag.median()):
-            ax.axvline(lag, color="#BBBBBB", linewidth=0.7, linestyle=":", zorder=0)
-        band(ax, trace.lag, trace, INK, marker="")
-        ax.set_title(f"{group}\n{name}")
-        ax.sharey(axes[0])
-        ax.set_visible(bool(len(trace)))
-    axes[0].autoscale()
-    return figure
+def _trace(condition: str, groups: Drawn, ax: Axes) -> None:
+    reference(labelled(ax, "Ticks from the cue's time", f"δ: {condition.lower()}"), 0)
+    for group, look in groups:
+        for lag in (0, group.mice[condition].reward_lag.median()):
+            ax.axvline(lag, color=GUIDE, linewidth=0.7, linestyle=":", zorder=0)
+        trace(ax, group.tables[condition], "lag", look, marker="")
+
+
+_PLOTS = [
+    Plot(f"dopamine_{name}", condition, condition, functools.partial(_trace, condition))
+    for name, condition in zip(["first", "uncued", "paired", "omitted"], CONDITIONS, strict=True)
+]
+
+
+def _errors(run: Run, arms: Arms) -> tuple[int, list[pd.DataFrame]]:
+    """The number of mice that were recorded, and what `_one_arm` gives for them all."""
+    found = [
+        _by_arm(cue_errors(recording, read_parquet(file)), arms)
+        for file in run.files()
+        if (recording := run.recorded_for(f"{layout.SAMPLE}errors", file)) is not None
+    ]
+    parts = (arm for mouse in found for arm in mouse)
+    return len(found), [pd.concat(tables) for tables in zip(*parts, strict=True)]
+
+
+def _findings(run: Run, means: pd.DataFrame) -> list[Findings]:
+    groups = []
+    for arm, own in means.groupby("group", sort=False):
+        label = run.label(arm)
+        groups.append(found := Findings(label, own.mouse.nunique(), False, arm, label=label))
+        for condition, rows in own.groupby("condition"):
+            found.mice[condition] = rows
+            found.average(condition, condition, "error", ["lag"])
+    return groups
+
+
+class PavlovianDisplay(Display):
+    sample = 5
+
+    def measure(self, source: Source, wanted: str = "") -> list[Findings]:
+        groups, (count, found) = super().measure(source), _errors(source.run, Arms(source.run))
+        return groups + source.mark(_findings(source.run, found[0]) if count else [])
+
+    def plots(self, groups: Sequence[Findings]) -> list[Plot]:
+        return _PLOTS + super().plots(groups)
+
+    def main_plots(self, groups: Sequence[Findings]) -> list[Plot]:
+        plots = super().main_plots(groups)
+        return [plot for plot in plots if plot in _PLOTS] or plots
 
 
 def _transfer(pairings: pd.DataFrame) -> Figure:
@@ -91,24 +133,24 @@ def _transfer(pairings: pd.DataFrame) -> Figure:
 
 def build(report: Report) -> None:
     run, arms = report.run, Arms(report.run)
-    found = [
-        _by_arm(cue_errors(recording, read_parquet(file)), arms)
-        for file in run.files()
-        if (recording := run.recorded_for(f"{layout.SAMPLE}errors", file)) is not None
-    ]
-    if not found:
+    count, found = _errors(run, arms)
+    if not count:
         return report.add_general()
-    parts = (arm for mouse in found for arm in mouse)
-    means, pairings = (pd.concat(tables) for tables in zip(*parts, strict=True))
+    means, pairings = found
     shown = means.group.unique()[:MAX_PANELS]
     means, pairings = means[means.group.isin(shown)], pairings[pairings.group.isin(shown)]
     caption = "Dotted lines: the times of cue and reward. “Learned” is the last phase."
-    report.add_figure(_traces(means), "dopamine", "The model's dopamine", caption)
+    report.add_figure(
+        draw(_PLOTS, _findings(run, means), same_scale=True),
+        "dopamine",
+        "The model's dopamine",
+        caption,
+    )
     if len(pairings):
         caption = "Trials with cue and reward, averaged across mice."
         report.add_figure(_transfer(pairings), "transfer", "From reward to cue", caption)
     report.lead += [
-        f"From {len(found)} of {run.size} simulated mice; the scenario's 'sample' sets how many.",
+        f"From {count} of {run.size} simulated mice; the scenario's 'sample' sets how many.",
         *arms.notes(),
     ]
     report.opening.append(_table(means))

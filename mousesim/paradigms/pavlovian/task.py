@@ -83,6 +83,12 @@ class PavlovianTask(Task):
         )
 
     @classmethod
+    def _display(cls) -> Any:
+        from mousesim.paradigms.pavlovian.report import PavlovianDisplay
+
+        return PavlovianDisplay
+
+    @classmethod
     def build_report(cls, report: Any) -> None:
         from mousesim.paradigms.pavlovian.report import build
 

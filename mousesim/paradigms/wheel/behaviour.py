@@ -85,7 +85,7 @@ def block_shift(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def summary(trials: pd.DataFrame) -> pd.DataFrame:
-    """A row for each mouse and intervention, of the statistics that `docs/analysis.md` defines."""
+    """A row for each mouse and intervention, of the statistics that the manual defines."""
     return pd.DataFrame(
         who | statistics.statistics(columns, among)
         for who, columns, among in Mice(trials).each_condition()
@@ -116,6 +116,29 @@ def learning_curve(trials: pd.DataFrame, width: int = 250) -> pd.DataFrame:
     `no_choice` is the share of those.
     """
     return Mice(trials).table(partial(accuracy_by_bin, width=width))
+
+
+def course_by_bin(trials: Columns, among: np.ndarray, width: int = 50) -> Columns:
+    rows = np.flatnonzero(among)
+    bins, places = np.unique((trials["trial"][rows] - 1) // width, return_inverse=True)
+    answered, timed = trials["choice"][rows] != 0, _timed(trials)[rows]
+    order = np.argsort(places[timed], kind="stable")
+    ends = np.bincount(places[timed], minlength=len(bins)).cumsum()
+    times = np.split(trials["response_time"][rows[timed][order]], ends)[:-1]
+    return {
+        "trial": (bins + 0.5) * width,
+        "accuracy": _means(places[answered], trials["correct"][rows[answered]], len(bins)),
+        "median": np.array([statistics.median(own) if len(own) else np.nan for own in times]),
+        "no_choice": _means(places, ~answered, len(bins)),
+    }
+
+
+def session_course(trials: pd.DataFrame, width: int = 50) -> pd.DataFrame:
+    """Answered trials' `accuracy` and `median` time, in bins of `width` by `trial` of the session.
+
+    `no_choice` is the share of all trials there that went unanswered.
+    """
+    return Mice(trials).table(partial(course_by_bin, width=width))
 
 
 def _easy_controls(trials: Columns) -> np.ndarray:

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mousesim.pages.drawing import INK, PAIR, reference
+from mousesim.pages.drawing import INK, MODEL, reference
 from mousesim.pages.fit_figures import agreement, each_mouse
+from mousesim.pages.panels import with_legend
 from mousesim.pages.tables import Table
 from mousesim.pages.twins import AGREEMENT, BESIDE, TwinReport
 from mousesim.paradigms.wheel.figures import BLOCKS, contrast_axis
@@ -47,12 +48,14 @@ def _choices(curves: pd.DataFrame) -> Figure:
     for ax, own in panels:
         reference(ax, 50)
         for block, part in (own[own.block != 0] if own.block.any() else own).groupby("block"):
-            colour = BLOCKS[int(block)][1]
-            ax.plot(100 * part.contrast, 100 * part.twin, color=colour, linewidth=0.9)
-            ax.plot(100 * part.contrast, 100 * part.real, "o", color=colour, markersize=2.2)
+            name, colour = BLOCKS[int(block)]
+            ax.plot(
+                100 * part.contrast, 100 * part.twin, color=colour, lw=0.9, label=f"{name}, twins"
+            )
+            ax.plot(100 * part.contrast, 100 * part.real, "o", color=colour, ms=2.2, label=name)
         contrast_axis(ax)
         ax.set(ylim=(-4, 104), xticks=[-100, 0, 25, 100])
-    return figure
+    return with_legend(figure)
 
 
 def _times(twins: pd.DataFrame) -> Figure | None:
@@ -62,11 +65,11 @@ def _times(twins: pd.DataFrame) -> Figure | None:
     figure, panels = each_mouse(table, "Contrast (%)", "Median response time (s)")
     for ax, own in panels:
         own = _levels(own, "time_")
-        ax.plot(100 * own.strength, own.twin, color=PAIR[0], linewidth=0.9)
-        ax.plot(100 * own.strength, own.real, "o", color=INK, markersize=2.2)
+        ax.plot(100 * own.strength, own.twin, color=MODEL, linewidth=0.9, label="Its twins")
+        ax.plot(100 * own.strength, own.real, "o", color=INK, markersize=2.2, label="The mouse")
         contrast_axis(ax, signed=False)
         ax.set(xlim=(-8, 125), ylim=(0, 1.15 * own[["real", "twin"]].max(axis=None)))
-    return figure
+    return with_legend(figure)
 
 
 def build(report: TwinReport) -> None:
@@ -81,6 +84,5 @@ def build(report: TwinReport) -> None:
     report.add_figure(agreement(panels), *AGREEMENT)
     twins, curves = (table[table.mouse.isin(report.shown)] for table in (twins, report.curves))
     if len(curves):
-        caption = f"{BESIDE} Orange: left blocks; blue: right blocks."
-        report.add_figure(_choices(curves), "choices", "Each mouse's choices", caption)
+        report.add_figure(_choices(curves), "choices", "Each mouse's choices", BESIDE)
     report.add_figure(_times(twins), "times", "Each mouse's times", BESIDE)

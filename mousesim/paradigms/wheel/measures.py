@@ -51,6 +51,8 @@ _AVERAGES = {
     "times": ("times", "median", ["block", "contrast"]),
     "mean_times": ("times", "average", ["block", "contrast"]),
     "distribution": ("distribution", "share", ["time"]),
+    "session_accuracy": ("course", "accuracy", ["trial"]),
+    "session_times": ("course", "median", ["trial"]),
     "fits": ("fits", "value", ["block", "parameter"]),
     "switch": ("switch", "followed", ["lag"]),
     "history": ("history", "weight", ["outcome", "lag"]),
@@ -67,6 +69,7 @@ _DETAILS = {
     "psychometric": behaviour.choices_by_cell,
     "times": behaviour.times_by_cell,
     "distribution": behaviour.times_by_bin,
+    "course": behaviour.course_by_bin,
     "history": history.weights_by_lag,
 }
 _LEARNED = {
@@ -251,7 +254,7 @@ def ibl_mice() -> Findings:
     """The averages that `bundle` stored."""
     stored = json.loads(_BUNDLED.read_text(encoding="utf-8"))
     tables = {key: pd.DataFrame(columns) for key, columns in stored["tables"].items()}
-    return Findings("IBL mice", stored["mice"], True, "IBL mice", tables=tables)
+    return Findings("IBL mice", stored["mice"], True, "IBL mice", tables=tables, beside=True)
 
 
 def bundle(real: Findings) -> str:

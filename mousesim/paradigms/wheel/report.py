@@ -1,12 +1,18 @@
 """The report on a run of the wheel task."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
-from mousesim.pages.panels import MAX_PANELS, Row, draw
+from mousesim.pages import curves
+from mousesim.pages.display import Display
+from mousesim.pages.drawing import SIDES
+from mousesim.pages.panels import MAX_PANELS, Plot, draw, each
+from mousesim.pages.progress import Source
 from mousesim.pages.report import Report
+from mousesim.pages.tables import SINGLES, Table
 from mousesim.paradigms.wheel import figures, sessions, tables, training
 from mousesim.paradigms.wheel.measures import ibl_mice, measure
+from mousesim.runs.folder import Run
 from mousesim.stats.measures import Findings
 
 CREDIT = (
@@ -14,12 +20,18 @@ CREDIT = (
     "eLife 10:e63711, as exported for Schaeffer et al. (2020)."
 )
 _COMPARED = ["shift", "accuracy_1", "accuracy_0.125", "no_choice", "time_0", "time_1", "slow"]
-BANDS = "Bands are 95% intervals across mice."
+BANDS = f"Bands and whiskers are 95% intervals across mice. {SINGLES}"
 SQUEEZED = "The contrast axis is squeezed beyond 25%."
 
 
-def _row(table: str, draw: Callable[..., Any], *more: Any) -> Row:
-    return Row(table, lambda tables, ax: draw(tables[table], ax, *more))
+_BLOCKS = dict(figures.BLOCKS.values())
+_CHOICES = {name: SIDES[side] for side, name in figures.CHOICES.items()}
+
+
+def _plot(name: str, title: str, table: str = "", draw: Any = None, **more: Any) -> Plot:
+    """By default its table and its function have its name."""
+    table = table or name
+    return Plot(name, title, table, each(draw or getattr(figures, table), table, **more))
 
 
 def _missed(group: Findings) -> str:
@@ -27,26 +39,72 @@ def _missed(group: Findings) -> str:
     return "" if row is None else f"{row['mean']:.1%} without a choice"
 
 
-PSYCHOMETRIC = _row("psychometric", figures.psychometric)._replace(remark=_missed)
-SWITCH = Row("switch", lambda t, ax: figures.switch(t["switch"], ax, t.get("tau")), own_legend=True)
-TIMES, MEAN_TIMES = _row("times", figures.times), _row("mean_times", figures.mean_times)
-DISTRIBUTION, HISTORY = _row("distribution", figures.distribution), _row("history", figures.history)
-LEARNING = [_row("learning", figures.learning), _row("unanswered", figures.unanswered)]
-TRACES = [_row("traces", figures.traces, level) for level in (0, 0.5, 1)]
-MOVES = [_row("moves", figures.moves, measure) for measure in figures.MOVES]
-ERRORS = [_row("errors", figures.errors, event) for event in figures.EVENTS]
-NETWORK = [
-    _row("units", figures.units),
-    _row("units", figures.differences),
-    Row("decoding", lambda t, ax: figures.decoding(t["decoding"], ax, t.get("null"))),
+PSYCHOMETRIC = _plot("psychometric", "Choices")._replace(parts=_BLOCKS, remark=_missed)
+SWITCH = Plot("switch", "After a block switch", "switch", each(figures.switch, "switch", "tau"))
+TIMES = _plot("times", "Response times")._replace(parts=_BLOCKS)
+MEAN_TIMES = _plot("mean_times", "Mean response times")._replace(parts=_BLOCKS)
+DISTRIBUTION = _plot("distribution", "Distribution of times")
+HISTORY = [
+    _plot(f"history_{kind}", f"Earlier {kind} choices", "history", outcome=kind)
+    for kind in ("rewarded", "unrewarded")
 ]
+COURSE = [
+    _plot("session_accuracy", "Accuracy through a session"),
+    _plot("session_times", "Times through a session"),
+]
+LEARNING = [_plot("learning", "Learning"), _plot("unanswered", "Trials without a choice")]
+TRACES = [
+    _plot(name, "Wheel trajectories", "traces", level=level)._replace(alone=True, parts=_CHOICES)
+    for name, level in [("traces_hard", 0), ("traces_middle", 0.5), ("traces", 1)]
+]
+MOVES = [_plot(key, text, "moves", measure=key) for key, (text, _) in figures.MOVES.items()]
+ERRORS = [
+    _plot(f"errors_at_{key}", text, "errors", event=key)._replace(parts=_BLOCKS)
+    for key, text in figures.EVENTS.items()
+]
+NETWORK = [
+    _plot("units", "Hidden units")._replace(alone=True, parts=_BLOCKS),
+    _plot("differences", "Their change", "units", figures.differences)._replace(alone=True),
+    Plot(
+        "decoding", "Decoding", "decoding", each(figures.decoding, "decoding", "null"), alone=True
+    ),
+]
+_MAIN = [PSYCHOMETRIC, TIMES, LEARNING[0], SWITCH, DISTRIBUTION, *COURSE, *HISTORY]
+_OTHERS = [LEARNING[1], MEAN_TIMES, *TRACES, *MOVES, *ERRORS, *NETWORK]
+
+
+class WheelDisplay(Display):
+    def measure(self, source: Source, wanted: str = "") -> list[Findings]:
+        groups = measure(source.run, source.task, None if self.depends_on(wanted) else ())
+        curves.average(groups)
+        return source.mark(groups, named=source.run.info["kind"] != "imported")
+
+    def depends_on(self, wanted: str) -> Any:
+        """Whether it takes decoding."""
+        return wanted in [plot.name for plot in NETWORK]
+
+    def learned(self, run: Run) -> list[str]:
+        return []
+
+    def usual(self) -> list[Findings]:
+        return [ibl_mice()]
+
+    def plots(self, groups: Sequence[Findings]) -> list[Plot]:
+        return [*_MAIN, *super().plots(groups), *_OTHERS]
+
+    def main_plots(self, groups: Sequence[Findings]) -> list[Plot]:
+        return [plot for plot in super().main_plots(groups) if plot not in _OTHERS]
+
+    def summary(self, groups: list[Findings]) -> Table:
+        return tables.headline(self.task, groups)
+
 
 # Each figure's file name, title, caption and kinds of panel.
 FIGURES = [
     (
         "psychometric",
         "Choices",
-        f"Answered trials, by block. {SQUEEZED} {BANDS}",
+        f"Answered trials, by block, and erf curves fitted to the means. {SQUEEZED} {BANDS}",
         [PSYCHOMETRIC],
     ),
     (
@@ -65,12 +123,19 @@ FIGURES = [
         "history",
         "Earlier choices",
         "Logistic regression on the last five choices, with contrast held fixed.",
-        [HISTORY],
+        HISTORY,
+    ),
+    (
+        "session",
+        "The course of a session",
+        "Answered trials at all contrasts, in bins of 50, as far as half of the mice went.",
+        COURSE,
     ),
     (
         "learning",
         "Learning",
-        "All phases, in bins of 250 trials. No choice counts as wrong.",
+        "All phases, in bins of 250 trials. No choice counts as wrong. Real mice count from "
+        "their first trial in the data, whatever they had learned by then.",
         LEARNING,
     ),
     (
@@ -97,26 +162,25 @@ FIGURES = [
         "network",
         "The block in the network",
         "One mouse's hidden units before the stimulus, at zero contrast; and decoding of single "
-        "trials in held-out blocks. Dotted lines are pseudo-sessions, with blocks drawn afresh "
-        "from IBL's law.",
+        "trials in held-out blocks. Pseudo-sessions have their blocks drawn afresh from IBL's law.",
         NETWORK,
     ),
 ]
 
 
 def build(report: Report) -> None:
-    task, against = report.task, report.against
-    own = measure(report.run, task)
+    task, display = report.task, WheelDisplay(report.task, [report.run])
+    own, *more = (display.measure(source, "decoding") for source in report.sources())
     report.lead.append("Choices and times are from each mouse's test phase, or else its last.")
-    report.lead += [] if against else [CREDIT]
-    others = measure(against, report.task_for(against)) if against else [ibl_mice()]
+    report.lead += [] if more else [CREDIT]
+    others = more[0] if more else display.usual()
     groups, mice = report.choose(own, others)
     report.opening.append(tables.headline(task, groups))
     phases = tables.other_phases(task, own[:MAX_PANELS])
     report.add_comparisons(own, mice, _COMPARED + tables.added(own), phases)
     for name, title, caption, rows in FIGURES:
         report.add_figure(draw(rows, groups), name, title, caption)
-    if days := {group.group: group.tables["days"] for group in own if "days" in group.tables}:
+    if days := {group.label: group.tables["days"] for group in own if "days" in group.tables}:
         report.add_figure(training.figure(days), "training", "Training", training.CAPTION)
         report.tables.append(training.table(days))
     report.add_curves(groups)

@@ -79,7 +79,7 @@ def _share(flags: np.ndarray, among: np.ndarray) -> float:
 
 
 def statistics(trials: Columns, among: np.ndarray | None = None) -> dict[str, float]:
-    """The statistics that `docs/analysis.md` defines under `summary`.
+    """The statistics that the manual defines under `summary`.
 
     Only the trials `among` count, though any trial can be the one before.
     """

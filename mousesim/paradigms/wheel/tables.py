@@ -29,8 +29,9 @@ def other_phases(task: type[Task], groups: list[Findings]) -> list[Table]:
     """The phases that the rest of the report leaves out, where an intervention acts in them."""
     if not (found := [group.mice["phases"] for group in groups if "phases" in group.mice]):
         return []
-    mice, limits = pd.concat(found), {group.group: group.limits for group in groups}
+    mice, limits = pd.concat(found), {group.label: group.limits for group in groups}
     mice = mice[mice.groupby(["group", "phase"]).intervention.transform("max") != ""]
+    mice["group"] = mice.group.map({group.group: group.label for group in groups})
     names = ["shift", "accuracy_1", "accuracy_0.125", "no_choice", "time_0"]
     note = f"{MEANS} Accuracy is over answered trials."
     table = by_phase("Interventions in other phases", note, task, names, mice, limits.__getitem__)

@@ -179,6 +179,12 @@ class WheelTask(Task):
         build(report)
 
     @classmethod
+    def _display(cls) -> Any:
+        from mousesim.paradigms.wheel.report import WheelDisplay
+
+        return WheelDisplay
+
+    @classmethod
     def needs(cls) -> dict[str, Need]:
         return super().needs() | importing.NEEDS
 

@@ -2,13 +2,15 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mousesim.pages.drawing import INK, SHADES, labelled, reference
-from mousesim.pages.panels import grid
+from mousesim.pages.drawing import INK, SERIES, labelled, reference
+from mousesim.pages.panels import grid, with_legend
+from mousesim.pages.plotted import note
 from mousesim.pages.tables import Table
 from mousesim.paradigms.wheel.psychometric_fit import fit_curves
 from mousesim.stats.trials import MOUSE, in_window
@@ -84,8 +86,8 @@ def table(groups: dict[str, pd.DataFrame]) -> Table:
             ]
         )
     header = ["", *(f"Day {day}" for day in _SHOWN), "Day trained: quartiles"]
-    note = "The median mouse's accuracy on easy trials (%), and the days to IBL's criterion."
-    return Table("Training", note, header, rows)
+    remark = "The median mouse's accuracy on easy trials (%), and the days to IBL's criterion."
+    return Table("Training", remark, header, rows)
 
 
 def figure(groups: dict[str, pd.DataFrame]) -> Figure:
@@ -93,11 +95,16 @@ def figure(groups: dict[str, pd.DataFrame]) -> Figure:
     labelled(left, "Day of training", "Correct at contrasts ≥ 50% (%)").set_ylim(20, 102)
     labelled(right, "Day of training", "Mice that are trained (%)").set_ylim(-2, 102)
     reference(left, 50)
-    lines = [(REAL, ibl_days(), INK), *zip(groups, groups.values(), SHADES, strict=False)]
+    lines = [(REAL, ibl_days(), INK), *zip(groups, groups.values(), SERIES, strict=False)]
     for name, own, colour in lines:
         own = own[own.day < DAYS]
-        left.fill_between(own.day, 100 * own.low, 100 * own.high, color=colour, alpha=0.15, lw=0)
-        left.plot(own.day, 100 * own["median"], color=colour, label=name)
-        right.step(own.day, 100 * own.trained, where="post", color=colour)
-    left.legend(handlelength=1.4)
-    return made
+        low, median, high = (100 * own[key].to_numpy() for key in _QUARTILES)
+        style: Any = {
+            "color": colour,
+            "label": f" {name}",
+            "linestyle": "--" if colour == INK else "-",
+        }
+        note(left.fill_between(own.day, low, high, color=colour, alpha=0.15, lw=0))
+        note(*left.plot(own.day, median, **style), x=own.day.array, y=median, low=low, high=high)
+        right.step(own.day, 100 * own.trained, where="post", **style)
+    return with_legend(made, 3)
