@@ -455,6 +455,7 @@ PARTS = {
     "commands": whole_commands,
     "waits": waits.starting,
     "reports": waits.reporting,
+    "explorer": waits.exploring,
     "export": waits.exporting,
     "hypotheses": hypothesis_speed.measure,
     "calls": calls.measure,

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import statistics
+import time
 import unittest.mock
 
 from measuring import RELEASED, command, judge, ratio, source_of
@@ -71,6 +73,26 @@ def reporting(folder):
         both.seconds("released", "run", scenario, "--mice", mice, "--out", out, "--workers", 2)
         shutil.copytree(out, folder / f"{mice}-ours")
         both.compare(f"a report of {mice:,}", 4, "report", folder / f"{mice}-NAME", rounds=rounds)
+
+
+def exploring(folder):
+    """From a change of a control to the first figure, which the page then fetches."""
+    from mousesim.explorer.cohorts import Cohorts
+    from mousesim.explorer.setting import Setting
+
+    for name, keys in [("ibl", ("sensor", "noise")), ("q-learning", ("policy", "beta"))]:
+        setting, cohorts, seconds = Setting(name), Cohorts(None), []
+        for turn in range(8):
+            start = time.perf_counter()
+            setting.set(("mouse", *keys), 0.4 + turn / 50)
+            cohorts.show(setting.spec, name)
+            while not cohorts.drawn:
+                assert not (error := cohorts.simulating.error + cohorts.drawing.error), error
+                time.sleep(0.005)
+            seconds.append(time.perf_counter() - start)
+            time.sleep(1)  # so that each change has the last one's work to end
+        cohorts.close()
+        judge(f"the explorer's first figure of {name} (s)", statistics.median(seconds), high=1)
 
 
 def exporting(folder):

@@ -45,6 +45,12 @@ def _blank():
 
 
 @pytest.fixture
+def no_panels(monkeypatch):
+    """Figures are rendered whole, but not again panel by panel."""
+    monkeypatch.setattr("mousesim.pages.saving._alone", lambda figure, ax: "")
+
+
+@pytest.fixture
 def undrawn(monkeypatch):
     """Figures are built, but their files are blank. For kinds that another test renders."""
     blank = _blank()

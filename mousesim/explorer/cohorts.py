@@ -43,9 +43,15 @@ class _SoFar(Run):
     """The first mice of a scenario, in a folder that has only their files."""
 
     def __init__(self, path: Path, spec: Scenario, size: int, name: str) -> None:
-        self.path, self.spec, self.size = path, spec, size
+        self.path, self.spec, self.size, self.ticket = path, spec, size, Ticket()
         task: Any = spec.cohort[0].task.cls
         self.info = {"kind": "simulated", "name": name, "mice": size, "task": describe_task(task)}
+
+    def files(self) -> Any:
+        """Whatever reads them stops soon after its `ticket` is outdated."""
+        for file in super().files():
+            self.ticket.check()
+            yield file
 
     def written_scenario(self) -> dict[str, Any]:
         return {}  # which only the report's figures of training and decoding read
@@ -102,8 +108,10 @@ class Cohorts:
                 with self._turn:
                     ticket.check()
                     self._latest = _SoFar(job.out, spec, done, name)
-                    if done == self.total or not self.drawing.busy:
+                    if number == 1 or done == self.total or not self.drawing.busy:
                         self.drawing.start(self._draw, self._latest)
+            while self.drawing.busy and not self.drawn and not ticket.outdated.wait(0.01):
+                pass  # the first figure comes sooner if it has Python to itself
         check(spec, quiet=True, few=1)  # what `run` would refuse
 
     def _beside(self, run: _SoFar) -> tuple[Display, list[Findings]]:
@@ -121,8 +129,8 @@ class Cohorts:
         return self._others[1:]
 
     def _draw(self, ticket: Ticket, run: _SoFar) -> None:
+        run.ticket = ticket
         display, others = self._beside(run)
-        ticket.check()
         own = display.with_learning(Source(run, display.task))
         groups = [*own, *self.pinned, *others]
         plots = [p for p in display.main_plots(groups) if any(p.table in g.tables for g in own)]

@@ -20,6 +20,8 @@ from mousesim.scenario import Scenario
 from mousesim.support import layout
 from mousesim.support.files import read_parquet
 
+_ACROSS_MICE = "parameters", "agreement"  # figures that say nothing of one
+
 
 class CohortTab:
     def __init__(self, real: Run | None) -> None:
@@ -210,12 +212,16 @@ class FitTab:
     def _fit(self, ticket: Ticket, spec: Scenario, group: str, position: int) -> None:
         trials = read_parquet(self.real.files()[position])
         fit = mousesim.fit(
-            spec, trials, tempfile.mkdtemp(dir=self.folder), group=group, progress=ticket.check
+            spec.model_copy(update={"name": self.name}),
+            trials,
+            tempfile.mkdtemp(dir=self.folder),
+            group=group,
+            progress=ticket.check,
         )
         with styled():
             drawn = fit.plot._figures(run_plugins=True)
             figures = {
-                k: Shown.of(title, f) for k, (f, title, _) in drawn.items() if k != "parameters"
+                k: Shown.of(title, f) for k, (f, title, _) in drawn.items() if k not in _ACROSS_MICE
             }
         rows = [
             [

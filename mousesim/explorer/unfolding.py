@@ -101,13 +101,13 @@ def _lines(own: Trial) -> dict[str, list[tuple[str, Any, str]]]:
     found["Senses"] = several("evidence", SERIES[:3]) + several("stimulus", DARKS)
     found["Belief"] = state("belief", "belief.mean")
     found["Attention"] = [("Engaged", ticks.engaged.astype(float), MODEL)]
-    if PROBABILITIES in ticks and (chances := np.stack(ticks[PROBABILITIES]).T).shape[0] <= 3:
+    if PROBABILITIES in ticks and len(chances := np.stack(ticks[PROBABILITIES]).T) in (2, 3):
         sides = [-1, 0, 1] if len(chances) == 3 else [-1, 1]
         names = {-1: "Left (first action)", 0: "Still", 1: "Right (last action)"}
         found["Probability"] = [
             (names[k], p, SIDES[k]) for k, p in zip(sides, chances, strict=False)
         ]
-    else:
+    elif PROBABILITIES not in ticks or len(chances) > 1:
         found["Action"] = [("Action taken", ticks.action, MODEL)]
     found["Movement"] = state("plant", "plant.position", "plant.x", "plant.y")
     found["Learning"] = [line for line in state("learning_rule") if line[0].endswith("_error")]

@@ -58,9 +58,8 @@ class Sheet(Figure):
 def _alone(figure: Figure, ax: Any) -> str:
     """One panel, with its colour bar, and with the labels that it shares with the others."""
     shown, entries = [ax, *getattr(ax, "_colorbars", ())], ax.get_legend_handles_labels()
-    hidden = [
-        part for part in figure.get_children()[1:] if part not in shown and part.get_visible()
-    ]
+    parts = [*figure.axes, *figure.legends, *figure.texts]
+    hidden = [part for part in parts if part not in shown and part.get_visible()]
     with contextlib.ExitStack() as undo:
         for part in hidden:
             part.set_visible(False)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from mousesim.components.task import Task
 from mousesim.pages.drawing import SERIES, labelled
+from mousesim.pages.plotted import note
 from mousesim.pages.saving import save_figure, styled
 from mousesim.runs import influence
 from mousesim.stats import conditions
@@ -30,7 +31,17 @@ def _against(ax: Axes, means: pd.DataFrame, parameter: str, joined: bool) -> Non
             errors = (own[["low", "high"]].T - own["mean"]).abs().fillna(0).to_numpy()
         style = "os^vD"[i // len(SERIES) % 5] + ("-" if joined else "")
         look: Any = {"color": SERIES[i % len(SERIES)], "markersize": 3, "label": f" {group}"}
-        ax.errorbar(own[parameter], own["mean"], errors, fmt=style, **look)
+        line, _, bars = ax.errorbar(own[parameter], own["mean"], errors, fmt=style, **look).lines
+        line.set_label(f"_{group}")
+        note(
+            line,
+            x=own[parameter].array,
+            y=own["mean"].array,
+            low=own.low.array,
+            high=own.high.array,
+        )
+        for bar in bars:
+            note(bar)
     values = means[parameter]
     if values.dtype.kind in "if" and values.min() > 0 and values.max() >= 30 * values.min():
         ax.set_xscale("log")
@@ -112,7 +123,7 @@ def draw_sweep(
     heat = len(acting) == 2 and not sampled
     draw = _heat_maps if heat else _lines
     width = 3.2 * table.group.nunique() + 0.8 if heat else 3 * max(len(acting), 1) + 0.6
-    text = "\n".join(textwrap.fill(note, round(15 * width)) for note in notes)
+    text = "\n".join(textwrap.fill(line, round(15 * width)) for line in notes)
     for statistic in statistics:
         if statistic not in known:
             raise InputError(

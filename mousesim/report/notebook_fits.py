@@ -38,11 +38,12 @@ class FitPlots:
         return fitted[mouse or next(iter(fitted))]
 
     def _latents(self, mouse: str | None) -> tuple[pd.DataFrame, list[str]]:
-        """With the names of those that vary, the most restless first."""
+        """With the names of those that vary, and of those first the ones that take many values."""
         file = self._fit.path / layout.LATENTS / layout.file_name(self._position(mouse))
         table = files.read_parquet(file) if file.exists() else self._fit.latents
         names = (name for name in table if "." in name and not name.endswith(SPREAD))
-        return table, [name for name in names if table[name].nunique() > 1]
+        counts = {name: count for name in names if (count := table[name].nunique()) > 1}
+        return table, sorted(counts, key=lambda name: counts[name] <= 3)
 
     def scores(self, ax: Axes | None = None) -> Axes:
         """Each mouse's held-out score, under the model and under each baseline."""

@@ -47,6 +47,17 @@ def test_model_and_real_mice_share_axes_and_the_panel_saves_with_its_numbers(tmp
         run.plot.psychometrics()
 
 
+def test_a_panel_is_saved_without_its_neighbours_even_from_a_subfigure(tmp_path):
+    figure = Figure(layout="constrained")
+    for part, name in zip(figure.subfigures(2), ["upper", "lower"], strict=True):
+        drawing.labelled(part.subplots(), "x", name).bar([0, 1], [2, len(name) + 1])
+    with styled():
+        save_figure(figure, tmp_path, "two")
+    svg = (tmp_path / "panels/two-2.svg").read_text()
+    assert ">lower<" in svg and ">upper<" not in svg
+    assert pd.read_csv(tmp_path / "panels/two-2.csv").lower.tolist() == [2, 6]
+
+
 def test_the_psychometric_line_is_the_curve_that_made_the_means():
     from mousesim.report import figures
 

@@ -83,6 +83,7 @@ def cells(summary, start):
     return re.split(r"\s{3,}", line)[1:]
 
 
+@pytest.mark.usefixtures("no_panels")
 def test_a_laser_is_shown_apart_with_the_trials_that_went_unanswered(figures):
     protocol = [{"name": name, "trials": 500, "blocks": "IBLBlocks"} for name in ("early", "test")]
     plans = {

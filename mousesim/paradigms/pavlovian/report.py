@@ -107,7 +107,13 @@ class PavlovianDisplay(Display):
 
     def measure(self, source: Source, wanted: str = "") -> list[Findings]:
         groups, (count, found) = super().measure(source), _errors(source.run, Arms(source.run))
-        return groups + source.mark(_findings(source.run, found[0]) if count else [])
+        controls = {group.group: group for group in reversed(groups)}
+        for arm in source.mark(_findings(source.run, found[0]) if count else []):
+            if arm.group in controls:
+                controls[arm.group].absorb(arm)
+            else:
+                groups.append(arm)
+        return groups
 
     def plots(self, groups: Sequence[Findings]) -> list[Plot]:
         return _PLOTS + super().plots(groups)
