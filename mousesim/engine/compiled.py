@@ -13,6 +13,7 @@ from mousesim.engine import bridges, seeding
 from mousesim.engine.hooks import Call, Row
 from mousesim.engine.language import boxes, findings
 from mousesim.engine.language.findings import Surprise
+from mousesim.engine.language.python_calls import running
 from mousesim.engine.layouts import CALLERS
 from mousesim.engine.memory import Image, Shape
 from mousesim.engine.programs import program_for
@@ -140,7 +141,6 @@ class Linked:
         classes = self.program.layouts.classes if self.notices else ()
         with GLOBAL_GENERATORS, seeding.seeded(classes, *seed):
             self._seeded_at, self._untouched = -1, self.notices and seeding.global_state()
-            boxes.lenders.append(self.image.lend)
             try:
                 yield
             except Exception:  # which a draw without the trial's seed may have caused
@@ -148,13 +148,13 @@ class Linked:
                     self._require_no_draws()
                 raise
             finally:
-                boxes.lenders.pop()
                 del boxes.pool[boxes.SPARE :]
             if self.notices:
                 self._require_no_draws()
 
     def run(self, *seed: int) -> None:
         """After any exception, the objects must be put back and laid out anew."""
+        outer, running.image = getattr(running, "image", None), self.image  # a hook may run a mouse
         try:
             with self._with_python(seed) if self.locked else contextlib.nullcontext():
                 self.entry(self.image.address, self.locked)
@@ -165,6 +165,8 @@ class Linked:
         except bridges.Unshareable as error:
             self.program.problem = str(error)
             raise Surprise from None
+        finally:
+            running.image = outer
 
     def failed_hook(self) -> str | None:
         return next((name for row, name in self._rows if row[3]), None)

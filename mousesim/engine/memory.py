@@ -292,11 +292,11 @@ class Image:
         if kind.form != "array":
             return kind.holds[0](words[0]) if kind.form == "number" or words[1] else None
         address, _, allocation, *shape = words
-        if allocation:
-            return np.asarray(_Borrowed(allocation, address, kind.detail, tuple(shape)))
         known = self.arrays.get((address, tuple(shape)))
         if known is not None and known.dtype == kind.detail:
             return known
+        if allocation:
+            return np.asarray(_Borrowed(allocation, address, kind.detail, tuple(shape)))
         return self._within(address, tuple(shape), kind.detail, None)
 
     def lend(self, array: np.ndarray, address: int) -> np.ndarray:
@@ -335,7 +335,8 @@ class Image:
                     if small or own or name not in spare or (id(owner), name) in self._targeted:
                         memento.of(values[name])
                 elif (own or name in state) and name in values and kind.form != "object":
-                    memento.of(values[name], name not in owner.declared("parameter"))
+                    deep = kind.form == "generator" or name not in owner.declared("parameter")
+                    memento.of(values[name], deep)
                     if memento.unsure and surely:
                         raise CompileError(
                             f"{shape.cls.__name__}.{name} holds a {memento.unsure}, which cannot "

@@ -2,9 +2,11 @@
 
 import collections
 import dataclasses
+import gc
 import json
 import math
 import random
+import weakref
 
 import numpy as np
 import pytest
@@ -284,3 +286,17 @@ def test_containers_that_a_hook_made_are_saved_whole(tmp_path):
     loaded = ms.Mouse.load(tmp_path / "mouse.npz")
     for name in ("_recent", "_seen", "_wins", "_tries"):
         assert repr(getattr(loaded.policy, name)) == repr(getattr(mouse.policy, name))
+
+
+def test_an_array_that_went_through_numpy_keeps_its_memory():
+    class Powers(Base):
+        trace: np.ndarray = ms.State(np.array([0.5, 2.0]))
+
+        def end_trial(self, outcome, rng):
+            self.trace **= np.float64(self.rate)
+
+    mouse = ms.Mouse(scenario="bandit", policy=Powers(), engine="compiled")
+    memory = weakref.ref(mouse.policy.trace)
+    mouse.run_trials(2)
+    gc.collect()
+    assert memory() is not None and np.shares_memory(memory(), mouse.policy.trace)

@@ -33,6 +33,7 @@ from mousesim.engine.language.kinds import (
     plain,
     scalar,
 )
+from mousesim.engine.language.python_calls import lend
 from mousesim.engine.language.scalars import number
 
 PYTHON = "needs Python's lock"
@@ -40,8 +41,6 @@ OBJECT, INT = cgutils.voidptr_t, ir.IntType(32)
 
 SPARE = 64  # a list that is emptied would give up its memory each time
 pool: list[Any] = [None] * SPARE
-lenders: list[Callable[[np.ndarray, int], np.ndarray]] = []
-"""The last gives the array that owns the memory at an address, in the program that is running."""
 
 _HEAD = object.__basicsize__  # an object's own fields follow, and its class comes just before
 _constants: dict[bytes, Any] = {}
@@ -49,7 +48,7 @@ _NAMED: dict[str, Any] = {
     "pool": pool,
     "texts": texts.known,
     "surprised": findings.surprised,
-    "lend": lambda array, address: lenders[-1](array, address),
+    "lend": lend,
     "true": np.True_,
     "false": np.False_,
     **{f"{c.__module__}_{c.__name__}": c for c in (*KINDS, *findings.CONTAINERS)},

@@ -7,6 +7,7 @@ and is checked on every call.
 import math
 import operator
 import random
+import threading
 import warnings
 from typing import Any, NamedTuple
 
@@ -37,6 +38,16 @@ _TRIES = 48
 _BUILT_IN = (abs, divmod, max, min, print, round, sorted, sum, np.generic.item)
 _MAKERS = (np.arange, np.array, np.asarray, np.ascontiguousarray, np.eye, np.full, np.identity)
 _UNSAFE_METHODS = {"dump", "resize", "setfield", "setflags", "spawn", "tofile"}
+
+
+running = threading.local()
+"""Its `image` is that of the program which this thread runs."""
+
+
+def lend(array: np.ndarray, address: int) -> np.ndarray:
+    """Compiled code only points to NumPy's memory, so what outlasts it must hold the owner."""
+    lent: np.ndarray = running.image.lend(array, address)
+    return lent
 
 
 class HandBack(Exception):
@@ -167,7 +178,7 @@ class _Call:
                 and (flags.writeable or not kind.mutable)
                 and flags.aligned
             ):
-                return value
+                return value if flags.owndata else lend(value, value.__array_interface__["data"][0])
         elif type(value) in (kinds := kinds_of(kind)):
             return value if len(kinds) == 1 else _tagged(value)
         elif isinstance(kind, types.BaseTuple):
