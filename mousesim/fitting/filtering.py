@@ -10,10 +10,8 @@ from mousesim.fitting.held_out import Forecast
 from mousesim.fitting.learned import Learned
 from mousesim.fitting.simulator import BINS, Filtered, Simulator, binned
 from mousesim.fitting.stand_in import FLOORS
+from mousesim.fitting.variables import SPREAD
 from mousesim.support.chance import stream
-
-SPREAD = ".sd"
-"""Ends the name of the column that has a latent's SD among the particles."""
 
 _TRIES = 60_000  # of one filter, over all the trials
 _PARTICLES = 4, 128, 2000  # the fewest; the most at an effort of 1; and the most

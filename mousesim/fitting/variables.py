@@ -12,6 +12,9 @@ from mousesim.components.base import Declared, private
 from mousesim.engine.ownership import inherited_names
 from mousesim.simulation.lone import LoneMouse
 
+SPREAD = ".sd"
+"""Ends the name of the column that has a latent's SD among the particles."""
+
 OWN_TRIAL = ".own_trial"
 """Ends the name of a latent that is read after its trial's outcome."""
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mousesim.fitting.comparison import by_mouse
-from mousesim.fitting.filtering import SPREAD
+from mousesim.fitting.variables import SPREAD
 from mousesim.pages.drawing import (
     FLAGGED,
     GUIDE,

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from mousesim.fitting import Fit, Ranking
 from mousesim.fitting.comparison import ranking
-from mousesim.fitting.filtering import SPREAD
+from mousesim.fitting.variables import SPREAD
 from mousesim.pages import fit_figures, scores
 from mousesim.pages.page import Written
 from mousesim.pages.saving import styled
