@@ -34,6 +34,13 @@ def _whole(name: str | Path, is_ours: bool) -> str:
     )
 
 
+def _trimmed(value: Any) -> Any:
+    """Without the mappings that were left empty."""
+    if isinstance(value, dict):
+        return {key: own for key, item in value.items() if (own := _trimmed(item)) != {}}
+    return [*map(_trimmed, value)] if isinstance(value, list) else value
+
+
 class Setting:
     """Changes go to the `group` of that name, or to what all share if it is None."""
 
@@ -60,7 +67,7 @@ class Setting:
 
     @property
     def changed(self) -> bool:
-        return self.document != self.start
+        return bool(_trimmed(self.document) != self.start)
 
     @property
     def shown(self) -> Any:
@@ -173,12 +180,7 @@ class Setting:
             self.document, self.off = copy.deepcopy(self.start), {}
 
     def as_yaml(self) -> str:
-        def trimmed(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {k: own for k, item in value.items() if (own := trimmed(item)) != {}}
-            return [*map(trimmed, value)] if isinstance(value, list) else value
-
-        return dump(trimmed(self.document))
+        return dump(_trimmed(self.document))
 
     def _watched(self) -> dict[Path, Any]:
         plugins = (p.path.parent / name for p in self.spec.plugins if p.path for name in p.files)

@@ -178,12 +178,14 @@ class Sidebar:
         low, high, step = control.span()
         last = control.number
 
-        def moved(value: float | None) -> None:
+        def moved(value: float | None, dragged: bool = False) -> None:
             nonlocal last
             if value is not None and value != last:
                 before, last = last, value
                 last = value if give(value) else before
-                slider.value = number.value = last
+                number.value = last
+                if last != value or not dragged:  # or it would be pulled back under the hand
+                    slider.value = last
 
         with ui.row().classes("w-full items-center no-wrap gap-2"):
             ui.label(name).classes("grow")
@@ -200,6 +202,6 @@ class Sidebar:
             number.props["aria-label"] = name
         slider = ui.slider(min=low, max=high, step=step, value=last).props("dense").classes("px-1")
         slider.on(
-            "update:model-value", lambda e: moved(e.args), throttle=0.15, trailing_events=True
+            "update:model-value", lambda e: moved(e.args, True), throttle=0.15, trailing_events=True
         )
         number.on_value_change(lambda event: moved(event.value))

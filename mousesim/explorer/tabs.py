@@ -248,9 +248,10 @@ class FitTab:
             self.workers[1].start(draw, self.latents[0], self.variable.value, self.session.value)
 
     def poll(self) -> None:
-        busy, old = self.workers[0].busy, self.fitted not in (None, self.spec)
+        busy, old = self.workers[0].busy, self.fitted is not None and self.fitted is not self.spec
         self.button.text = "Stop" if busy else "Fit"
-        self.status.text = "Fitting…" if busy else "The model has changed since this fit." * old
+        working = "Stopping after this step…" if self.workers[0].cancelled else "Fitting…"
+        self.status.text = working if busy else "The model has changed since this fit." * old
         self.choosers.visible = self.latents is not None
         if self.latents is not self._offered:
             table, names = self._offered = self.latents

@@ -34,6 +34,10 @@ class Latest:
     def busy(self) -> bool:
         return self._last is not None and not self._last.done()
 
+    @property
+    def cancelled(self) -> bool:
+        return self._ticket.outdated.is_set()
+
     def cancel(self) -> None:
         self._ticket.outdated.set()
         self.error = ""

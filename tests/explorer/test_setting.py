@@ -41,6 +41,9 @@ def test_a_typical_value_moves_with_its_spread_and_the_short_file_means_the_same
 
 def test_switching_off_and_on_keeps_the_values_and_a_swap_takes_its_mechanisms_along():
     setting = Setting("ibl")
+    for on in (False, True):
+        setting.switch("gain", on)
+        assert setting.changed != on
     setting.set((*GAIN, "factor"), 5)
     setting.switch("gain", False)
     setting.switch("gain", True)
