@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test types pytest bench docs
+.PHONY: demo test test-slow types pytest bench docs
 
 demo: .venv/installed
 	$(BIN)/mousesim run ibl --out runs/demo --overwrite
@@ -14,6 +14,9 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check --quiet .
 	$(MAKE) --jobs 2 types pytest
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --quiet -m slow
 
 types:
 	$(BIN)/mypy

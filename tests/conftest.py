@@ -44,10 +44,11 @@ def _blank():
     return render(Figure(figsize=(0.1, 0.1)))
 
 
-@pytest.fixture
-def no_panels(monkeypatch):
-    """Figures are rendered whole, but not again panel by panel."""
-    monkeypatch.setattr("mousesim.pages.saving._alone", lambda figure, ax: "")
+@pytest.fixture(autouse=True)
+def _no_panels(request, monkeypatch):
+    """Figures are not rendered again panel by panel, unless the test is marked `panels`."""
+    if not request.node.get_closest_marker("panels"):
+        monkeypatch.setattr("mousesim.pages.saving._alone", lambda figure, ax: "")
 
 
 @pytest.fixture

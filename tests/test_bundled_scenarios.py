@@ -62,6 +62,7 @@ def test_ibl_mice_are_hard_to_tell_from_real_ones(ibl, ibl_mice):
     assert verdict.scores.auc["choices"] < 0.75 and verdict.scores.auc["choices and times"] < 0.88
 
 
+@pytest.mark.slow
 def test_the_prior_is_in_the_synapses_alone():
     still = {"phases": ["test"], "freeze": True}
     changes = {"interventions.still": still, "novice.trials": 100, "protocol.training.sessions": 8}
@@ -69,6 +70,7 @@ def test_the_prior_is_in_the_synapses_alone():
     assert abs(analysis.block_shift(analysis.under_test(trials))["shift"].mean()) < 0.04
 
 
+@pytest.mark.slow
 def test_all_four_learners_learn_the_wheel():
     changes = {"protocol.*.sessions": 4}
     run = ms.run("learning-rules", "run", overrides=changes, mice=1, seed=101, engine="compiled")

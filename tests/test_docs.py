@@ -32,6 +32,7 @@ UNDRAWN = {
     "how-to/cookbook",
     "how-to/experiments",
     "how-to/likelihood",
+    "how-to/writing-a-task",
     "how-to/real-mice",
     "reference/filter",
 }

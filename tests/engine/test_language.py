@@ -62,7 +62,9 @@ def test_it_compiles_and_stops_where_python_raises(body):
     assert verdicts(body) == {"both stop"}
 
 
-@pytest.mark.parametrize("first", range(0, 40, 10))
+@pytest.mark.parametrize(
+    "first", [0, 10, *(pytest.param(n, marks=pytest.mark.slow) for n in (20, 30))]
+)
 def test_random_hooks_give_pythons_result(first):
     cases = [
         v

@@ -226,6 +226,7 @@ def test_the_curriculum_advances_a_good_mouse_and_fights_a_biased_one():
     assert analysis.trials_to_criterion(biased).trials_to_criterion.isna().all()
 
 
+@pytest.mark.slow
 def test_where_is_the_prior():
     changes = {"novice.trials": 1, "protocol.training.sessions": 14, "protocol.*.trials": 600}
     mice = ms.Cohort("where-is-the-prior", mice=6, seed=101, engine="compiled", **changes)

@@ -22,7 +22,6 @@ def _short_scoring(monkeypatch):
     torch.set_num_threads(1)
 
 
-@pytest.mark.usefixtures("no_panels")
 def test_the_study_trains_and_labels_its_recordings_synthetic(capsys):
     status, summary, _ = cli(capsys, "pixels", "--out", "out", "--steps", 4000, "--moments", 400)
     record = json.loads(Path("out/models/wheel/run.json").read_text())

@@ -23,6 +23,7 @@ def axes():
     return Figure().subplots()
 
 
+@pytest.mark.panels
 def test_model_and_real_mice_share_axes_and_the_panel_saves_with_its_numbers(tmp_path):
     run = ms.run(write("keen.yaml", "extends: paper"), "keen", mice=3, overrides=SHORT)
     real = ms.import_mice(run.trials.drop(columns="group").assign(mouse=lambda t: "<" + t.mouse))
@@ -47,6 +48,7 @@ def test_model_and_real_mice_share_axes_and_the_panel_saves_with_its_numbers(tmp
         run.plot.psychometrics()
 
 
+@pytest.mark.panels
 def test_a_panel_is_saved_without_its_neighbours_even_from_a_subfigure(tmp_path):
     figure = Figure(layout="constrained")
     for part, name in zip(figure.subfigures(2), ["upper", "lower"], strict=True):

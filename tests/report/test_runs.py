@@ -25,6 +25,7 @@ class Page(html.parser.HTMLParser):
         self.text += data + "\n"
 
 
+@pytest.mark.panels
 def test_groups_with_awkward_names_stay_text_in_a_self_contained_page():
     names = ["../x <b>x</b>", "=1+1 $5_a$ $\\bad$"]
     protocol = [{"name": "test", "trials": 600, "blocks": "IBLBlocks"}]
@@ -83,7 +84,6 @@ def cells(summary, start):
     return re.split(r"\s{3,}", line)[1:]
 
 
-@pytest.mark.usefixtures("no_panels")
 def test_a_laser_is_shown_apart_with_the_trials_that_went_unanswered(figures):
     protocol = [{"name": name, "trials": 500, "blocks": "IBLBlocks"} for name in ("early", "test")]
     plans = {

@@ -11,7 +11,7 @@ from mousesim import analysis
 from mousesim.studies import paper, paper_claims
 
 
-@pytest.mark.usefixtures("no_panels")
+@pytest.mark.usefixtures("undrawn")
 def test_the_command_writes_each_figure_and_a_verdict_on_each_claim(monkeypatch, capsys):
     def shorter(name, out, overrides, **options):
         less = {"protocol.test.sessions": 1, "protocol.test.trials": 400}

@@ -45,6 +45,7 @@ def test_a_sample_covers_its_ranges_evenly():
     assert not os.path.exists("out/trials") and sorted(os.listdir("out/report")) == [
         "no_choice.pdf",
         "no_choice.png",
+        "panels",
     ]
 
 

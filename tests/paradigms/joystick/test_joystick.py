@@ -36,6 +36,7 @@ def test_movements_and_the_zone(start, action, expected):
     assert moved(start, action) == pytest.approx(expected)
 
 
+@pytest.mark.panels
 def test_mice_learn_and_the_report_tests_them(capsys):
     run = ms.run("joystick", "run", overrides=SMALL, mice=2, engine="compiled")
     trials = run.trials
