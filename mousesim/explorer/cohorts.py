@@ -31,12 +31,14 @@ class Shown(NamedTuple):
     title: str
     svg: str
     table: pd.DataFrame
+    width: int  # the most that it takes on the page, in pixels
 
     @classmethod
     def of(cls, title: str, figure: Any) -> "Shown":
         tables = [table_of(ax) for ax in figure.axes]
         table = pd.concat(tables, keys=range(1, len(tables) + 1), names=["panel"]).reset_index(0)
-        return cls(title, as_svg(figure), tables[0] if len(tables) == 1 else table)
+        table = tables[0] if len(tables) == 1 else table
+        return cls(title, as_svg(figure), table, round(135 * figure.get_figwidth()))
 
 
 class _SoFar(Run):

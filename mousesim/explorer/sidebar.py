@@ -91,9 +91,12 @@ class Sidebar:
     def _section(self, keys: Keys, title: str, caption: str, buttons: Any = None) -> None:
         with ui.expansion(value=keys in self.opened).props("dense").classes("w-full") as section:
             section.props["data-part"] = title
-            with section.add_slot("header"), ui.row().classes("w-full items-center no-wrap gap-2"):
+            with (
+                section.add_slot("header"),
+                ui.row().classes("w-0 grow items-center no-wrap gap-2"),
+            ):
                 ui.label(title).classes("font-medium")
-                ui.label(caption).classes("hint grow truncate")
+                ui.label(caption).classes("hint w-0 grow truncate")
                 if buttons:
                     buttons()
             body = ui.column().classes("w-full gap-2")

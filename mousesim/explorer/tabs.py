@@ -175,26 +175,29 @@ class FitTab:
                 "dense"
             )
             self.group = ui.select([], label="Model").props("dense").classes("w-36")
+            self.sessions = ui.number("Sessions", min=1, placeholder="all").props(
+                "dense stack-label"
+            )
+            self.effort = ui.number("Effort", value=1, min=0.1, step=0.1).props("dense")
             self.button = ui.button("Fit", on_click=self._start_or_stop).props(
                 "dense padding='4px 20px' no-caps"
             )
             self.status = ui.label().classes("hint").props("role=status")
         ui.label(
             "It seeks the parameters that are ticked “fit”. A model of one decision a trial takes "
-            "seconds. One with hidden noise takes some minutes, and less for the next mouse."
+            "seconds. One with hidden noise takes some minutes, and less for the next mouse. Fewer "
+            "sessions or less effort give a rougher fit sooner."
         ).classes("hint")
-        self.numbers = Numbers()
         with ui.row().classes("w-full") as self.choosers:
             self.variable = (
                 ui.select([], label="Latent").props("dense options-dense").classes("w-72")
             )
-            self.session = (
-                ui.select([], label="Sessions").props("dense options-dense").classes("w-28")
-            )
+            self.session = ui.select([], label="Along").props("dense options-dense").classes("w-28")
         for control in (self.variable, self.session):
             control.on_value_change(self._ask_latent)
         self.pictures = {"latent": Picture("latent")}
         self.others = ui.row().classes("w-full")
+        self.numbers = Numbers()
 
     def show(self, spec: Scenario, name: str) -> None:
         self.spec, self.name, names = spec, name, [group.name for group in spec.cohort]
@@ -207,16 +210,18 @@ class FitTab:
         if self.workers[0].busy:
             self.workers[0].cancel()
         else:
-            self.workers[0].start(self._fit, self.spec, self.group.value, self.mouse.value or 0)
+            options = {"group": self.group.value, "effort": self.effort.value or 1}
+            options["sessions"] = int(self.sessions.value) if self.sessions.value else None
+            self.workers[0].start(self._fit, self.spec, self.mouse.value or 0, options)
 
-    def _fit(self, ticket: Ticket, spec: Scenario, group: str, position: int) -> None:
+    def _fit(self, ticket: Ticket, spec: Scenario, position: int, options: Any) -> None:
         trials = read_parquet(self.real.files()[position])
         fit = mousesim.fit(
             spec.model_copy(update={"name": self.name}),
             trials,
             tempfile.mkdtemp(dir=self.folder),
-            group=group,
             progress=ticket.check,
+            **options,
         )
         with styled():
             drawn = fit.plot._figures(run_plugins=True)
@@ -231,9 +236,11 @@ class FitTab:
             for _, row in fit.parameters.iterrows()
         ]
         mouse = fit.fitted[0]["mouse"]
-        values = Table("", "With 95% intervals.", ["Parameter", mouse], rows)
+        values = Table(
+            "", " ".join(["With 95% intervals.", *fit.notes]), ["Parameter", mouse], rows
+        )
         ticket.check()
-        self.tables = [values, *scores.one_mouse(fit.scores)]
+        self.tables = [values, *scores.one_mouse(fit.scores), *scores.checks([fit])]
         self.figures, self.fitted, self.latents = figures, spec, fit.plot._latents(None)
 
     def _ask_latent(self) -> None:

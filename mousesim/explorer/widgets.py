@@ -50,6 +50,7 @@ class Picture:
             encoded = base64.b64encode(shown.svg.encode()).decode()
             self.image.props.update(src=f"data:image/svg+xml;base64,{encoded}", alt=shown.title)
             self.image.update()
+            self.box.style(f"max-width: {shown.width}px")
 
 
 class Numbers:
