@@ -1,6 +1,5 @@
 """Simulates a scenario a few mice at a time, and draws them as they come."""
 
-import dataclasses
 import functools
 import shutil
 import tempfile
@@ -13,14 +12,16 @@ import pandas as pd
 from mousesim.engine.driver import Engine
 from mousesim.explorer.work import Latest, Ticket
 from mousesim.pages.display import Display, display_of
+from mousesim.pages.panels import drawable
 from mousesim.pages.plotted import table_of
 from mousesim.pages.progress import Source
+from mousesim.pages.report import Report
 from mousesim.pages.saving import as_svg, styled
 from mousesim.pages.tables import Table
 from mousesim.runs.checking import check
 from mousesim.runs.folder import Run
 from mousesim.runs.running import MouseJob
-from mousesim.runs.tasks import built_in_tasks, describe_task
+from mousesim.runs.tasks import describe_task
 from mousesim.scenario import Scenario
 from mousesim.stats.measures import MAX_DETAILED, Findings
 
@@ -124,10 +125,8 @@ class Cohorts:
         display = display_of(task, [self.real or run])
         if not self.real:
             return display, display.usual()
-        suits = set(task.columns) <= set(self.real.roles)
-        measurer = task if suits else built_in_tasks()[run.info["task"]["built_in"]]
-        groups = display.with_learning(Source(self.real, measurer))
-        self._others = task, display, [dataclasses.replace(g, beside=True) for g in groups]
+        groups = display.with_learning(Source(self.real, Report(run, task).task_for(self.real)))
+        self._others = task, display, [group.renamed("", beside=True) for group in groups]
         return self._others[1:]
 
     def _draw(self, ticket: Ticket, run: _SoFar) -> None:
@@ -135,7 +134,7 @@ class Cohorts:
         display, others = self._beside(run)
         own = display.with_learning(Source(run, display.task))
         groups = [*own, *self.pinned, *others]
-        plots = [p for p in display.main_plots(groups) if any(p.table in g.tables for g in own)]
+        plots = drawable(display.main_plots(groups), own)
         for plot in plots:
             with styled():
                 shown = Shown.of(plot.title, plot.figure(groups))

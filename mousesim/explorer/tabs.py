@@ -61,6 +61,13 @@ class CohortTab:
         self.cohorts.close()
 
 
+def _offer(select: ui.select, names: list[str]) -> None:
+    """Its choice stays if it is among them, and is else the first."""
+    select.set_options(
+        names, value=select.value if select.value in names else next(iter(names), None)
+    )
+
+
 def _described(row: dict[str, Any]) -> str:
     shown = {k: f"{v:.3g}" if isinstance(v, float) else v for k, v in row.items()}
     rest = (f"{k} {v}" for k, v in shown.items() if k not in ("mouse", "group", "session", "trial"))
@@ -107,9 +114,7 @@ class TrialTab:
 
     def show(self, spec: Scenario, name: str) -> None:
         self.spec, names, self._quiet = spec, [group.name for group in spec.cohort], True
-        self.group.set_options(
-            names, value=self.group.value if self.group.value in names else names[0]
-        )
+        _offer(self.group, names)
         self.group.visible, self._quiet = len(names) > 1, False
         self._ask()
 
@@ -147,10 +152,7 @@ class TrialTab:
             self.session.value, self.session.max = session.number, session.count
             self.trial.props["max"] = len(session.trials)
             self.trial.value = min(self.trial.value, len(session.trials))
-            chosen = (
-                self.variable.value if self.variable.value in names else next(iter(names), None)
-            )
-            self.variable.set_options(names, value=chosen)
+            _offer(self.variable, names)
             self._quiet = False
         for name, picture in self.pictures.items():
             picture.show(self.figures.get(name), busy or bool(self.workers[0].error))
@@ -201,9 +203,7 @@ class FitTab:
 
     def show(self, spec: Scenario, name: str) -> None:
         self.spec, self.name, names = spec, name, [group.name for group in spec.cohort]
-        self.group.set_options(
-            names, value=self.group.value if self.group.value in names else names[0]
-        )
+        _offer(self.group, names)
         self.group.visible = len(names) > 1
 
     def _start_or_stop(self) -> None:

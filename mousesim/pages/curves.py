@@ -22,10 +22,7 @@ def average(groups: Sequence[Findings], limits: Mapping[str, Limits] | None = No
     """Give each group the means of its mice's curves. `limits` go by the label of the y axis."""
     for group in groups:
         for key in (key for key in group.mice if isinstance(key, Curve)):
-            if key not in group.tables:
-                group.average(
-                    key, key, "y", ["x"], (limits or {}).get(key.y) or group.limits(key.y)
-                )
+            group.average(key, key, "y", ["x"], (limits or {}).get(key.y) or group.limits(key.y))
 
 
 def _by_category(key: Curve, levels: pd.Index, groups: Drawn, ax: Axes) -> None:

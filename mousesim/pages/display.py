@@ -1,11 +1,12 @@
 """What is measured and drawn of a task at a glance, in a notebook or the explorer."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 from mousesim.components.task import Task
 from mousesim.pages import curves, progress, tables
-from mousesim.pages.panels import MAX_PANELS, Plot
+from mousesim.pages.panels import MAX_PANELS, Plot, drawable
 from mousesim.pages.progress import Source
 from mousesim.runs.folder import Run
 from mousesim.runs.tasks import with_role
@@ -22,13 +23,11 @@ class Display:
 
     def __init__(self, task: type[Task], runs: Sequence[Run]) -> None:
         self.task, self.runs = task, runs
-        self._roles: RoleCurves | None = None
 
-    @property
+    @functools.cached_property
     def roles(self) -> RoleCurves:
         mice = (trials for run in self.runs for trials in run.by_mouse())
-        self._roles = self._roles or RoleCurves(self.runs[0].roles, mice)
-        return self._roles
+        return RoleCurves(self.runs[0].roles, mice)
 
     def measure(self, source: Source, wanted: str = "") -> list[Findings]:
         """Each group. What is slow is left out, unless the plot that is `wanted` needs it."""
@@ -63,8 +62,7 @@ class Display:
         return curves.plots(groups)
 
     def main_plots(self, groups: Sequence[Findings]) -> list[Plot]:
-        shown = (p for p in self.plots(groups) if any(p.table in g.tables for g in groups))
-        return [plot for plot in shown if not plot.alone][:12]
+        return [plot for plot in drawable(self.plots(groups), groups) if not plot.alone][:12]
 
     def summary(self, groups: list[Findings]) -> tables.Table:
         groups = [group for group in groups if "statistics" in group.mice]

@@ -2,7 +2,7 @@
 
 import itertools
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,6 +89,11 @@ class Plot(NamedTuple):
         return _laid_out([[(self, looks(groups))]])
 
 
+def drawable(plots: Iterable[Plot], groups: Sequence[Findings]) -> list[Plot]:
+    """Those whose table some group has."""
+    return [plot for plot in plots if any(plot.table in group.tables for group in groups)]
+
+
 def each(draw: Callable[..., Any], *tables: Any, **more: Any) -> Callable[[Drawn, Axes], None]:
     """For a function of one group's table and an axes. Later `tables` follow it, or are None."""
 
@@ -123,8 +128,10 @@ def _sharing(plot: Plot, groups: Drawn) -> list[Drawn]:
     """The groups of each panel. Where they are too many for one, each has its counterpart."""
     having = [pair for pair in groups if plot.table in pair[0].tables]
     own, others = ([pair for pair in having if pair[0].beside == side] for side in (False, True))
-    if plot.alone or not own or (len(having) <= _TOGETHER and not plot.parts):
-        return [[pair] for pair in having] if plot.alone or not own else [having]
+    if plot.alone or not own:
+        return [[pair] for pair in having]
+    if len(having) <= _TOGETHER and not plot.parts:
+        return [having]
 
     def likeness(one: Findings, other: Findings) -> tuple[bool, bool]:
         return other.group.startswith(one.group), other.intervention == one.intervention

@@ -59,7 +59,7 @@ class RunPlots:
     def _plots(self) -> list[str]:
         display, groups = self._measured()
         own = [group for group in groups if not group.beside]
-        return [p.name for p in display.plots(groups) if any(p.table in g.tables for g in own)]
+        return [plot.name for plot in panels.drawable(display.plots(groups), own)]
 
     def _draw(
         self,
@@ -74,7 +74,7 @@ class RunPlots:
         if not own:
             hint = suggest(str(group), [g.group for g in groups if not g.beside])
             raise InputError(f"{self._run.path} has no group {group!r}; {hint}")
-        plots = {p.name: p for p in display.plots(groups) if any(p.table in g.tables for g in own)}
+        plots = {plot.name: plot for plot in panels.drawable(display.plots(groups), own)}
         if name not in plots:
             raise InputError(f"{self._run.path} has no plot {name!r}; {suggest(name, plots)}")
         marked = panels.looks(groups)
