@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mousesim.paradigms.joystick.measures import ALL, BEST, HALF, KINDS, all_units
+from mousesim.paradigms.joystick.measures import ALL, BEST, HALF, KINDS, PLACE, all_units
 from mousesim.runs.folder import Run
 from mousesim.scenario import load_scenario
 from mousesim.simulation import checkpoint
@@ -60,11 +60,13 @@ def silence(path: Path, conditions: Mapping[str, list[int]], trials: int = TRIAL
 def _doses(saved: Path, units: pd.DataFrame, mouse: str) -> pd.DataFrame:
     """Mean steps with each dose of each class silenced, with the controls, and intact."""
     rng, conditions, rows = stream("silencing", mouse), {"intact": list[int]()}, []
-    active, layers = units.active.to_numpy(), units.layer.to_numpy()
+    active, layers = units.active.to_numpy(), units.groupby(PLACE).ngroup().to_numpy()
+    matches = {"value": units.value_r.abs(), "policy": -units.policy_p}
     for kind in KINDS:
-        match = units.value_r.abs() if kind == "value" else -units.policy_p
-        best = match.where(active).rank(ascending=False, method="first") <= len(units) / 10
-        doses = {HALF: (units[kind], 0.5), ALL: (units[kind], 1), BEST: (best, 1)}
+        doses = {HALF: (units[kind], 0.5), ALL: (units[kind], 1)}
+        if kind in matches:
+            ranks = matches[kind].where(active).rank(ascending=False, method="first")
+            doses[BEST] = ranks <= len(units) / 10, 1
         for dose, (members, share) in doses.items():
             sets = matched_sets(members.to_numpy(), active, layers, share, rng)
             names = [f"{kind} {dose} {i}" for i in range(len(sets))]

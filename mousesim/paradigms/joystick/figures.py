@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 
 from mousesim.pages.drawing import DARKS, INK, MODEL, band, labelled
 from mousesim.pages.panels import grid
-from mousesim.paradigms.joystick.measures import KINDS, STAGES, Stage
+from mousesim.paradigms.joystick.measures import KINDS, STAGES, Stage, where_sought
 from mousesim.paradigms.joystick.spatial import ARENA
 from mousesim.stats.scales import SHARE
 from mousesim.stats.trials import across_mice
@@ -61,10 +61,10 @@ def tuning(stage: Stage, units: pd.DataFrame) -> Figure | None:
 def shares(table: pd.DataFrame) -> Figure:
     """The share of each class by layer, from a table with a row a mouse, stage and layer."""
     groups = list(table.groupby("group", sort=False))
-    figure, axes = grid(2 * len(groups), 2, (3, 2.4))
-    panels = ((group, own, kind) for group, own in groups for kind in KINDS)
+    figure, axes = grid(len(KINDS) * len(groups), len(KINDS), (2.6, 2.4))
+    panels = ((group, where_sought(own, kind), kind) for group, own in groups for kind in KINDS)
     for ax, (group, own, kind) in zip(axes, panels, strict=True):
-        labelled(ax, "Layer", f"{kind.capitalize()} units (%)").set_title(group)
+        labelled(ax, "Layer", f"{KINDS[kind].capitalize()} (%)").set_title(group)
         for colour, marker, stage in zip((DARKS[1], MODEL), "os", STAGES, strict=True):
             means = across_mice(own[own.stage == stage], kind, ["layer"], SHARE)
             band(ax, means.layer, means, colour, stage.capitalize(), 100, marker=marker)
@@ -80,7 +80,7 @@ def silencing(table: pd.DataFrame) -> Figure:
     figure, axes = grid(len(panels), 3, (2.5, 2.3))
     for ax, ((group, kind, dose), own) in zip(axes, panels, strict=True):
         steps = own[["intact", "control", "silenced"]]
-        labelled(ax, "", "Steps a trial").set_title(f"{group}\n{kind.capitalize()}: {dose}")
+        labelled(ax, "", "Steps a trial").set_title(f"{group}\n{KINDS[kind].capitalize()}:\n{dose}")
         ax.plot(
             range(3),
             steps.to_numpy().T,

@@ -12,7 +12,8 @@ from mousesim.stats.arms import Arms
 from mousesim.support import layout
 
 STAGES = ("naive", "expert")
-KINDS = ("value", "policy")
+KINDS = {"value": "value units", "shuffle": "value units by shuffles", "policy": "policy units"}
+PLACE = ["network", "layer"]
 HALF, ALL, BEST = "half the class", "the whole class", "the best-matching tenth"
 _PATHS, _EXAMPLES = 12, 3
 
@@ -28,23 +29,35 @@ class Stage:
         self.value = spatial.spatial_maps(self.worth, self.position)[0]
         self.arrows = spatial.policy_field(self.position, self.movement)
 
+    def classify(self, activity: np.ndarray) -> pd.DataFrame:
+        return spatial.classify_units(activity, self.position, self.movement, self.worth)
+
     def classified(self) -> pd.DataFrame | None:
+        """Each hidden unit's classes, and its `PLACE`: separate networks are actor and critic."""
         if "policy.hidden" not in self.ticks or np.isfinite(self.value).sum() < spatial.MIN_BINS:
             return None
-        activity = np.stack(self.ticks["policy.hidden"])
-        units = spatial.classify_units(activity, self.position, self.movement, self.worth)
-        width = self.ticks["policy.units"].iloc[0] if "policy.units" in self.ticks else len(units)
-        return units.assign(layer=units.unit // width + 1, active=np.ptp(activity, axis=0) > 0)
+        activity, first = np.stack(self.ticks["policy.hidden"]), self.ticks.iloc[0]
+        units = self.classify(activity)
+        level = units.unit // first.get("policy.units", len(units))
+        stack, layer = divmod(level, first.get("policy.layers", len(units)))
+        network = np.take(["actor", "critic"], stack.clip(upper=1)) if stack.any() else "shared"
+        return units.assign(network=network, layer=layer + 1, active=np.ptp(activity, axis=0) > 0)
 
     def examples(self, units: pd.DataFrame) -> dict[str, list[tuple[str, np.ndarray]]]:
         """The names and maps of the clearest `units` of each class, and of some of neither."""
         activity, found = np.stack(self.ticks["policy.hidden"]), {}
         neither = units[units.active & ~units.value & ~units.policy]
-        chosen = {kind: units[units[kind]].nsmallest(_EXAMPLES, f"{kind}_p") for kind in KINDS}
+        chosen = {
+            kind: units[units[kind]].nsmallest(_EXAMPLES, f"{kind}_p")
+            for kind in ("value", "policy")
+        }
         chosen["other"] = neither[:: max(len(neither) // _EXAMPLES, 1)][:_EXAMPLES]
         for kind, own in ((kind, own) for kind, own in chosen.items() if len(own)):
             maps = spatial.spatial_maps(activity[:, own.unit], self.position)
-            names = [f"layer {row.layer}, unit {row.unit}" for row in own.itertuples()]
+            names = [
+                f"{'layer' if row.network == 'shared' else row.network} {row.layer}, unit {row.unit}"
+                for row in own.itertuples()
+            ]
             found[kind] = list(zip(names, maps, strict=True))
         return found
 
@@ -68,6 +81,11 @@ def stages(run: Run, file: Path, trials: pd.DataFrame) -> dict[str, Stage]:
     return {name: Stage(ticks) for name, ticks in found.items() if len(ticks)}
 
 
+def where_sought(units: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """The rows of the network in which the study looks for this kind of unit."""
+    return units[units.network != ("critic" if kind == "policy" else "actor")]
+
+
 def all_units(run: Run) -> pd.DataFrame:
     """A row for each unit of each sampled mouse, in each arm and stage."""
     found = [
@@ -76,5 +94,5 @@ def all_units(run: Run) -> pd.DataFrame:
         for name, stage in stages(run, file, trials).items()
         if (units := stage.classified()) is not None
     ]
-    none = pd.DataFrame(columns=["group", "mouse", "stage", "layer", *KINDS])
+    none = pd.DataFrame(columns=["group", "mouse", "stage", *PLACE, *KINDS])
     return pd.concat(found or [none], ignore_index=True)

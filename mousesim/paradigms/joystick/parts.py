@@ -53,6 +53,9 @@ class Joystick(Plant):
     n_actions: ClassVar[int] = 64
 
     reach: float = Field(1.2, gt=0, description="The longest movement")
+    noise: float = Field(
+        0.0, ge=0, description="SD of a movement's error on each axis, as a share of its length"
+    )
 
     x: float = State(0.0, "The object's place, right positive")
     y: float = State(0.0, "The object's place, up positive")
@@ -65,5 +68,9 @@ class Joystick(Plant):
         if engaged:
             angle = action // 8 * math.pi / 4
             length = self.reach * (0.3 + 0.1 * (action % 8)) * (0.6 - 0.4 * math.sin(2 * angle))
-            self.x = min(max(self.x + length * math.cos(angle), -1.0), 1.0)
-            self.y = min(max(self.y + length * math.sin(angle), -1.0), 1.0)
+            across, up = math.cos(angle), math.sin(angle)
+            if self.noise > 0:
+                across += self.noise * rng.standard_normal()
+                up += self.noise * rng.standard_normal()
+            self.x = min(max(self.x + length * across, -1.0), 1.0)
+            self.y = min(max(self.y + length * up, -1.0), 1.0)

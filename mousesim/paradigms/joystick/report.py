@@ -9,7 +9,7 @@ from mousesim.pages.panels import MAX_PANELS
 from mousesim.pages.report import Report
 from mousesim.pages.tables import Table, estimate, p_value
 from mousesim.paradigms.joystick import figures
-from mousesim.paradigms.joystick.measures import HALF, KINDS, each_arm, stages
+from mousesim.paradigms.joystick.measures import HALF, KINDS, PLACE, each_arm, stages, where_sought
 from mousesim.stats.arms import Arms
 from mousesim.stats.groups import LEVEL, adjust, compare_paired, least_p
 from mousesim.support import files
@@ -24,19 +24,20 @@ def _findings(
     ends = steps.pivot_table("n_ticks", "mouse", "stage")
     if {"naive", "expert"} <= set(ends):
         yield "Learning shortens trials", "Steps, naive and expert", ends.naive, ends.expert
-    for kind in KINDS if len(shares) else ():
-        overall = 100 * shares.pivot_table(kind, "mouse", "stage")
+    for kind, name in KINDS.items() if len(shares) else ():
+        own = where_sought(shares, kind)
+        overall = 100 * own.pivot_table(kind, "mouse", "stage")
         if {"naive", "expert"} <= set(overall):
-            finding = f"Learning adds {kind} units"
+            finding = f"Learning adds {name}"
             yield finding, "% of units, expert and naive", overall.expert, overall.naive
-        layers = 100 * shares[shares.stage == "expert"].pivot_table(kind, "mouse", "layer")
+        layers = 100 * own[own.stage == "expert"].pivot_table(kind, "mouse", "layer")
         if layers.shape[1] > 1:
-            finding = f"Higher layers have more {kind} units"
+            finding = f"Higher layers have more {name}"
             last, first = layers.iloc[:, -1], layers.iloc[:, 0]
             yield finding, "% of the last layer and the first", last, first
     tested = lesions[lesions.dose != HALF].set_index("mouse")
     for (kind, dose), own in tested.groupby(["kind", "dose"]):
-        finding = f"Silencing {kind} units harms more than controls"
+        finding = f"Silencing {KINDS[kind]} harms more than controls"
         yield finding, f"Steps, {dose} and controls", own.silenced, own.control
 
 
@@ -61,7 +62,8 @@ def _verdicts(group: str, findings: list[Finding]) -> Table:
         "Paired across mice. The 95% intervals go with p, and the verdict with p as adjusted for "
         "the table by Holm's method. No p is below what an exact test could give with so many "
         "mice. A naive mouse's movements hardly depend on its place, which leaves little for a "
-        "policy unit to follow."
+        "policy unit to follow. Shuffles are the study's test, which most smooth maps pass. Of "
+        "separate networks, value units are counted in the critic and policy units in the actor."
     )
     header = ["Finding", "Measure", "Difference", "p", "Adjusted p", "Mice", "Here"]
     return Table(f"The study's findings: {group}", note, header, rows)
@@ -81,7 +83,7 @@ def build(report: Report) -> None:
     steps, groups = pd.concat(means), list(firsts)[:MAX_PANELS]
     units, lesions = report.studies["units"], report.studies["silencing"]
     units, lesions = units[units.group.isin(groups)], lesions[lesions.group.isin(groups)]
-    shares = units.groupby(["group", "mouse", "stage", "layer"], as_index=False)[list(KINDS)].mean()
+    shares = units.groupby(["group", "mouse", "stage", *PLACE], as_index=False)[list(KINDS)].mean()
     for number, group in enumerate(groups, 1):
         if findings := list(_findings(*(t[t.group == group] for t in (steps, shares, lesions)))):
             report.opening.append(_verdicts(group, findings))

@@ -17,6 +17,7 @@ from mousesim.support.errors import InputError
 BINS = 20
 DIRECTIONS = 8
 MIN_BINS = 30
+SHUFFLES = 1000
 _TUNING = 2.0  # the concentration of the von Mises curve around a direction
 _SMOOTH_LENGTHS = (0.05, 0.075, 0.11, 0.165, 0.25, 0.4, 0.65, 1.25)  # in arenas
 _ROUGH_LENGTHS = (0.05, 0.15, 0.5)
@@ -102,6 +103,13 @@ def _test(means: np.ndarray, targets: np.ndarray, places: np.ndarray, counts: np
     return stats.t.sf(r * np.sqrt((size - 1) / (1 - r**2).clip(1e-12)), size - 1)
 
 
+def _shuffle_test(maps: np.ndarray, target: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """For each map, the chance of so large a correlation with the target's bins in any order."""
+    shuffled = np.random.default_rng(0).permuted(np.tile(target, (SHUFFLES, 1)), axis=1)
+    r = np.abs(_centred(maps, basis) @ _centred(np.vstack([target, shuffled]), basis).T)
+    return np.asarray((r >= r[:, :1]).mean(axis=1))
+
+
 def classify_units(
     activity: Any,
     position: Any,
@@ -117,6 +125,7 @@ def classify_units(
     from `discounted_success`. A value unit's map follows the map of value, with either sign, and a
     policy unit's that of moving in one of eight directions, its `direction` in degrees; each more
     closely than smoothness explains. Each class has its own false discovery rate, `fdr`.
+    `shuffle` is for value by the study's test, which most smooth maps pass.
     """
     counts = _membership(position, BINS, arena).sum(axis=1)
     if (visited := counts > 0).sum() < MIN_BINS:
@@ -133,7 +142,8 @@ def classify_units(
     if value is not None:
         codes = np.hstack([codes, numbers("value", value, len(position), 1)])
     targets, basis = maps(codes, 1), linalg.null_space(np.ones((1, visited.sum())))
-    r = _centred(maps(activity, 1), basis) @ _centred(targets, basis).T
+    smoothed = maps(activity, 1)
+    r = _centred(smoothed, basis) @ _centred(targets, basis).T
     places = maps(position, 0).T / np.diff(np.reshape(arena, (2, 2))).T
     p = _test(maps(activity, 0), targets, places, counts[visited])
     toward = np.where(r > 0, p, 1)[:, :DIRECTIONS]
@@ -143,6 +153,7 @@ def classify_units(
     if value is not None:
         along = np.where(r[:, -1] > 0, p[:, -1], 1 - p[:, -1])
         table |= {"value_r": r[:, -1], "value_p": (2 * along).clip(0, 1)}
-    for kind in ("policy", "value")[: 1 if value is None else 2]:
+        table["shuffle_p"] = _shuffle_test(smoothed, targets[-1], basis)
+    for kind in ["policy"] if value is None else ["policy", "value", "shuffle"]:
         table[kind] = stats.false_discovery_control(table[f"{kind}_p"]) <= fdr
     return pd.DataFrame(table)

@@ -28,7 +28,8 @@ def _arena(mouse: Any, session: int, trials: int) -> dict[str, Any]:
     names = ["plant.from_x", "plant.from_y", "plant.x", "plant.y", "task.zone"]
     known = assembly.variables(mouse.parts())
     if "policy.hidden" in known and np.size(mouse.policy.hidden) <= _MAX_UNITS:
-        names += [name for name in ("policy.hidden", "policy.units") if name in known]
+        about = "policy.hidden", "policy.units", "policy.layers", "policy.value"
+        names += [name for name in about if name in known]
     return {"variables": names, "every": "tick", "sessions": session, "trials": {"last": trials}}
 
 
