@@ -28,6 +28,7 @@ import mechanisms
 import model
 import numpy
 import pandas
+import pong
 import waits
 from measuring import RELEASED, command, judge, missed, ratio, source_of, take_turns, timed
 from pydantic import Field
@@ -468,6 +469,7 @@ PARTS = {
     "peer": against_foraging_models,
     "fit-memory": fitting_memory,
     "value": value_learning,
+    "pong": pong.measure,
     "encoding": against_himalaya,
     "mechanisms": mechanisms_against_classes,
     "core": on_one_core,

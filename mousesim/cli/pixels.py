@@ -47,7 +47,7 @@ def pixels(
 ) -> None:
     """Hold a DQN against synthetic recordings, on a pixel version of the wheel task."""
     arguments = dict(locals())
-    require_extra("stable_baselines3", "pixels")
+    require_extra("gymnasium", "pixels")
     from mousesim.pixels.study import pixel_study
     from mousesim.report.pixels import report_pixels
 

@@ -65,12 +65,19 @@ class ContentCache(caching.NullCache):
         save((self.key, str(signature)), result)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, nogil: bool = False) -> Function:
     """Compile one of this package's helpers, to be inlined wherever compiled code calls it."""
     function.__qualname__ += f"_{TOOLCHAIN}"  # the linker tells functions apart by name
-    compiled = numba.njit(function, forceinline=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = numba.njit(
+        function, nogil=nogil, forceinline=True, error_model="numpy", no_cfunc_wrapper=True
+    )
     compiled._cache = ContentCache(f"{function.__module__}.{function.__name__}")
     return cast(Function, compiled)
+
+
+def long_kernel(function: Function) -> Function:
+    """A `kernel` that lets other threads run meanwhile."""
+    return kernel(function, nogil=True)
 
 
 def is_kernel(value: object) -> bool:

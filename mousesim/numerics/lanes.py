@@ -26,16 +26,18 @@ _INDICES = ir.VectorType(_INDEX, WIDTH)
 
 
 class LanesType(types.Type):
-    pass
+    def __init__(self, width: int) -> None:
+        super().__init__(f"lanes{width}")
+        self.width, self.vector = width, ir.VectorType(ir.FloatType(), width)
 
 
-LANES = LanesType("lanes")
+LANES = LanesType(WIDTH)
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, numba_type.vector)
 
 
 def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
@@ -43,28 +45,30 @@ def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
-    empty = ir.VectorType(value.type, WIDTH)(None)
-    return builder.shuffle_vector(
-        builder.insert_element(empty, value, _INDEX(0)), empty, _INDICES(None)
-    )
+def _broadcast(builder: Any, value: Any, width: int = WIDTH) -> Any:
+    empty, first = ir.VectorType(value.type, width)(None), ir.VectorType(_INDEX, width)(None)
+    return builder.shuffle_vector(builder.insert_element(empty, value, _INDEX(0)), empty, first)
 
 
 def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """The arguments as vectors: a number fills every lane."""
+    lanes = signature.return_type
     return [
         value
-        if kind == LANES
-        else _broadcast(builder, context.cast(builder, value, kind, types.float32))
+        if kind == lanes
+        else _broadcast(builder, context.cast(builder, value, kind, types.float32), lanes.width)
         for kind, value in zip(signature.args, values, strict=True)
     ]
 
 
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
+
+
 def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any, Any]:
     """The address of the lanes, whether all are in use, and which are."""
-    array, start, count = values[:3]
-    data = context.make_array(signature.args[0])(context, builder, array).data
-    address = builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
+    address, count = _address(context, builder, signature, values, _VECTOR), values[2]
     whole = builder.icmp_signed(">=", count, count.type(WIDTH))
     limit = _broadcast(builder, builder.trunc(count, _INDEX))
     return address, whole, builder.icmp_signed("<", _INDICES(list(range(WIDTH))), limit)
@@ -110,11 +114,46 @@ def store(typing: Any, array: Any, start: Any, count: Any, value: Any) -> Any:
     return (signature, build) if _holds_lanes(array) and array.mutable else None
 
 
+@intrinsic(prefer_literal=True)
+def load_row(typing: Any, array: Any, start: Any, width: Any) -> Any:
+    """Just `width` values from the flat position `start`. `width` is a constant power of two."""
+    if not (_holds_lanes(array) and isinstance(width, types.IntegerLiteral)):
+        return None
+    lanes = LanesType(width.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, lanes.vector), align=4)
+
+    return lanes(array, types.intp, width), build
+
+
+@intrinsic
+def store_row(typing: Any, array: Any, start: Any, row: Any) -> Any:
+    """Write every lane, at the flat position `start`."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, row.vector), align=4)
+
+    signature = types.none(array, types.intp, row)
+    return (signature, build) if _holds_lanes(array) and array.mutable else None
+
+
+@intrinsic
+def nonzero(typing: Any, row: Any) -> Any:
+    """A whole number with a bit set for each lane that is not zero."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.fcmp_unordered("!=", values[0], row.vector(None))
+        return builder.zext(builder.bitcast(bits, ir.IntType(row.width)), ir.IntType(64))
+
+    return types.int64(row), build
+
+
 def _lanewise(operation: Callable[..., Any], *kinds: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return operation(builder, *_vectors(context, builder, signature, values))
 
-    return LANES(*kinds), build
+    return next((kind for kind in kinds if isinstance(kind, LanesType)), LANES)(*kinds), build
 
 
 @intrinsic
@@ -126,9 +165,11 @@ def fill(typing: Any, value: Any) -> Any:
 @intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c, rounded once."""
-    return _lanewise(
-        lambda builder, *x: _call(builder, f"llvm.fma.v{WIDTH}f32", _VECTOR, *x), a, b, c
-    )
+
+    def fuse(builder: Any, *x: Any) -> Any:
+        return _call(builder, f"llvm.fma.v{x[0].type.count}f32", x[0].type, *x)
+
+    return _lanewise(fuse, a, b, c)
 
 
 @intrinsic
@@ -176,7 +217,7 @@ def total(typing: Any, value: Any) -> Any:
     """The sum of the lanes, by halving."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector, size = values[0], WIDTH
+        vector, size = values[0], value.width
         while size > 1:
             size //= 2
             halves = [
@@ -185,7 +226,7 @@ def total(typing: Any, value: Any) -> Any:
             vector = builder.fadd(*(builder.shuffle_vector(vector, vector, h) for h in halves))
         return builder.extract_element(vector, _INDEX(0))
 
-    return types.float32(LANES), build
+    return types.float32(value), build
 
 
 def _arithmetic(symbol: Callable[..., Any], instruction: str) -> None:
@@ -195,7 +236,8 @@ def _arithmetic(symbol: Callable[..., Any], instruction: str) -> None:
 
     @overload(symbol, inline="always")
     def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
-        return (lambda a, b: apply(a, b)) if LANES in (a, b) else None
+        wanted = isinstance(a, LanesType) or isinstance(b, LanesType)
+        return (lambda a, b: apply(a, b)) if wanted else None
 
 
 _arithmetic(operator.add, "fadd")

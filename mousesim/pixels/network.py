@@ -15,6 +15,7 @@ from mousesim.support.layout import STATE
 
 MAX_BYTES = 1_000_000_000
 LAYERS = ("conv1", "conv2", "conv3", "dense")
+WEIGHTED = (*(f"{name}_drive" for name in LAYERS), "values")
 _SHAPES = [(32, 8, 8), (64, 4, 4), (64, 3, 3)]  # filters, and their size
 _STRIDES = (4, 2, 1)
 

@@ -1,136 +1,98 @@
-"""Trains a DQN from pixels with Stable-Baselines3, on a GPU if there is one."""
+"""Trains a DQN from pixels into a folder, from which it can go on."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from mousesim.pixels.network import load_network, read_state
+from mousesim.pixels.games import COPIES, WHEELS, game_name
+from mousesim.pixels.learning import Learner
+from mousesim.pixels.network import WEIGHTED, load_network, read_state
+from mousesim.pixels.playing import Player
 from mousesim.runs import claims, writing
 from mousesim.support import files
-from mousesim.support.errors import InputError, require_extra, suggest
+from mousesim.support.chance import stream
+from mousesim.support.errors import InputError
 from mousesim.support.layout import STATE
 from mousesim.support.notebooks import or_bar
 from mousesim.support.options import Progress
 
-ATARI = {"pong": "Pong", "enduro": "Enduro", "space-invaders": "SpaceInvaders"}
-WHEELS = {"wheel": False, "background": True}
-_ATARI_SETTINGS = {"learning_rate": 1e-4, "learning_starts": 10_000, "buffer_size": 50_000}
-_ATARI_SETTINGS |= {"target_update_interval": 1000, "n_steps": 3}
-_WHEEL_SETTINGS: dict[str, float] = {"learning_starts": 500, "buffer_size": 20_000}
-_WHEEL_SETTINGS |= {"target_update_interval": 100, "gamma": 0.8}
-_WHEEL_RATE, _FILTER_GAIN = 5e-4, 4
-_WAITING_COST = 0.12
-"""For each step of training on a wheel. A picture shows no clock, so without this, waiting is
-worth as much as turning, to within the values' noise, and trials end unanswered."""
-
-_RESULTS = "steps", "score", "accuracy_at_full_contrast"
-_SAVE_EVERY, _REFILL = 2000, 1000
-_GAMES, _TRIALS, _TEST_EPSILON = 3, 1000, 0.05
-
-
-def game_name(game: str) -> str:
-    """As this module spells it."""
-    names = {name.replace("-", ""): name for name in (*ATARI, *WHEELS)}
-    if (key := "".join(filter(str.isalpha, game.lower()))) not in names:
-        raise InputError(f"there is no game {game!r}; {suggest(game, names.values())}")
-    return names[key]
-
-
-def environment(game: str, seed: int, training: bool = True) -> Any:
-    """The game as Stable-Baselines3 takes it. Outside training, an episode is a whole game."""
-    require_extra("stable_baselines3", "pixels")
-    from stable_baselines3.common import env_util, vec_env
-
-    if game in WHEELS:
-        from gymnasium.wrappers import TransformReward
-
-        from mousesim.pixels.wheel import PixelWheel
-
-        def hurried(env: Any) -> Any:
-            return TransformReward(env, lambda reward: float(reward) - _WAITING_COST * training)
-
-        return env_util.make_vec_env(
-            lambda: PixelWheel(WHEELS[game]), seed=seed, wrapper_class=hurried
-        )
-    require_extra("cv2", "pixels")
-    emulator = require_extra("ale_py", "pixels")
-    emulator.ALEInterface.setLoggerMode(emulator.LoggerMode.Error)
-    rules = {"terminal_on_life_loss": training, "clip_reward": training}
-    single = env_util.make_atari_env(
-        f"{ATARI[game]}NoFrameskip-v4", seed=seed, wrapper_kwargs=rules
-    )
-    return vec_env.VecTransposeImage(vec_env.VecFrameStack(single, 4))
+_RESULTS = "steps", "score", "scores", "accuracy_at_full_contrast"
+_STRETCH, _STRETCHES_PER_SAVE = 2000, 5
+_GAMES, _TRIALS, _TEST_EPSILON = 20, 1000, 0.05
+_TEST_MEMORY = 200
+_MOMENTS = {"exp_avg": -1, "exp_avg_sq": 1}  # torch's Adam goes down the gradient, and ours up
 
 
 def random_frames(game: str, count: int, seed: int = 0) -> np.ndarray:
     """What random play looks like, for a control model that must not see the subject's frames."""
-    env, rng = environment(game_name(game), seed), np.random.default_rng(seed)
-    env.reset()
-    return np.concatenate(
-        [env.step(rng.integers(env.action_space.n, size=1))[0] for _ in range(count)]
-    )
+    player = Player(game_name(game), stream("random play", seed), _TEST_MEMORY, training=True)
+    seen = []
+    for _ in range(0, count, COPIES):
+        player.play(None, 1)
+        seen.append(player.sight())
+    return np.concatenate(np.stack(seen, axis=1))[:count]
 
 
-def _score(model: Any, game: str, seed: int) -> dict[str, float]:
-    """On new games: the mean score, with 5% of actions random; or, on the wheel, accuracy."""
-    env, ends = environment(game, seed + 1, training=False), list[Any]()
-    frames, model.exploration_rate = env.reset(), _TEST_EPSILON
-    while len(ends) < (_TRIALS if game in WHEELS else _GAMES):
-        frames, _, done, infos = env.step(model.predict(frames, deterministic=game in WHEELS)[0])
-        ends += infos if done[0] else []
-    found = {"score": float(np.mean([end["episode"]["r"] for end in ends]))}
-    if game in WHEELS:
-        easy = [end["correct"] for end in ends if abs(end["contrast"]) == 1]
-        found["accuracy_at_full_contrast"] = float(np.mean(easy))
-    return found
+def _score(tensors: list[np.ndarray], game: str, seed: int) -> dict[str, Any]:
+    """On new games, with 5% of actions random; or, on the wheel, with none.
+
+    Each copy plays an equal number, since the first to end would be the short ones.
+    """
+    player = Player(game, stream("test games", seed), _TEST_MEMORY, training=False)
+    weights = player.layout.pack(player.layout.centred(tensors))
+    left = np.full(COPIES, -(-(_TRIALS if game in WHEELS else _GAMES) // COPIES))
+    so_far, scores, easy = np.zeros(COPIES), [], []
+    while left.any():
+        if player.moves % _STRETCH == _TEST_MEMORY:
+            player.eyes.expect(player.background())
+        rewards, ends, info = player.play(weights, 0 if game in WHEELS else _TEST_EPSILON)
+        so_far += rewards
+        for copy in np.flatnonzero(ends & (left > 0)):
+            scores.append(float(so_far[copy]))
+            so_far[copy], left[copy] = 0, left[copy] - 1
+            if game in WHEELS and abs(info["final_info"]["contrast"][copy]) == 1:
+                easy.append(info["final_info"]["correct"][copy])
+    more = {"accuracy_at_full_contrast": float(np.mean(easy))} if easy else {"scores": scores}
+    return {"score": float(np.mean(scores)), **more}
 
 
-def _see_contrast(model: Any) -> None:
-    """Start the first filters blind to brightness, which would drown the faint grating."""
-    first = model.q_net.features_extractor.cnn[0]
-    with torch.no_grad():
-        first.weight.sub_(first.weight.mean((2, 3), keepdim=True)).mul_(_FILTER_GAIN)
-        first.bias.zero_()
-    model.q_net_target.load_state_dict(model.q_net.state_dict())
+def _tensors(learner: Learner) -> list[np.ndarray]:
+    return learner.layout.centred(learner.layout.unpack(learner.weights), -1)
 
 
-def _model(game: str, seed: int) -> Any:
-    """Schedules go by the steps taken in all, so that they carry on after `resume`."""
-    library = require_extra("stable_baselines3", "pixels")
-    settings = _WHEEL_SETTINGS if game in WHEELS else _ATARI_SETTINGS
-    optimiser = {"optimizer_kwargs": {"fused": True}}
-    model = library.DQN(
-        "CnnPolicy", environment(game, seed), seed=seed, policy_kwargs=optimiser, **settings
-    )
-    least, exploring = (0.3, 2000) if game in WHEELS else (0.01, 100_000)
-    model.exploration_schedule = lambda _: max(least, 1 - model.num_timesteps / exploring)
-    if game in WHEELS:
-        model.lr_schedule = lambda _: _WHEEL_RATE * min(max(2 - model.num_timesteps / 2000, 0.1), 1)
-    if game == "wheel":  # in the other game, brightness is the cue
-        _see_contrast(model)
-    return model
-
-
-def _take_weights(model: Any, path: Path) -> None:
-    own, given = model.q_net.state_dict(), list(load_network(path).state_dict().values())
-    if [t.shape for t in own.values()] != [t.shape for t in given]:
+def _take_weights(learner: Learner, path: Path) -> None:
+    layout, given = learner.layout, [t.numpy() for t in load_network(path).state_dict().values()]
+    if [t.shape for t in layout.positions] != [t.shape for t in given]:
         raise InputError(
             f"{path} is for other frames or another number of actions than this game's"
         )
-    for network in (model.q_net, model.q_net_target):
-        network.load_state_dict(dict(zip(own, given, strict=True)))
+    learner.weights[:] = learner.target[:] = layout.pack(layout.centred(given))
 
 
-def _resumed(game: str, seed: int, folder: Path) -> Any:
+def _state(learner: Learner) -> dict[str, Any]:
+    """As torch keeps a network and its Adam."""
+    names = [f"{layer}.{part}" for layer in WEIGHTED for part in ("weight", "bias")]
+    network = dict(zip(names, map(torch.from_numpy, _tensors(learner)), strict=True))
+    adam = {i: {"step": torch.tensor(learner.updates)} for i in range(len(names))}
+    for (name, sign), moment in zip(_MOMENTS.items(), learner.moments, strict=True):
+        for i, values in enumerate(learner.layout.unpack(sign * moment)):
+            adam[i][name] = torch.from_numpy(values)
+    return {"network": network, "steps": learner.steps, "optimiser": {"state": adam}}
+
+
+def _resumed(game: str, seed: int, folder: Path) -> Learner:
     state = read_state(folder / STATE)
-    model = _model(game, seed + state["steps"])
-    _take_weights(model, folder)
-    model.policy.optimizer.load_state_dict(state["optimiser"])
-    model.num_timesteps = state["steps"]
-    model.learning_starts = max(model.learning_starts, model.num_timesteps + _REFILL)
-    return model
+    learner = Learner(game, stream("dqn", seed, state["steps"]))
+    _take_weights(learner, folder)
+    learner.steps = state["steps"]
+    if adam := list(state["optimiser"]["state"].values()):
+        learner.updates = int(adam[0]["step"])
+        for (name, sign), moment in zip(_MOMENTS.items(), learner.moments, strict=True):
+            moment[:] = sign * learner.layout.pack([own[name].numpy() for own in adam])
+    return learner
 
 
 def train_dqn(
@@ -166,20 +128,22 @@ def train_dqn(
             record["started_from"] = before["started_from"]
             record |= dict.fromkeys(before.keys() & _RESULTS)
         going_on = draft.resuming and (draft.path / STATE).exists()
-        model = _resumed(game, seed, draft.path) if going_on else _model(game, seed)
+        learner = (
+            _resumed(game, seed, draft.path) if going_on else Learner(game, stream("dqn", seed, 0))
+        )
         if weights is not None:
-            _take_weights(model, Path(weights))
+            _take_weights(learner, Path(weights))
         writing.write_record(draft, record | {"complete": False})
-        while True:
-            saved = {"network": model.q_net.state_dict(), "steps": model.num_timesteps}
-            with files.replacing(draft.inbox / STATE) as partial:
-                torch.save(saved | {"optimiser": model.policy.optimizer.state_dict()}, partial)
-            draft.publish()
+        for stretch in itertools.count():
+            if (done := learner.steps >= steps) or stretch % _STRETCHES_PER_SAVE == 0:
+                with files.replacing(draft.inbox / STATE) as partial:
+                    torch.save(_state(learner), partial)
+                draft.publish()
             if progress:
-                progress(model.num_timesteps, max(steps, model.num_timesteps))
-            if model.num_timesteps >= steps:
+                progress(learner.steps, max(steps, learner.steps))
+            if done:
                 break
-            model.learn(min(_SAVE_EVERY, steps - model.num_timesteps), reset_num_timesteps=False)
-        record |= {"steps": model.num_timesteps, **_score(model, game, seed), "complete": True}
-        writing.write_record(draft, record)
+            learner.advance(min(_STRETCH, steps - learner.steps))
+        found = _score(_tensors(learner), game, seed)
+        writing.write_record(draft, record | {"steps": learner.steps, **found, "complete": True})
     return files.read_record(path)

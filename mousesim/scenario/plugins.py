@@ -172,7 +172,9 @@ def catalogue(plugins: list[Plugin]) -> dict[str, type[Component]]:
     """The classes that a scenario can name: its plugins', ours, and any other that is defined."""
     importlib.import_module("mousesim.paradigms.built_in")
     defined = [cls for cls in _defined() if cls not in _from_files]
-    classes = {cls.__name__: cls for cls in sorted(defined, key=is_built_in)}
+    # Ours go last, by module: the order of imports varies.
+    defined.sort(key=lambda cls: cls.__module__ if is_built_in(cls) else "")
+    classes = {cls.__name__: cls for cls in defined}
     for plugin in plugins:
         classes |= plugin.classes
     return classes

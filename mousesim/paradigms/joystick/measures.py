@@ -54,10 +54,8 @@ class Stage:
         chosen["other"] = neither[:: max(len(neither) // _EXAMPLES, 1)][:_EXAMPLES]
         for kind, own in ((kind, own) for kind, own in chosen.items() if len(own)):
             maps = spatial.spatial_maps(activity[:, own.unit], self.position)
-            names = [
-                f"{'layer' if row.network == 'shared' else row.network} {row.layer}, unit {row.unit}"
-                for row in own.itertuples()
-            ]
+            places = own.network.replace("shared", "layer") + " " + own.layer.astype(str)
+            names = places + ", unit " + own.unit.astype(str)
             found[kind] = list(zip(names, maps, strict=True))
         return found
 

@@ -36,6 +36,18 @@ def test_movements_and_the_zone(start, action, expected):
     assert moved(start, action) == pytest.approx(expected)
 
 
+def test_motor_noise_grows_with_the_movement():
+    plant, rng = ms.Joystick(reach=0.1, noise=0.5), np.random.default_rng(0)
+    for action, length in [(0, 0.018), (7, 0.06)]:
+        ends = []
+        for _ in range(2000):
+            plant.x = plant.y = 0.0
+            plant.move(action, True, rng)
+            ends.append((plant.x / length, plant.y / length))
+        assert np.mean(ends, axis=0) == pytest.approx([1, 0], abs=0.04)
+        assert np.std(ends, axis=0) == pytest.approx([0.5, 0.5], abs=0.03)
+
+
 @pytest.mark.panels
 def test_mice_learn_and_the_report_tests_them(capsys):
     run = ms.run("joystick", "run", overrides=SMALL, mice=2, engine="compiled")

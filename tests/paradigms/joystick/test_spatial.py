@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy import linalg
 
 import mousesim as ms
 from mousesim import analysis
+from mousesim.paradigms.joystick import spatial
 from mousesim.studies import silencing
 
 MOMENTS = 3000
@@ -54,6 +56,18 @@ def test_smooth_maps_that_carry_no_code_pass_no_more_often_than_stated():
         discoveries += [units.value.any(), units.policy.any()]
     assert np.mean(rates, axis=0).max() < 0.06 and np.max(rates) < 0.09
     assert sum(discoveries) <= 2  # of ten; at a rate of 5%, three would come once in a hundred
+
+
+def test_the_shuffle_test_is_fair_to_white_noise_and_passes_smooth_maps():
+    rng = np.random.default_rng(2)
+    position, movement, value, _ = session(rng)
+    activity = np.column_stack([value, np.ones(MOMENTS), smooth_maps(position, 0.6, 200, rng)])
+    units = analysis.classify_units(activity, position, movement, value)
+    assert list(units.shuffle_p[:2]) == [1 / 1001, 1]
+    assert units.shuffle[2:].mean() > 0.5 and units.value[2:].mean() < 0.02
+    white = rng.normal(size=(2001, 300))
+    p = spatial._shuffle_test(white[1:], white[0], linalg.null_space(np.ones((1, 300))))
+    assert 0.035 < np.mean(p < 0.05) < 0.065
 
 
 def test_maps_put_x_across_and_y_up_and_leave_unvisited_bins_empty():
