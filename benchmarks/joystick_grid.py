@@ -55,6 +55,9 @@ def summarise(out):
     row = {"steps": f"{mice.naive.mean():.1f}, {mice.expert.mean():.1f}"}
     row["V itself"] = f"{mice.own_value_r.mean():.2f}, {mice.own_value.sum()}"
     units = measures.where_sought(units, "value")
+    top = units[(units.layer == 4) & units.active]
+    match = top.value_r.abs().groupby(top.stage).median()
+    row["median |r| in layer 4"] = f"{match.naive:.2f}, {match.expert:.2f}"
     for test in TESTS:
         stages = 100 * units.pivot_table(test, "mouse", "stage")
         layers = 100 * units[units.stage == "expert"].pivot_table(test, "mouse", "layer")

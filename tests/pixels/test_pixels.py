@@ -132,7 +132,14 @@ def test_damaged_weights_are_refused():
 
 def test_the_example_pairs_each_human_move_with_the_frames_up_to_it(real_data):
     file = real_data / "human-atari-play/b1g1_frames84.npz"
-    frames, sides, _, _ = runpy.run_path(str(ROOT / "examples/human_play.py"))["moves"]([file])
+    example = runpy.run_path(str(ROOT / "examples/human_play.py"))
+    frames, sides, _, _ = example["moves"]([file])
     data = np.load(file)
     last = np.flatnonzero(np.isin(data["action_raw"], [3, 54]))[-1]
     assert np.array_equal(frames[sides == 1][-1], data["frames"][last - 3 : last + 1])
+    first = np.flatnonzero(np.isin(data["action_raw"], [3, 4, 53, 54]))[0]
+    assert np.array_equal(example["moves"]([file], True)[0][0], data["frames"][first - 4 : first])
+    court = np.full((2, 84, 84), 87, np.uint8)
+    court[0, 24, 32], court[0, 30:35, 9], court[0, 50:55, 74] = 236, 148, 148
+    places = example["objects"](court)
+    assert list(places[0]) == [20, 10, 18, 38] and np.isnan(places[1]).all()
