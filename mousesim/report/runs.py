@@ -47,6 +47,8 @@ def opened(
 ) -> Report:
     """An empty report, which has both as run folders, and the class that may measure them."""
     for_other = against is not None and stored_in(run) is not None
+    if out is not None and (for_other or mapping is None) and (own := stored_in(run)):
+        raise InputError(f"{own} is a run folder, and its report goes inside it; leave out --out")
     folder = as_run(run, task, None if for_other else mapping, out)
     recorded, notes = folder.info["task"], []
     cls = tasks.built_in_tasks()[recorded["built_in"]]

@@ -175,6 +175,8 @@ def test_groups_and_conditions_are_compared_as_simulated_ones_are(undrawn):
     assert list(trials.group.unique()) == ["WT", "KO"] and (trials.genotype == trials.group).all()
     accuracy = analysis.summary(trials).groupby("intervention").accuracy_1.mean()
     assert accuracy[""] > 0.99 and 0.4 < accuracy["laser"] < 0.6
+    with pytest.raises(ms.InputError, match="its report goes inside it"):
+        write_report("out", out="other")
 
 
 def test_a_condition_needs_its_control_and_a_group_is_constant():

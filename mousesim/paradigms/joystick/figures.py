@@ -76,11 +76,11 @@ def shares(table: pd.DataFrame) -> Figure:
 
 def silencing(table: pd.DataFrame) -> Figure:
     """Each mouse's steps: intact, with controls silenced, and with the class silenced."""
-    panels = list(table.groupby(["group", "kind", "dose"]))
+    panels = list(table.groupby(["group", table.kind.map(KINDS), "dose"]))
     figure, axes = grid(len(panels), 3, (2.5, 2.3))
     for ax, ((group, kind, dose), own) in zip(axes, panels, strict=True):
         steps = own[["intact", "control", "silenced"]]
-        labelled(ax, "", "Steps a trial").set_title(f"{group}\n{KINDS[kind].capitalize()}:\n{dose}")
+        labelled(ax, "", "Steps a trial").set_title(f"{group}\n{kind.capitalize()}:\n{dose}")
         ax.plot(
             range(3),
             steps.to_numpy().T,
