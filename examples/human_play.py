@@ -100,11 +100,13 @@ def similarity(files: list[Path], networks: Path) -> None:
             "objects": analysis.rdm(features / features.std(axis=0), "euclidean"),
         }
         for (model, layer, _), values in activity("pong", networks, stacks).items():
-            own = analysis.rdm(values, "euclidean")
-            for name, matrix in matrices.items():
-                found.append((model, layer, name, block, analysis.compare_rdms(own, matrix)))
-    table = pd.DataFrame(found, columns=["model", "layer", "against", "block", "rho"])
-    wide = table.pivot_table("rho", ["model", "layer"], ["against", "block"], sort=False)
+            for distance in ("correlation", "euclidean"):
+                own = analysis.rdm(values, distance)
+                for name, matrix in matrices.items():
+                    rho = analysis.compare_rdms(own, matrix)
+                    found.append((model, layer, distance, name, block, rho))
+    table = pd.DataFrame(found, columns=["model", "layer", "distance", "against", "block", "rho"])
+    wide = table.pivot_table("rho", ["distance", "model", "layer"], ["against", "block"])
     print(f"\npong: Spearman's correlation of dissimilarities\n{wide.round(2)}")
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mousesim.components.base import aligned_zeros
-from mousesim.pixels.games import COPIES, WHEELS
+from mousesim.pixels.games import COPIES
 from mousesim.pixels.playing import Player
 from mousesim.pixels.sparse import Pass
 
@@ -34,13 +34,14 @@ class Settings:
 
 ATARI = Settings(([0], [2e-4]), ([0, 100_000], [1, 0.01]), 10_000, 100_000, 1000, 4, 0.99)
 WHEEL = Settings(([2000, 3800], [5e-4, 5e-5]), ([0, 1400], [1, 0.3]), 500, 20_000, 100, 1, 0.8)
+_SETTINGS = {"wheel": WHEEL, "background": replace(WHEEL, ahead=3)}
 
 
 class Learner:
     """The threads share nothing that changes within a round, so a seed gives one network."""
 
     def __init__(self, game: str, rng: np.random.Generator) -> None:
-        self.settings = WHEEL if game in WHEELS else ATARI
+        self.settings = _SETTINGS.get(game, ATARI)
         self.player = Player(game, rng, self.settings.memory, training=True)
         self.layout = layout = self.player.layout
         self.learning, self.judging = Pass(layout, BATCH), Pass(layout, BATCH)
