@@ -63,7 +63,7 @@ def test_it_compiles_and_stops_where_python_raises(body):
 
 
 @pytest.mark.parametrize(
-    "first", [0, 10, *(pytest.param(n, marks=pytest.mark.slow) for n in (20, 30))]
+    "first", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (10, 20, 30))]
 )
 def test_random_hooks_give_pythons_result(first):
     cases = [

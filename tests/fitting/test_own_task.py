@@ -106,6 +106,7 @@ def lab(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_planted_parameter_comes_back(lab, capsys):
     options = "--data", lab / "data", "--out", "fit", "--effort", 0.2, "--engine", "compiled"
     assert cli(capsys, "fit", lab / "tones.yaml", *options)[0] == 0

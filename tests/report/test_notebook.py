@@ -80,6 +80,7 @@ def test_the_course_of_a_session_is_by_trial_number_across_sessions():
     np.testing.assert_allclose(course[["trial", "accuracy", "median", "no_choice"]], expected)
 
 
+@pytest.mark.slow
 def test_a_ranking_and_a_fit_show_themselves_under_one_progress_bar(monkeypatch, undrawn):
     real = ms.run("q-learning", "real", mice=2, overrides=SHORT | {"name": "<i>"})
     bars = []

@@ -400,6 +400,7 @@ def test_a_saved_mouse_replaces_only_a_saved_mouse():
     assert ms.Mouse.load("mouse.npz").number == 2
 
 
+@pytest.mark.slow
 def test_a_study_is_replaced_whole_with_its_fits():
     kinds = ROOT / "tests/stored/format-1/kinds"
     for name in ("written", "data", "recovery"):

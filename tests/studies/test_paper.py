@@ -11,6 +11,7 @@ from mousesim import analysis
 from mousesim.studies import paper, paper_claims
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("undrawn")
 def test_the_command_writes_each_figure_and_a_verdict_on_each_claim(monkeypatch, capsys):
     def shorter(name, out, overrides, **options):
