@@ -104,6 +104,11 @@ def test_the_readme_shows_the_tutorials_hypothesis():
     assert hypothesis in TUTORIAL.read_text()
 
 
+def test_the_version_is_the_changelogs_newest(capsys):
+    newest = re.search(r"^## (.+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    assert cli(capsys, "--version")[:2] == (0, f"mousesim {newest[1]}\n")
+
+
 def test_the_site_builds_and_loads_nothing_from_elsewhere():
     for module in ("sphinx", "myst_parser", "furo"):
         if importlib.util.find_spec(module) is None:

@@ -20,6 +20,24 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        import importlib.metadata
+
+        print("mousesim", importlib.metadata.version("mousesim-neuro"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 ScenarioName = Annotated[
     str, typer.Argument(metavar="SCENARIO", help="A YAML file or a bundled name.")
 ]
