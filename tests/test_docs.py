@@ -105,7 +105,7 @@ def test_the_readme_shows_the_tutorials_hypothesis():
 
 
 def test_the_version_is_the_changelogs_newest(capsys):
-    newest = re.search(r"^## (.+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    newest = re.search(r"^## (\d.+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
     assert cli(capsys, "--version")[:2] == (0, f"mousesim {newest[1]}\n")
 
 
