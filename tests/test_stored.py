@@ -1,9 +1,6 @@
 """What each released format wrote must open whole, for good. Never regenerate these folders."""
 
-import json
-import os
 import shutil
-import time
 from pathlib import Path
 
 import numpy as np
@@ -70,61 +67,18 @@ def test_stored_fits_open_whole(kinds):
 
 def test_stored_folders_take_a_report(kinds, undrawn):
     before = snapshot(".")
-    assert report_fit(Fit("fit")).page.exists() and write_report("data").page.exists()
+    for _ in range(2):
+        assert report_fit(Fit("fit")).page.exists() and write_report("data").page.exists()
     assert before.items() <= snapshot(".").items()
-    ms.run(small(3), "data", overwrite=True, engine="python")
-    assert not Path("data/report").exists()
+    with pytest.raises(ms.InputError, match="without a list"):
+        ms.run(small(3), "data", overwrite=True, engine="python")
 
 
-def test_a_stored_run_and_a_stored_sweep_resume(kinds):
-    trials, table = ms.Run("run").trials, pd.read_parquet("sweep/sweep.parquet")
-    for folder, lost in [("run", "trials/0000002.parquet"), ("sweep", "summaries/0000001.parquet")]:
-        record = json.loads(Path(folder, "run.json").read_text())
-        record |= {"complete": False, "versions": ms.runs.writing.versions()}
-        write(f"{folder}/run.json", json.dumps(record))
-        os.rename(f"{folder}/{lost}", f"{folder}/trials/.{'0' * 32}.partial")
-    assert ms.run("written/child.yaml", "run", engine="python", resume=True).trials.equals(trials)
-    again = ms.sweep(
-        "written/sticky.yaml",
-        "sweep",
-        grid={"policy.stick": [0, 0.2]},
-        overrides={"protocol.test.trials": 10},
-        statistics=["no_choice"],
-        engine="python",
-        resume=True,
-    )
-    pd.testing.assert_frame_equal(again[table.columns], table)
-    assert not list(Path().rglob("*.partial"))
-
-
+@pytest.mark.parametrize("option", ["overwrite", "resume"])
 @pytest.mark.parametrize("kind", ["run", "imported", "sweep", "fit", "ranking", "recovery"])
-def test_overwriting_a_stored_folder_takes_all_its_files_and_none_of_the_users(kinds, kind):
-    mine = ["report/psychometric.png", "report/shift.png", "report/shift.pdf", "plugins/mine.py"]
-    mine += ["saved/0000000.npz", "trials/0000007.parquet", "recordings/mine/0000000.parquet"]
-    mine += ["models/1/notes.txt", "models/2/run.json", "state.pt"]
-    for name in mine:
-        write(f"{kind}/{name}", "mine")
-    ms.run(small(3, sample=0), kind, overwrite=True, engine="python")
-    new = ["run.json", "scenario.yaml", "mice.parquet", "trials/0000000.parquet"]
-    assert sorted(left := snapshot(kind)) == sorted(mine + new)
-    assert all(left[name] == b"mine" for name in mine)
-
-
-@pytest.mark.parametrize("edit", ["comment", "value", "plugin", "table", "by hand"])
-def test_what_the_user_changed_in_a_stored_folder_is_not_replaced(kinds, edit):
-    folder = "imported" if edit == "by hand" else "run"
-    names = {"plugin": "plugins/sticky.py", "table": "trials/0000000.parquet"}
-    path = Path(folder, names.get(edit, "scenario.yaml"))
-    if edit == "table":
-        pd.read_parquet(path).head(3).to_parquet(path)
-    elif edit == "value":
-        write(path, path.read_text().replace("seed: 7", "seed: 8"))
-        os.utime(path, (time.time() + 3600,) * 2)
-    elif edit == "by hand":
-        shutil.copy("run/scenario.yaml", path)
-    else:
-        write(path, path.read_text() + "# mine\n")
-    before = snapshot(folder)
-    with pytest.raises(ms.InputError, match=path.name):
-        ms.run("written/child.yaml", folder, overwrite=True, engine="python")
-    assert snapshot(folder) == before
+def test_a_stored_folder_without_a_list_of_its_files_is_never_written_over(kinds, kind, option):
+    write(f"{kind}/report/mine.png", "mine")
+    before = snapshot(kind)
+    with pytest.raises(ms.InputError, match=r"without a list of the files.*Choose another folder"):
+        ms.run("written/child.yaml", kind, engine="python", **{option: True})
+    assert snapshot(kind) == before and not Path(kind, ".mousesim").exists()

@@ -8,7 +8,7 @@ import numpy as np
 from mousesim.components.base import Declared, Outcome, Rng, is_built_in, private
 from mousesim.components.learning import LearningRule
 from mousesim.components.temporal_difference import ValueLearning
-from mousesim.engine.rewinding import Snapshot
+from mousesim.engine.snapshots import Snapshot
 
 _RESTORABLE = (int, float, str, np.generic, np.ndarray, list, dict, set, collections.deque)
 

@@ -8,11 +8,11 @@ from mousesim import numerics
 from mousesim.components.base import Declared, Scratch
 from mousesim.engine.compiled import Linked
 from mousesim.engine.driver import Engine
-from mousesim.engine.language.findings import Surprise
 from mousesim.engine.loop import Rig
 from mousesim.engine.memory import Image
-from mousesim.engine.rewinding import Snapshot
 from mousesim.engine.seeding import seeded
+from mousesim.engine.snapshots import Snapshot
+from mousesim.engine.surprises import Surprise
 from mousesim.engine.transfer import Taps, Targets, copy_taps, paste_taps
 from mousesim.support.errors import CompileError
 

@@ -1,4 +1,4 @@
-"""Lays objects out as 64-bit words for compiled code, and reads the changes back.
+"""Lays objects out as 64-bit words for compiled code.
 
 An object's words are those of its attributes:
 
@@ -18,22 +18,19 @@ it inherits comes next, so that the trial loop need not know what else it has.
 Arrays stay where NumPy keeps them, so only numbers are copied.
 """
 
-import contextlib
 import ctypes
 import functools
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core.runtime import _nrt_python
 
 from mousesim.components.base import Declared, is_fixed
 from mousesim.components.numbers import number_types
 from mousesim.engine import ownership, texts
-from mousesim.engine.language.kinds import PYTHON
-from mousesim.engine.mementos import Memento
-from mousesim.engine.ownership import fits, is_plain_array, item_of, table_of
+from mousesim.engine.ownership import PYTHON, fits, is_plain_array, item_of, table_of
+from mousesim.engine.snapshots import Memento
 from mousesim.engine.streams import generator_words
 from mousesim.engine.transfer import TAP_DTYPES, Taps, Targets, Variables
 from mousesim.support.errors import CompileError
@@ -76,7 +73,6 @@ _DECLARED = {cls: _NUMBERS[cls]._replace(declared=True) for cls in PYTHON}
 _LABEL = Kind("label", "q", np.dtype(np.int64), holds=(str,))
 _LARGE = 2**16  # bytes
 HEADER = "@header"
-_release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_nrt_python.c_helpers["MemInfo_release"])
 
 
 @functools.lru_cache(maxsize=256)
@@ -86,21 +82,6 @@ def _fixed_names(cls: type[Declared]) -> frozenset[str]:
 
 class LinksBack(Declared):
     """An object that may refer back to its owner. Seen from there, the owner has no way to it."""
-
-
-class _Borrowed:
-    """Lets NumPy use memory that Numba counts, and keeps it alive meanwhile."""
-
-    def __init__(self, allocation: int, address: int, dtype: np.dtype, shape: Any) -> None:
-        self.owner = _nrt_python._MemInfo(allocation)
-        self.owner.acquire()
-        data = address, False
-        self.__array_interface__ = {
-            "version": 3,
-            "data": data,
-            "typestr": dtype.str,
-            "shape": shape,
-        }
 
 
 def _targeted(root: Declared) -> set[tuple[int, str]]:
@@ -276,45 +257,6 @@ class Image:
             return address, 0, 0
         return address, len(kind.codes), kind.detail.itemsize if kind.form == "array" else 0
 
-    def read_back(self, assigned: Collection[str]) -> None:
-        """Give each object the values that compiled code left in the `assigned` attributes."""
-        for owner, shape, memory in self.objects.values():
-            for name, kind, word in shape.offsets():
-                if kind.targeted or (name in assigned and can_assign(kind)):
-                    words = struct.unpack_from("=" + kind.codes, memory, 8 * word)
-                    table_of(owner, name)[name] = self.decoded(kind, words)
-                    release(words[2] if kind.form == "array" else 0)
-
-    def decoded(self, kind: Kind, words: Any) -> Any:
-        """The value that these words stand for."""
-        if kind.form == "label":
-            return texts.at(words[0])
-        if kind.form != "array":
-            return kind.holds[0](words[0]) if kind.form == "number" or words[1] else None
-        address, _, allocation, *shape = words
-        known = self.arrays.get((address, tuple(shape)))
-        if known is not None and known.dtype == kind.detail:
-            return known
-        if allocation:
-            return np.asarray(_Borrowed(allocation, address, kind.detail, tuple(shape)))
-        return self._within(address, tuple(shape), kind.detail, None)
-
-    def lend(self, array: np.ndarray, address: int) -> np.ndarray:
-        """For an array that only points to NumPy's memory, one that holds it."""
-        known = self.arrays.get((address, array.shape))
-        if known is not None and known.dtype == array.dtype and known.strides == array.strides:
-            return known
-        return self._within(address, array.shape, array.dtype, array.strides, array)
-
-    def _within(
-        self, address: int, shape: Any, dtype: Any, strides: Any, constant: Any = None
-    ) -> Any:
-        for (start, _), block in self.arrays.items():
-            if 0 not in shape and start <= address < start + block.nbytes:
-                with contextlib.suppress(ValueError):  # a longer one may start at the same place
-                    return np.ndarray(shape, dtype, block, address - start, strides)
-        return np.zeros(shape, dtype) if constant is None else constant
-
     def keep(self, but: Declared | None = None, surely: bool = True) -> Memento:
         """Remember all that a run may change, but for the arrays of one object.
 
@@ -343,11 +285,6 @@ class Image:
                             "be put back if a trial is run again; keep it in lists and arrays"
                         )
         return memento
-
-
-def release(allocation: int) -> None:
-    if allocation:
-        _release(allocation)
 
 
 def can_assign(kind: Kind) -> bool:

@@ -9,8 +9,12 @@ import numpy as np
 from mousesim.components import inspection
 from mousesim.components.base import Declared, is_built_in
 from mousesim.components.numbers import number_types
-from mousesim.engine.language.kinds import KINDS
 from mousesim.engine.transfer import Taps, Variables
+
+PYTHON = (bool, int, float)
+_INTEGERS = (np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
+KINDS: tuple[type, ...] = (*PYTHON, np.bool_, *_INTEGERS, np.float32, np.float64)
+"""The classes of number that compiled code can hold: Python's own, and then NumPy's."""
 
 _DTYPES = frozenset(map(np.dtype, KINDS))
 _NUMBERS = float, np.float64, int, bool, np.int64, np.bool_

@@ -7,7 +7,7 @@ import numpy as np
 from mousesim.components.base import Scratch
 from mousesim.engine.changes import Changes
 from mousesim.engine.imposing import Replaying
-from mousesim.engine.rewinding import Bank
+from mousesim.engine.snapshots import Bank
 from mousesim.engine.stacking import BadValue, Stack
 from mousesim.engine.transfer import Taps, Targets, copy_taps, paste_taps
 

@@ -4,7 +4,6 @@ Compiled hooks cannot reach them, and built-in classes do not, so neither pays f
 """
 
 import contextlib
-import hashlib
 import importlib
 import pickle
 import random
@@ -19,13 +18,14 @@ from mousesim.components.base import GLOBAL_GENERATORS, is_built_in
 from mousesim.components.inspection import imports
 from mousesim.engine.loop import Batch
 from mousesim.engine.streams import Streams
+from mousesim.support import chance
 
 _ENTROPY: Any = np.random.bit_generator  # its `randbits` seeds a generator that is given no seed
 _UNSEEDED = contextlib.nullcontext()
 
 
-def _seed(*path: object) -> None:
-    key = hashlib.shake_128(repr(path).encode()).digest(32)
+def _seed(*path: Any) -> None:
+    key = chance.key(path, 4).tobytes()
     random.seed(int.from_bytes(key[:8]))
     np.random.seed(np.frombuffer(key[8:24], "<u4"))
     if torch := sys.modules.get("torch"):

@@ -6,13 +6,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from mousesim.components import SLOTS
 from mousesim.components.base import Declared, Rng, Scratch
-from mousesim.numerics.cache import inlined, kernel
+from mousesim.numerics.kernels import inlined, kernel, pointer
 from mousesim.support.chance import key
 
 NAMES = (*SLOTS, "task", "blocks")
@@ -20,16 +17,6 @@ NAMES = (*SLOTS, "task", "blocks")
 pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
-
-
-@intrinsic
-def pointer(typing: Any, address: Any) -> Any:
-    """An integer as a pointer, for `numba.carray`."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.inttoptr(values[0], context.get_value_type(numba.types.voidptr))
-
-    return numba.types.voidptr(address), build
 
 
 @inlined
@@ -61,31 +48,6 @@ def _copy_states(addresses: np.ndarray, states: np.ndarray, back: bool) -> None:
                 state[word] = states[i, word]
             else:
                 states[i, word] = state[word]
-
-
-def sfc64_functions(module: Any) -> list[Any]:
-    """NumPy's SFC64 `next_uint64` and `next_double`, in a form that can be inlined."""
-    word, addresses = ir.IntType(64), []
-    for name, returns in [("sfc64_uint64", word), ("sfc64_double", ir.DoubleType())]:
-        function = cgutils.get_or_insert_function(module, ir.FunctionType(returns, [word]), name)
-        addresses.append(function.ptrtoint(word))
-        if not function.is_declaration:
-            continue
-        function.linkage = "internal"
-        function.attributes.add("alwaysinline")
-        do = ir.IRBuilder(function.append_basic_block())
-        state = do.inttoptr(function.args[0], word.as_pointer())
-        cells = [do.gep(state, [word(i)]) for i in range(4)]
-        a, b, c, counter = map(do.load, cells)
-        drawn = do.add(do.add(a, b), counter)
-        do.store(do.xor(b, do.lshr(b, word(11))), cells[0])
-        do.store(do.add(c, do.shl(c, word(3))), cells[1])
-        do.store(do.add(do.or_(do.shl(c, word(24)), do.lshr(c, word(40))), drawn), cells[2])
-        do.store(do.add(counter, word(1)), cells[3])
-        if returns != word:
-            drawn = do.fmul(do.sitofp(do.lshr(drawn, word(11)), returns), returns(2.0**-53))
-        do.ret(drawn)
-    return addresses
 
 
 def generator_words(generator: Rng) -> list[int]:

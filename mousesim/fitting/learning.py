@@ -14,13 +14,12 @@ import pandas as pd
 import torch
 
 from mousesim.engine.driver import Engine, logger
-from mousesim.engine.layouts import code_hash
 from mousesim.fitting.history import history
 from mousesim.fitting.model import Model
 from mousesim.fitting.simulator import BINS, Simulator
 from mousesim.fitting.stand_in import Examples, StandIn, joined
 from mousesim.fitting.survey import Survey, survey
-from mousesim.numerics.cache import TOOLCHAIN
+from mousesim.numerics.kernels import TOOLCHAIN
 from mousesim.runs import provenance
 from mousesim.scenario.recipe import plain
 from mousesim.support import cache
@@ -136,15 +135,15 @@ def _sizes(model: Model, effort: float) -> tuple[int, int]:
     return int(np.clip(units * _TRIALS, 2000, MOST_TRIALS)), max(int(units * _STEPS), _LEAST_STEPS)
 
 
-def _key(model: Model, conditions: pd.DataFrame, effort: float) -> str:
+def _key(model: Model, conditions: pd.DataFrame, engine: Engine, effort: float) -> str:
     """All that a stand-in depends on. A name, a seed or a weight of times is not part of that."""
     group = model.group.model_copy(update={"name": "", "size": 1})
-    spec = model.scenario([model.group])
+    spec = model.settled(model.scenario([group]))
     return cache.digest(
         TOOLCHAIN,
         [Path(__file__).with_stem(name).read_bytes() for name in _SOURCES],
-        [code_hash(recipe.cls) for _, recipe in group.recipes()],
-        provenance.hashes(spec),
+        cache.source_digest("components", "paradigms"),
+        provenance.hashes(spec, engine),
         plain([group, spec.interventions]),
         (
             spec.fit.seed,
@@ -182,7 +181,7 @@ def learner(
     model: Model, conditions: pd.DataFrame, engine: Engine, effort: float
 ) -> Callable[[int], StandIn]:
     """Survey the model, and meet its faults, now. The result does the rest, in so many threads."""
-    name = f"{_key(model, conditions, effort)}.npz"
+    name = f"{_key(model, conditions, engine, effort)}.npz"
     with contextlib.suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         (found := StandIn.from_bytes(cache.read(name) or b"")).survey.apply(model)
         return lambda threads: found

@@ -13,7 +13,7 @@ from mousesim.components.policy import NetworkPolicy, SoftmaxPolicy
 from mousesim.engine.compiled import until_settled
 from mousesim.engine.driver import Engine
 from mousesim.engine.imposing import Imposed, Passes
-from mousesim.engine.rewinding import Snapshot
+from mousesim.engine.snapshots import Snapshot
 from mousesim.engine.transfer import Taps, Targets, copy_taps
 from mousesim.fitting import variables
 from mousesim.fitting.model import Model

@@ -12,7 +12,7 @@ from mousesim.engine import reliving
 from mousesim.engine.compiled import until_settled
 from mousesim.engine.driver import Engine
 from mousesim.engine.imposing import Passes
-from mousesim.engine.rewinding import Bank
+from mousesim.engine.snapshots import Bank
 from mousesim.engine.stacking import BadValue, stack
 from mousesim.engine.transfer import Taps, Targets
 from mousesim.fitting import variables

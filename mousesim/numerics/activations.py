@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mousesim.numerics.cache import inlined
+from mousesim.numerics.kernels import inlined
 from mousesim.numerics.lanes import WIDTH, fill, fma, if_less, load, magnitude, shifted, store
 from mousesim.numerics.layers import LINEAR, RELU, TANH, activate
 

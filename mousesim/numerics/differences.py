@@ -14,10 +14,17 @@ background has at the last place.
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from mousesim.numerics.cache import inlined, long_kernel
-from mousesim.numerics.lanes import fma, if_less, load_row, nonzero, store_row, total
+from mousesim.numerics.kernels import inlined, long_kernel
+from mousesim.numerics.lanes import (
+    fma,
+    if_less,
+    load_row,
+    nonzero,
+    store_row,
+    total,
+    trailing_zeros,
+)
 from mousesim.numerics.optimisers import adam_step
 
 NARROW, WIDE = 32, 64

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mousesim.numerics.cache import kernel
+from mousesim.numerics.kernels import kernel
 
 _LONGEST_GAP = 200
 

@@ -9,15 +9,22 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
 SPAN = 64
 """A long sum is taken in so many lanes, which are then added up by halving."""
 
-WIDTH = SPAN if "+avx512f" in codegen.get_host_cpu_features() else SPAN // 4
+
+def _has_wide_registers() -> bool:
+    try:
+        return bool(binding.get_host_cpu_features().get("avx512f"))
+    except RuntimeError:  # LLVM cannot tell on some processors
+        return False
+
+
+WIDTH = SPAN if _has_wide_registers() else SPAN // 4
 """With narrower registers a quarter of them is taken at a time, since more would not fit."""
 
 _INDEX = ir.IntType(32)
@@ -42,7 +49,7 @@ class _LanesModel(models.PrimitiveModel):
 
 def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    return builder.call(builder.module.declare_intrinsic(name, fnty=kind), arguments)
 
 
 def _broadcast(builder: Any, value: Any, width: int = WIDTH) -> Any:
@@ -84,7 +91,8 @@ def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, whole, mask = _locate(context, builder, signature, values)
-        result = cgutils.alloca_once(builder, _VECTOR)
+        with builder.goto_entry_block():
+            result = builder.alloca(_VECTOR)
         with builder.if_else(whole, likely=True) as (all_lanes, some_lanes):
             with all_lanes:
                 builder.store(builder.load(address, align=4), result)
@@ -147,6 +155,16 @@ def nonzero(typing: Any, row: Any) -> Any:
         return builder.zext(builder.bitcast(bits, ir.IntType(row.width)), ir.IntType(64))
 
     return types.int64(row), build
+
+
+@intrinsic
+def trailing_zeros(typing: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return bits(bits), build
 
 
 def _lanewise(operation: Callable[..., Any], *kinds: Any) -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from mousesim.numerics.cache import inlined, kernel
+from mousesim.numerics.kernels import inlined, kernel
 from mousesim.numerics.lanes import SPAN, WIDTH, fill, fma, if_less, load, store, total
 
 LINEAR, RELU, TANH = 0, 1, 2

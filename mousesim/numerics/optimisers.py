@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mousesim.numerics.cache import inlined, kernel
+from mousesim.numerics.kernels import inlined, kernel
 from mousesim.numerics.lanes import (
     SPAN,
     WIDTH,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mousesim.numerics.activations import LOG_SOFTMAX, bend
-from mousesim.numerics.cache import inlined, kernel
+from mousesim.numerics.kernels import inlined, kernel
 from mousesim.numerics.lanes import WIDTH, fill, if_less, load, magnitude, store, total
 from mousesim.numerics.layers import (
     LINEAR,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mousesim.numerics.cache import kernel
+from mousesim.numerics.kernels import kernel
 
 _FARTHEST = 3.5  # SDs
 

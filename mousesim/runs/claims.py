@@ -14,15 +14,12 @@ from typing import Any
 
 import filelock
 
-from mousesim.runs import unlisted
 from mousesim.support import files, layout, ledger, swap
 from mousesim.support.errors import InputError
 from mousesim.support.ledger import Entry
 
 _LITTER = {layout.OWN, layout.LOCK, ".DS_Store", "Thumbs.db"}
-_NEXT, _INBOX, _REPORT, _COPIES = (
-    f"{layout.OWN}/{name}" for name in ("next", "inbox", "report", "unlisted")
-)
+_NEXT, _INBOX, _REPORT = (f"{layout.OWN}/{name}" for name in ("next", "inbox", "report"))
 _MARKS = layout.TRIALS, layout.SUMMARIES
 """A mouse that has its file in one of these has all the others, so they arrive last."""
 
@@ -52,8 +49,6 @@ def _parts(folder: Path) -> list[str]:
         "recovery": [layout.SYNTHETIC],
     }.get(record.get("kind", ""), ())
     names = [*names, *(f"{layout.MODELS}/{i + 1}" for i in range(len(record.get("models", ()))))]
-    if not record:
-        names = [name for name in layout.PAPER if unlisted.is_paper(folder / name)]
     return [
         name
         for name in names
@@ -62,10 +57,8 @@ def _parts(folder: Path) -> list[str]:
     ]
 
 
-def _listed(folder: Path) -> Iterable[Entry]:
-    if (folder / layout.LEDGER).exists():
-        return ledger.read(folder / layout.LEDGER)
-    return (ledger.entry(folder, name) for name in unlisted.recognised(folder, _record(folder)))
+def _listed(folder: Path) -> Iterator[Entry]:
+    return ledger.read(folder / layout.LEDGER)
 
 
 def _ours(folder: Path) -> dict[str, Entry]:
@@ -77,22 +70,6 @@ def _ours(folder: Path) -> dict[str, Entry]:
         for one in [*_ours(inner).values(), *kept]:
             found[f"{part}/{one.name}"] = one._replace(name=f"{part}/{one.name}")
     return found
-
-
-def _adopt(out: Path, ours: dict[str, Entry]) -> None:
-    """Give a folder the ledger that it lacks. Text that may have been edited unseen is copied."""
-    if (out / layout.LEDGER).exists():
-        return
-    for name in (name for name in ours if "/" not in name and name.endswith((".yaml", ".csv"))):
-        files.write(out / _COPIES / name, (out / name).read_bytes())
-    ledger.write(out / layout.LEDGER, _outside(ours, _parts(out)))
-    for name in (name for name in ours if files.is_partial(name)):
-        (out / name).unlink()
-
-
-def _outside(ours: dict[str, Entry], parts: Sequence[str]) -> Iterator[Entry]:
-    inside = tuple(f"{part}/" for part in parts)
-    return (one for name, one in ours.items() if not name.startswith(inside))
 
 
 def _require_free(out: Path, names: Iterable[str], ours: Iterable[str]) -> None:
@@ -122,6 +99,11 @@ def _require_spared(out: Path, inputs: Iterable[Path], ours: dict[str, Entry]) -
                 )
 
 
+def _require_no_links(out: Path) -> None:
+    """Drafts are deleted whole, so none may lie behind a link."""
+    _require_free(out, [f"{holder}/-" for holder in (_NEXT, _INBOX, _REPORT)], ())
+
+
 def is_empty(out: Path) -> bool:
     swap.settle(out)
     return all(path.name in _LITTER or files.is_partial(path.name) for path in out.glob("*"))
@@ -136,12 +118,17 @@ def holds_result(out: Path, overwrite: bool, resume: bool = False) -> bool:
         )
     if os.path.lexists(out) and not out.is_dir():
         raise InputError(f"{out} is a file, not a folder")
-    _require_free(out, [f"{holder}/-" for holder in (_NEXT, _INBOX, _REPORT, _COPIES)], ())
+    _require_no_links(out)
     if is_empty(out):
         return False
-    listed = next(ledger.read(out / layout.LEDGER), None)
-    if not (_record(out) or (not resume and (listed or _parts(out)))):
+    if not (_record(out) or (any(_listed(out)) and not resume)):
         raise InputError(f"{out} holds other files; choose a new or empty folder")
+    if _record(out) and not any(one.name == layout.RECORD for one in _listed(out)):
+        raise InputError(
+            f"{out} holds a result without a list of the files that mousesim wrote (version 0.2.0 "
+            "kept none), so your own files cannot be told from them. Choose another folder, or "
+            "delete this one yourself"
+        )
     if not (overwrite or resume):
         unfinished = not _record(out).get("complete", True) or (out / _NEXT).exists()
         raise InputError(
@@ -213,7 +200,7 @@ def _go_on(out: Path, needs: Sequence[str], ours: dict[str, Entry]) -> Draft:
     """What is finished stays, whoever has changed it; what is damaged is made again."""
     begun = tuple(f"{part}/" for part in _parts(out) if (out / part / layout.RECORD).exists())
     needs = [name for name in needs if not name.startswith(begun)]  # their own claims decide
-    edited = {one.name for one in ledger.read(out / layout.LEDGER) if one.name not in ours}
+    edited = {one.name for one in _listed(out) if one.name not in ours}
     changed = {name for name in needs if name not in ours and layout.position(name) is not None}
     again = [layout.RECORD, *(name for name in changed if _is_damaged(out / name, name in edited))]
     ours |= ledger.unchanged(out, (ledger.entry(out, name) for name in again))
@@ -291,13 +278,11 @@ def _begin(
     begun = _to_resume(out, require_same) if existing and resume and require_same else None
     ours = _ours(out) if existing else {}
     if begun == out:
-        _adopt(out, ours)
         draft = _go_on(out, needs, ours)
         draft.publish()
     else:
         _require_spared(out, inputs if existing else (), ours)
         _require_free(out, needs, ours)
-        _adopt(out, ours)
         if existing or require_same is None:
             draft = Draft(out / _NEXT, out / _NEXT, begun is not None)
         else:
@@ -317,12 +302,10 @@ def report(out: Path, adding: bool = False) -> Iterator[None]:
     It replaces the whole earlier report or, if `adding`, the files of the same names.
     """
     files.read_record(out)
-    holds_result(out, overwrite=True)
+    _require_no_links(out)
     draft, inside = out / _REPORT, f"{layout.REPORT}/"
     # Two reports take turns, where any other writer is refused.
     with filelock.FileLock(out / f"{_REPORT}.lock"), swap.held(out):
-        if not (out / layout.LEDGER).exists():
-            _adopt(out, _ours(out))
 
         def listed(within: bool) -> Iterator[Entry]:
             return (one for one in _listed(out) if one.name.startswith(inside) == within)

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from mousesim.components.base import is_built_in
-from mousesim.engine.layouts import code_hash
-from mousesim.runs import folder
+from mousesim.engine.driver import Engine
+from mousesim.runs import fingerprints, folder
 from mousesim.scenario import Scenario
 from mousesim.scenario.document import Place, leaves, parse
 from mousesim.scenario.model import Fitting
@@ -17,7 +16,12 @@ from mousesim.simulation import assembly, drawing
 from mousesim.support import files, layout
 from mousesim.support.errors import InputError
 
-_HASHED = {"plugins": "the plugin", "data": "the data file", "code": "the code of"}
+_CHANGES = {
+    "plugins": "the plugin {} has changed",
+    "data": "the data file {} has changed",
+    "code": "the code of {} has changed, or a helper or a constant that it uses",
+    "behaviour": "the mice of the group {} behave differently than when it began",
+}
 
 
 def plugin_copies(plugins: Sequence[Plugin]) -> tuple[list[str], dict[str, bytes]]:
@@ -49,19 +53,22 @@ def inputs(scenario: Scenario) -> list[Path]:
     return scenario.files() + code + data_paths(scenario)
 
 
-def hashes(scenario: Scenario) -> dict[str, dict[str, str]]:
-    """Of each plugin, each class from a script or notebook, and each data file."""
-    unfiled = {
-        recipe.cls
-        for group in scenario.cohort
-        for _, recipe in group.recipes()
-        if not is_built_in(recipe.cls)
-        and not any(recipe.cls in plugin.classes.values() for plugin in scenario.plugins)
-    }
+def hashes(
+    scenario: Scenario, engine: Engine, variants: Sequence[Scenario] = ()
+) -> dict[str, dict[str, str]]:
+    """Of each plugin and data file, and of the code and behaviour of the user's classes.
+
+    `variants` are other forms of the scenario that will be run, such as a sweep's points.
+    """
+    scenarios = [scenario, *variants]
+    paths = {path for one in scenarios for path in data_paths(one)}
+    groups = [group for one in scenarios for group in one.cohort]
+    classes = {cls.__name__: cls for group in groups for cls in fingerprints.own_classes(group)}
     return {
-        "code": dict(sorted((cls.__name__, code_hash(cls)) for cls in unfiled)),
+        "code": {name: fingerprints.code(classes[name]) for name in sorted(classes)},
+        "behaviour": fingerprints.behaviour(scenarios, engine),
         "plugins": {k: v for plugin in scenario.plugins for k, v in plugin.hashes().items()},
-        "data": {str(path): files.fingerprint(path) for path in data_paths(scenario)},
+        "data": {str(path): files.fingerprint(path) for path in sorted(paths)},
     }
 
 
@@ -110,10 +117,9 @@ def require_unchanged(run: folder.Run, text: str, record: dict[str, Any]) -> Non
         alike = dict.fromkeys(("description", "format"))
         before["fit"] = Fitting().model_dump() | (before.get("fit") or {})  # format 1 has fewer
         changes += _differences(before | alike, now | alike, "")
-    for kind, label in _HASHED.items():
+    for kind, message in _CHANGES.items():
         before, now = run.info.get(kind, {}), record[kind]
-        changed = (name for name in before | now if before.get(name) != now.get(name))
-        changes += [f"{label} {name} has changed" for name in changed]
+        changes += [message.format(name) for name in before if before[name] != now.get(name)]
     for key in ("kind", "sweep", "fit"):
         changes += _differences(run.info.get(key), record.get(key), key)
     for package in ("mousesim-neuro", "numpy", "numba"):

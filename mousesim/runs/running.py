@@ -132,11 +132,12 @@ def working(
     options: Options,
     inputs: Sequence[Path] = (),
     more: dict[str, bytes] | None = None,
+    variants: Sequence[Scenario] = (),
 ) -> Iterator[Work]:
     """Claim and prepare `job.out`, and mark it complete if the block succeeds.
 
     `more` are files to write at once, `needs` the names of those to come, and `inputs` what is
-    read besides the scenario.
+    read besides the scenario. `variants` are other forms of the scenario that the job runs.
     """
     scheduler, workers = options.scheduler, options.workers
     if scheduler and workers != 1:
@@ -147,7 +148,7 @@ def working(
     first = {**copies, layout.SCENARIO: text.encode(), **(more or {})}
     record = {"complete": False, **entries, "name": spec.name, "mice": spec.size}
     record |= {"engine": None, "fallbacks": [], "versions": writing.versions()}
-    record |= provenance.hashes(spec)
+    record |= provenance.hashes(spec, job.engine, variants)
     claim = claims.claim(
         job.out,
         [*first, *needs],

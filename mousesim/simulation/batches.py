@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mousesim.components.base import Outcome
-from mousesim.engine import slopes, stacking
+from mousesim.engine import logit_gradients, stacking
 from mousesim.engine.changes import Changes, Setting
 from mousesim.engine.freezing import FrozenRule, frozen_rule
 from mousesim.engine.idling import can_idle
@@ -45,7 +45,7 @@ def build(
     varying = {v: (*mouse.locate(v), own) for v, own in mouse.varying.items() if v[0] in parts}
     max_ticks = assembly.most_ticks(mouse.task, varying.values())
     mechanisms, streams = mouse.mechanisms, mouse.streams
-    slopes.connect(parts, streams, outcome, max_ticks)
+    logit_gradients.connect(parts, streams, outcome, max_ticks)
     schedules = together(schedule, mouse.schedules.values())
     for part in (*parts.values(), *schedules):
         part.tick = mouse.task.tick

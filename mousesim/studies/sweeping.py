@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mousesim.engine.driver import Engine, EngineName
-from mousesim.runs import claims, influence, provenance, running, writing
+from mousesim.runs import claims, fingerprints, influence, provenance, running, writing
 from mousesim.runs.checking import check
 from mousesim.runs.running import Finished, Progress
 from mousesim.runs.tasks import describe_task
@@ -170,11 +170,13 @@ def sweep(
     claims.holds_result(path, overwrite, resume)
     job = _Job(spec, Engine(engine), path, not summaries_only)
     inputs, recordings = set[Path](), dict[str, None]()
+    last_points: dict[str, Scenario] = {}  # for each combination of classes
     for values in design:  # a bad value stops the sweep now, not halfway
         point = load_scenario(spec, values)
         check(point, quiet=True, few=1)
         inputs.update(provenance.data_paths(point))
         recordings |= dict.fromkeys(point.record)
+        last_points[str([*map(fingerprints.own_classes, point.cohort)])] = point
     first = load_scenario(spec, design[0])
     task: Any = first.cohort[0].task.cls
     check(first, job.engine)
@@ -188,7 +190,8 @@ def sweep(
     drawn = [f"{layout.REPORT}/{layout.figure_name(name)}" for name in statistics or ()]
     needs += [f"{name}.{suffix}" for name in drawn for suffix in ("png", "pdf")]
     options = running.Options(workers, scheduler, overwrite, resume)
-    with running.working(job, entries, needs, options, sorted(inputs)) as work:
+    variants = [first, *last_points.values()]
+    with running.working(job, entries, needs, options, sorted(inputs), variants=variants) as work:
         work.do(list(enumerate(design)), layout.SUMMARIES, or_bar(progress, "points"))
         table = _tidy(work.draft.path, design)
         extremes = take_extremes(table)

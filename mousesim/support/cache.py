@@ -1,7 +1,7 @@
-"""The folder of compiled code and learned likelihoods, which keeps itself under a size.
+"""Hashes, checksums, and the folder of compiled code and learned likelihoods.
 
-A file is written under another name and then renamed, and is read whole. So a run that finds one
-gone, because another has pruned it, only has to make it again.
+That folder keeps itself under a size. Each file begins with a checksum, and is read whole. So a run
+that finds one damaged, or gone because another run has pruned it, only has to make it again.
 """
 
 import contextlib
@@ -16,12 +16,29 @@ import platformdirs
 from mousesim.support.errors import InputError
 
 MEGABYTES = 500
-_OURS = re.compile(r"[0-9a-f]{24}\.(code|npz|[0-9a-f]{32})")
+_OURS = re.compile(r"[0-9a-f]{24}\.(code|npz|check|[0-9a-f]{32})")
 
 
 def digest(*parts: object) -> str:
     """A short hash of the parts' reprs, the same in every process."""
     return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+
+def source_digest(*packages: str) -> str:
+    """A short hash of the source code in some of mousesim's packages."""
+    root = Path(__file__).parent.parent
+    sources = sorted(path for name in packages for path in (root / name).rglob("*.py"))
+    return digest([checksum(path.read_bytes()) for path in sources])
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def sha256(path: str | Path) -> str:
+    """The `checksum` of a file of any size."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def folder() -> Path:
@@ -35,11 +52,19 @@ def _limit() -> int:
     return int(given) * 1_000_000
 
 
+def _first_line(name: str, content: bytes) -> bytes:
+    """It has the name too, so that one file cannot pass for another."""
+    return f"{name} {checksum(content)}".encode()
+
+
 def read(name: str) -> bytes | None:
-    """A file's content, if it is there. That counts as a use of it."""
+    """A file's content, if it is there and undamaged. That counts as a use of it."""
+    path = folder() / name
     try:
-        content = (path := folder() / name).read_bytes()
+        first_line, _, content = path.read_bytes().partition(b"\n")
     except OSError:
+        return None
+    if first_line != _first_line(name, content):
         return None
     with contextlib.suppress(OSError):
         os.utime(path)
@@ -53,7 +78,7 @@ def write(name: str, content: bytes) -> None:
     with contextlib.suppress(OSError):  # without a writable cache, every run compiles
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         try:
-            partial.write_bytes(content)
+            partial.write_bytes(_first_line(name, content) + b"\n" + content)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

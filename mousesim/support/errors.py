@@ -1,8 +1,9 @@
 """The errors that a user can cause. The command line prints them without a traceback."""
 
+import contextlib
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 
@@ -24,6 +25,21 @@ class SimulationError(MousesimError):
 
 class UndeclaredError(InputError):
     """A component assigns to an attribute that its class does not declare."""
+
+
+@contextlib.contextmanager
+def compiler_failures() -> Iterator[None]:
+    """Within the block, an error that nobody foresaw means that the compiler cannot be used."""
+    try:
+        yield
+    except (MousesimError, MemoryError):
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise CompileError(
+            f"The compiler does not work with the installed libraries ({cause}); constraints.txt "
+            "lists versions with which it does"
+        ) from error
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
-import hashlib
 import json
 import os
 import re
@@ -13,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from mousesim.support import layout, ledger, swap
+from mousesim.support import cache, layout, swap
 from mousesim.support.errors import InputError
 from mousesim.support.lazy import pd, pq
 
@@ -94,9 +93,9 @@ def fingerprint(path: Path) -> str:
     """The SHA-256 of a file's bytes, or of a folder's files (a run folder's trials alone)."""
     if path.is_dir():
         inside = _tables(path, layout.TRIALS) if has_record(path) else contents(path)
-        return hashlib.sha256("".join(map(fingerprint, inside)).encode()).hexdigest()
+        return cache.checksum("".join(map(fingerprint, inside)).encode())
     try:
-        return ledger.sha256(path)
+        return cache.sha256(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 

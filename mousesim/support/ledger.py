@@ -1,13 +1,14 @@
 """The list of the files that mousesim wrote in a folder. Any other file is the user's."""
 
 import contextlib
-import hashlib
 import json
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
+
+from mousesim.support.cache import sha256
 
 
 class Entry(NamedTuple):
@@ -17,11 +18,6 @@ class Entry(NamedTuple):
     size: int
     time: int
     sha256: str
-
-
-def sha256(path: str | Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def entry(folder: Path, name: str) -> Entry:

@@ -8,7 +8,7 @@ import scipy.stats
 from helpers import in_new_process, small, write
 
 import mousesim as ms
-from mousesim.engine import programs
+from mousesim.engine.compiler import programs
 from mousesim.engine.streams import Streams
 
 

@@ -13,7 +13,7 @@ import pytest
 from scipy import special, stats
 
 import mousesim as ms
-from mousesim.engine import building
+from mousesim.engine.compiler import building
 from mousesim.engine.driver import Engine
 from mousesim.fitting.likelihood import Exact, Likelihood
 from mousesim.fitting.model import Model
@@ -186,7 +186,7 @@ def test_an_edit_or_a_new_field_compiles_the_hooks_alone(monkeypatch):
     monkeypatch.setattr(
         building, "build", lambda f, key, *a, **k: built.append(key) or build(f, key, *a, **k)
     )
-    monkeypatch.setattr("mousesim.numerics.cache.load", lambda key: None)
+    monkeypatch.setattr("mousesim.numerics.machine_code.load", lambda key: None)
     both(Edited, "compiled")
     assert sorted(key[0][0] for key in built) == ["end_trial", "forward"]
 

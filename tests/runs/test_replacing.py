@@ -402,19 +402,21 @@ def test_a_saved_mouse_replaces_only_a_saved_mouse():
 
 @pytest.mark.slow
 def test_a_study_is_replaced_whole_with_its_fits():
-    kinds = ROOT / "tests/stored/format-1/kinds"
-    for name in ("written", "data", "recovery"):
+    kinds = ROOT / "tests/stored/format-2/kinds"
+    for name in ("written", "run", "recovery"):
         shutil.copytree(kinds / name, name, copy_function=shutil.copyfile)
     write("recovery/models/1/notes.txt", "mine")
-    before, arguments = snapshot("recovery"), (["written/sticky.yaml"], "data", "recovery")
+    before, arguments = snapshot("recovery"), (["written/streak.yaml"], "run", "recovery")
     with pytest.raises(KeyboardInterrupt):
         ms.rank(*arguments, effort=0.1, overwrite=True, progress=stop_after(1))
     assert snapshot("recovery") == before
     (fit,) = ms.rank(*arguments, effort=0.1, resume=True).fits
-    assert fit.path == Path("recovery/models/1") and len(fit.predictions) == 2 * 250 * 8
+    assert fit.path == Path("recovery/models/1") and len(fit.predictions) == len(
+        ms.Run("run").trials
+    )
     assert ms.validate(fit.path / "fitted.yaml").size > 0  # its path to the data holds
     with pytest.raises(ms.InputError, match="would delete"):
-        ms.rank([fit.path], "data", "recovery", overwrite=True)
+        ms.rank([fit.path], "run", "recovery", overwrite=True)
     report(fit.path, page="ours")
     run("recovery", overwrite=True)
     assert os.listdir("recovery/models/1") == ["notes.txt"] and len(snapshot("recovery")) == 5

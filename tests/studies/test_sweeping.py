@@ -7,7 +7,7 @@ from helpers import cli, small
 
 import mousesim as ms
 from mousesim import analysis
-from mousesim.engine import programs
+from mousesim.engine.compiler import programs
 
 BLOCKS = [{"name": "test", "sessions": 2, "trials": 200, "blocks": "IBLBlocks"}]
 

@@ -77,3 +77,23 @@ def test_a_command_imports_only_what_it_needs():
         "assert not {'pandas', 'mesa', 'torch', 'matplotlib', 'scipy.stats'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("damage", ["zeros", "one bit", "cut short", "empty", "another's"])
+def test_a_damaged_file_is_not_read_and_can_be_written_again(small_cache, tmp_path, damage):
+    name, other = small_cache[:2]
+    content = np.random.default_rng(0).bytes(20_000)
+    cache.write(name, content)
+    cache.write(other, content[::-1])
+    whole = (tmp_path / name).read_bytes()
+    damaged = {
+        "zeros": whole[:8000] + bytes(4096) + whole[12096:],
+        "one bit": whole[:-1] + bytes([whole[-1] ^ 1]),
+        "cut short": whole[:-1],
+        "empty": b"",
+        "another's": (tmp_path / other).read_bytes(),
+    }
+    (tmp_path / name).write_bytes(damaged[damage])
+    assert cache.read(name) is None
+    cache.write(name, content)
+    assert cache.read(name) == content
