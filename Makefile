@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow types pytest bench docs
+.PHONY: demo test test-slow test-versions types pytest bench docs
 
 demo: .venv/installed
 	$(BIN)/mousesim run ibl --out runs/demo --overwrite
@@ -17,6 +17,9 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --quiet -m slow
+
+test-versions:
+	$(PYTHON) tests/versions.py
 
 types:
 	$(BIN)/mypy

@@ -1,5 +1,7 @@
 """What each released format wrote must open whole, for good. Never regenerate these folders."""
 
+import json
+import os
 import shutil
 from pathlib import Path
 
@@ -74,11 +76,30 @@ def test_stored_folders_take_a_report(kinds, undrawn):
         ms.run(small(3), "data", overwrite=True, engine="python")
 
 
-@pytest.mark.parametrize("option", ["overwrite", "resume"])
+def test_a_stored_run_and_a_stored_sweep_resume(kinds):
+    trials, table = ms.Run("run").trials, pd.read_parquet("sweep/sweep.parquet")
+    for folder, lost in [("run", "trials/0000002.parquet"), ("sweep", "summaries/0000001.parquet")]:
+        record = json.loads(Path(folder, "run.json").read_text())
+        record |= {"complete": False, "versions": ms.runs.writing.versions()}
+        write(f"{folder}/run.json", json.dumps(record))
+        os.rename(f"{folder}/{lost}", f"{folder}/trials/.{'0' * 32}.partial")
+    assert ms.run("written/child.yaml", "run", engine="python", resume=True).trials.equals(trials)
+    again = ms.sweep(
+        "written/sticky.yaml",
+        "sweep",
+        grid={"policy.stick": [0, 0.2]},
+        overrides={"protocol.test.trials": 10},
+        statistics=["no_choice"],
+        engine="python",
+        resume=True,
+    )
+    pd.testing.assert_frame_equal(again[table.columns], table)
+
+
 @pytest.mark.parametrize("kind", ["run", "imported", "sweep", "fit", "ranking", "recovery"])
-def test_a_stored_folder_without_a_list_of_its_files_is_never_written_over(kinds, kind, option):
+def test_a_stored_folder_without_a_list_of_its_files_is_never_written_over(kinds, kind):
     write(f"{kind}/report/mine.png", "mine")
     before = snapshot(kind)
     with pytest.raises(ms.InputError, match=r"without a list of the files.*Choose another folder"):
-        ms.run("written/child.yaml", kind, engine="python", **{option: True})
+        ms.run("written/child.yaml", kind, engine="python", overwrite=True)
     assert snapshot(kind) == before and not Path(kind, ".mousesim").exists()

@@ -1,9 +1,6 @@
 """What 0.3.0 wrote, from the files in `written`, must open whole. No trial is a real mouse's."""
 
-import json
-import os
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -54,11 +51,3 @@ def test_the_list_of_a_folders_files_is_understood(kind):
     ms.run(small(3, sample=0), kind, overwrite=True, engine="python")
     new = ["mice.parquet", "run.json", "scenario.yaml", "trials/0000000.parquet"]
     assert sorted(snapshot(kind)) == new
-
-
-def test_a_stored_run_resumes(monkeypatch):
-    trials = ms.Run("run").trials
-    versions = json.loads(Path("run/run.json").read_text())["versions"]
-    monkeypatch.setattr("mousesim.runs.writing.versions", lambda: versions)
-    os.remove("run/trials/0000001.parquet")
-    assert ms.run("run/scenario.yaml", "run", engine="python", resume=True).trials.equals(trials)

@@ -61,6 +61,11 @@ def _listed(folder: Path) -> Iterator[Entry]:
     return ledger.read(folder / layout.LEDGER)
 
 
+def _has_list(folder: Path) -> bool:
+    """Whether the ledger covers the result. In a folder of 0.2.0 it has a report at most."""
+    return any(one.name == layout.RECORD for one in _listed(folder))
+
+
 def _ours(folder: Path) -> dict[str, Entry]:
     found = ledger.unchanged(folder, _listed(folder))
     for part in _parts(folder):
@@ -123,7 +128,7 @@ def holds_result(out: Path, overwrite: bool, resume: bool = False) -> bool:
         return False
     if not (_record(out) or (any(_listed(out)) and not resume)):
         raise InputError(f"{out} holds other files; choose a new or empty folder")
-    if _record(out) and not any(one.name == layout.RECORD for one in _listed(out)):
+    if _record(out) and not resume and not _has_list(out):
         raise InputError(
             f"{out} holds a result without a list of the files that mousesim wrote (version 0.2.0 "
             "kept none), so your own files cannot be told from them. Choose another folder, or "
@@ -200,6 +205,8 @@ def _go_on(out: Path, needs: Sequence[str], ours: dict[str, Entry]) -> Draft:
     """What is finished stays, whoever has changed it; what is damaged is made again."""
     begun = tuple(f"{part}/" for part in _parts(out) if (out / part / layout.RECORD).exists())
     needs = [name for name in needs if not name.startswith(begun)]  # their own claims decide
+    if not _has_list(out):  # the command is the same, so it wrote the files that it needs
+        ours |= {name: ledger.entry(out, name) for name in needs if (out / name).is_file()}
     edited = {one.name for one in _listed(out) if one.name not in ours}
     changed = {name for name in needs if name not in ours and layout.position(name) is not None}
     again = [layout.RECORD, *(name for name in changed if _is_damaged(out / name, name in edited))]

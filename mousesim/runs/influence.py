@@ -1,10 +1,7 @@
 """Finds the parameters that change nothing, and why, by trials with the same random numbers."""
 
-import copy
 import dataclasses
-import functools
 import itertools
-import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -37,9 +34,7 @@ def _switches(spec: Scenario) -> Iterator[tuple[Keys, Keys, Any]]:
 def _with(spec: Scenario, keys: Keys, at: Keys, value: Any) -> Scenario:
     group = spec.cohort[0]
     recipe = dict(group.recipes())[keys]
-    values = copy.deepcopy(recipe.values)
-    functools.reduce(operator.getitem, at[:-1], values)[at[-1]] = value  # type: ignore[index,arg-type]
-    changed = group.with_recipes({keys: dataclasses.replace(recipe, values=values)})
+    changed = group.with_recipes({keys: recipe.with_value(at, value)})
     return spec.model_copy(update={"cohort": [changed]})
 
 

@@ -124,7 +124,7 @@ def judged(task: type[Task], everything: pd.DataFrame) -> pd.DataFrame:
     """What a task judges one mouse by, of its phase named "test", or else its last."""
     phases = everything["phase"].array
     phase = conditions.judged_phase(known := phases.unique().tolist())
-    own = everything[phases == phase] if len(known) > 1 else everything.copy(deep=False)
+    own = everything[everything.phase == phase] if len(known) > 1 else everything.copy(deep=False)
     trials = ask(task.judged_trials, own)
     if not isinstance(trials, pd.DataFrame) or trials.empty:
         who = everything.mouse.iloc[0]

@@ -55,6 +55,7 @@ def assert_run(folder, trials, engine):
     pd.testing.assert_frame_equal(ms.Run(folder).trials, trials)
 
 
+@pytest.mark.slow
 def test_without_a_private_class_a_run_and_an_exact_fit_go_on_in_python(trials):
     fit = "fit q-learning --data plain --effort 0.1 --no-baselines --out fit"
     status, notes = commands(
@@ -158,6 +159,7 @@ def test_numbas_private_modules_are_used_in_one_folder_and_are_all_listed():
     assert set().union(*used.values()) - {"numba.core.errors"} == listed
 
 
+@pytest.mark.slow
 def test_code_that_is_damaged_in_the_cache_is_compiled_again(trials):
     assert commands(f"{RUN} first") == (0, [])
     damaged = {}

@@ -16,6 +16,7 @@ def test_panels_have_matplotlibs_ticks_in_their_places_and_all_within_the_figure
         ax.semilogx(*table.to_numpy().T)
         ax.set_xticks([0.5, 1, 10], ["beyond", "one", "a label that is long"], rotation=40)
         ax.set(xlabel="x", ylabel="y", xlim=(1, 10))
+        ax.set_xticks([], minor=True)  # some versions of Matplotlib label them
 
     lines = [pd.DataFrame({"x": [1, 10], "y": [0, top]}) for top in (1e-7, 4e-7)]
     groups = [Findings("g", 1, False, "g", tables={"line": line}) for line in lines]
