@@ -9,6 +9,7 @@ import pandas as pd
 from mousesim.runs import provenance
 
 ROOT = Path(__file__).parent.parent
+KILLED = 1 if sys.platform == "win32" else -9  # the exit status after `Popen.kill`
 
 LEAKY = """
 from pydantic import Field

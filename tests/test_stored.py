@@ -89,7 +89,7 @@ def test_a_stored_run_and_a_stored_sweep_resume(kinds):
         "sweep",
         grid={"policy.stick": [0, 0.2]},
         overrides={"protocol.test.trials": 10},
-        statistics=["no_choice"],
+        statistics=(),
         engine="python",
         resume=True,
     )

@@ -249,7 +249,7 @@ def claim(
     holds_result(out, overwrite, resume)
     made = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
-    with swap.held(out):
+    with contextlib.ExitStack() as afterwards, swap.held(out):
         existing = holds_result(out, overwrite, resume)
         draft = _begin(out, [*needs, layout.RECORD], inputs, existing, resume, require_same)
         try:
@@ -266,7 +266,13 @@ def claim(
                 swap.discard(draft.path)
             if made and set(ledger.walk(out)) <= {layout.LOCK, layout.LEDGER}:
                 shutil.rmtree(out, ignore_errors=True)
+                afterwards.callback(_remove_if_empty, out)  # Windows keeps a lock that is held
             raise
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 def _end(draft: Draft) -> None:

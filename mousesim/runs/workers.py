@@ -20,6 +20,7 @@ import psutil
 from mousesim.support.errors import InputError, MousesimError
 
 MAX_WORKERS = 1024
+_WAIT = 0.5  # seconds; on Windows, Ctrl-C takes effect only when a wait ends
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -59,7 +60,7 @@ def unordered(submit: Any, ahead: Callable[[], int], items: Iterable[Any]) -> It
     while waiting := waiting | {
         *map(submit, itertools.islice(items, max(0, ahead() - len(waiting))))
     }:
-        done, waiting = futures.wait(waiting, return_when=futures.FIRST_COMPLETED)
+        done, waiting = futures.wait(waiting, _WAIT, futures.FIRST_COMPLETED)
         yield from (future.result() for future in done)
 
 

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import time
@@ -13,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEAKY, ROOT, cli, command, small, snapshot, write
+from helpers import KILLED, LEAKY, ROOT, cli, command, small, snapshot, write
 
 import mousesim as ms
 from mousesim.paradigms.wheel import exporting
@@ -53,6 +54,13 @@ def old():
     made = run(scenario=write("old.yaml", json.dumps(scenario)), mice=3)
     report("out", page="old")
     return made
+
+
+def link(name, target):
+    """Make a link if that is allowed, as on Windows it seldom is."""
+    with contextlib.suppress(OSError):
+        Path(name).symlink_to(target)
+    return Path(name).is_symlink()
 
 
 def stop_after(count):
@@ -96,7 +104,7 @@ def test_a_users_file_where_the_result_must_go_is_refused_before_any_mouse(old, 
     with open(f"out/{name}", "a") as file:
         file.write("\n")
     before = snapshot("out")
-    with pytest.raises(ms.InputError, match=name):
+    with pytest.raises(ms.InputError, match=re.escape(str(Path(name)))):
         run(mice=4, overwrite=True, progress=pytest.fail)
     assert snapshot("out") == before
     os.rename(f"out/{name}", "out/kept")
@@ -117,10 +125,9 @@ def test_a_file_put_in_the_way_during_the_run_costs_neither_it_nor_the_run(old):
 
 def test_a_command_never_replaces_what_it_reads(old):
     before, replay = snapshot("out"), {"type": "Replay", "file": "out", "mouse": "mice-001"}
-    Path("alias").symlink_to("out")
     for scenario in [
         "out/scenario.yaml",
-        "alias",
+        *(["alias"] if link("alias", "out") else []),
         write("child.yaml", "extends: out/scenario.yaml\nseed: 5"),
         small(3, plugins=["out/plugins/leaky.py"]),
         small(3, cohort=[{"name": "a", "start_from": "out/saved/0000001.npz"}]),
@@ -153,7 +160,8 @@ def test_a_users_own_inputs_may_lie_in_the_folder(old):
 
 def test_nothing_is_replaced_through_a_link(old):
     os.rename("out/saved", "elsewhere")
-    Path("out/saved").symlink_to("../elsewhere")
+    if not link("out/saved", "../elsewhere"):
+        pytest.skip("this account cannot make links")
     Path("alias").symlink_to("out")
     before = snapshot("elsewhere")
     with pytest.raises(ms.InputError, match=r"saved \(a link\)"):
@@ -298,7 +306,7 @@ def test_real_kills_leave_the_old_run_until_the_new_one_is_whole(old):
             time.sleep(0.001)
         time.sleep(rng.random() * 0.005)
         process.kill()
-        assert process.wait() < 0 and snapshot("out") == before and ms.Run("out").size == 3
+        assert process.wait() == KILLED and snapshot("out") == before and ms.Run("out").size == 3
     run(scenario=scenario, mice=80, resume=True)
     assert snapshot("out") == snapshot(run("fresh", scenario, mice=80).path)
 

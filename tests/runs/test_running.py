@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -90,6 +91,38 @@ def test_a_newer_format_and_a_missing_mouse_are_refused():
         ms.Run("out")
 
 
+WITH_CTRL_C = """
+import os, signal, threading, time
+from mousesim.cli import as_process
+
+def watch():
+    while not os.path.exists("pressed"):
+        time.sleep(0.05)
+    signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=watch, daemon=True).start()
+as_process()
+"""
+
+
+def interruptible(*arguments):
+    """A command's process, and a function that gives it Ctrl-C."""
+    options = {"stderr": subprocess.PIPE, "text": True}
+    if sys.platform == "win32":  # the signal comes in another thread there, and needs a console
+        started = [sys.executable, "-c", WITH_CTRL_C, *map(str, arguments)]
+        return subprocess.Popen(started, **options), Path("pressed").touch
+    process = subprocess.Popen(
+        command(*arguments),
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job ignores it
+        **options,
+    )
+    return process, lambda: os.killpg(process.pid, signal.SIGINT)
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_keeps_finished_mice_and_ends_the_workers(workers):
     endless = {
@@ -98,22 +131,14 @@ def test_ctrl_c_keeps_finished_mice_and_ends_the_workers(workers):
         "protocol": [{"name": "test", "trials": 1_000_000, "sessions": 10_000}],
     }
     write("s.yaml", json.dumps(small(cohort=[{"name": "quick", "size": 2}, endless])))
-    process = subprocess.Popen(
-        command("run", "s.yaml", "--out", "out", "--workers", workers),
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background job ignores it
-    )
+    process, press_ctrl_c = interruptible("run", "s.yaml", "--out", "out", "--workers", workers)
     try:
         while len(list(Path("out/trials").glob("[0-9]*"))) < 2 and process.poll() is None:
             time.sleep(0.05)
         children = psutil.Process(process.pid).children(recursive=True)
         with pytest.raises(ms.InputError, match="another process"):
             ms.run(small(), "out", overwrite=True)
-        os.killpg(process.pid, signal.SIGINT)
+        press_ctrl_c()
         _, errors = process.communicate(timeout=60)
     finally:
         process.kill()

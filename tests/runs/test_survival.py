@@ -4,8 +4,6 @@ import contextlib
 import json
 import os
 import random
-import resource
-import signal
 import subprocess
 import sys
 import time
@@ -15,7 +13,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from helpers import LEAKY, cli, command, small, write
+from helpers import KILLED, LEAKY, cli, command, small, write
 
 import mousesim as ms
 
@@ -65,6 +63,7 @@ def test_resume_after_kills_at_random_moments(kind, capsys, undrawn):
 
 
 def test_resume_after_the_disk_refuses_a_write():
+    resource = pytest.importorskip("resource", reason="Windows cannot limit the size of files")
     long = {"name": "long", "protocol": [{"name": "test", "trials": 60_000}]}
     scenario = write(
         "s.yaml", json.dumps(small(sample=0, cohort=[{"name": "short", "size": 2}, long]))
@@ -177,10 +176,10 @@ def test_a_cluster_gives_local_trials_though_a_worker_dies_and_no_file_is_shared
             for source in sources:
                 os.remove(source)
         if done == 10:
-            workers[0].send_signal(signal.SIGKILL)
+            workers[0].kill()
 
     remote = ms.run(scenario, "remote", mice=40, scheduler=address, progress=meddle)
-    assert workers[0].wait(5) == -signal.SIGKILL
+    assert workers[0].wait(5) == KILLED
     assert remote.trials.equals(local.trials) and remote.recordings() == local.recordings()
 
 
