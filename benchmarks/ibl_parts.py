@@ -60,7 +60,7 @@ def predictions(mice):
     )
 
     def bits(split):
-        fitted, whole = (Learned(model, stand_in, own, engine) for own in (split.fitted, split))
+        fitted = Learned(model, stand_in, split, engine)
         start, found = model.start(), []
         for name in [None, *OFF]:
             point = start.copy()
@@ -73,11 +73,11 @@ def predictions(mice):
                 fitted.centre(point)
                 point = search.climb(point).point
             start = start if name else point
-            whole.centre(point)
-            (choices, _), (times, _) = whole.chances(point)
-            rows = np.flatnonzero(split.held_out & (whole.real.bins >= 0))
-            chosen = choices[rows, whole.real.choices[rows] + 1] / (1 - choices[rows, 1])
-            timed = times[rows, whole.real.bins[rows]]
+            fitted.centre(point)
+            (choices, _), (times, _) = fitted.chances(point)
+            rows = np.flatnonzero(split.held_out & (fitted.real.bins >= 0))
+            chosen = choices[rows, fitted.real.choices[rows] + 1] / (1 - choices[rows, 1])
+            timed = times[rows, fitted.real.bins[rows]]
             found.append([np.log2(0.998 * x + 0.001).mean() for x in (chosen, timed)])
         return found
 

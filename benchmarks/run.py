@@ -311,7 +311,7 @@ def class_against_numba(folder):
     exact = Exact(Model.of(mousesim.load_scenario(likelihood.scenario())))
     for trials in (own[own.session == own.session.iloc[0]], own):
         contenders = (
-            Likelihood(exact, Subject.of(trials, exact.model.task, None), Engine("compiled")),
+            Likelihood(exact, Subject.of(trials, exact.model.task, None, 0), Engine("compiled")),
             likelihood.ByHand(trials),
         )
 

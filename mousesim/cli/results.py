@@ -47,7 +47,7 @@ def export(
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DATA", help="A run folder, or real trials.")],
+    folder: Annotated[Path, typer.Argument(metavar="DATA", help="A run, a fit, or real trials.")],
     against: Against = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For real trials: the run folder to make.")

@@ -163,6 +163,7 @@ class Outcome(Declared):
     reward: float = State(0.0, "Total reward of the trial")
     n_ticks: int = State(0, "Length of the trial (ticks)")
     reached: int = State(0, "Where the choice led, in a task with a second step; otherwise 0")
+    forced: bool = State(False, "Whether only one option was open, as in a real forced trial")
 
 
 class Component(Declared):

@@ -48,7 +48,7 @@ def check_classes(classes: frozenset[type[Component]]) -> None:
     # A method that names only itself, as in a call of `super()`, is not thereby called.
     used = {name for f in code for name in inspection.names(f) - {f.__name__}}
     for cls in own:
-        hooks = _hooks(cls)
+        hooks = hooks_of(cls)
         for base in inspection.own_bases(cls):
             _require_hooks_spelt(base, hooks, used)
         _require_parameters_spelt(cls, used)
@@ -75,7 +75,7 @@ def _called(cls: type) -> dict[str, types.FunctionType]:
     return {name: function for name, function in found.items() if inspect.isfunction(function)}
 
 
-def _hooks(cls: type) -> dict[str, types.FunctionType]:
+def hooks_of(cls: type) -> dict[str, types.FunctionType]:
     """The public methods that `cls` has from built-in classes."""
     ours = filter(is_built_in, cls.__mro__)
     found = {name: f for base in ours for name, f in _called(base).items()}
@@ -181,20 +181,20 @@ def _require_all_run(cls: type[Component], hooks: Collection[str]) -> None:
                 )
 
 
-def _is_generator(value: Any) -> bool:
+def is_generator(value: Any) -> bool:
     kinds = np.random.Generator, np.random.RandomState, random.Random
     torch = sys.modules.get("torch")
     return isinstance(value, kinds) or bool(torch and isinstance(value, torch.Generator))
 
 
 def _unseedable(use: inspection.Use) -> str | None:
-    if _is_generator(use.value):
+    if is_generator(use.value):
         return "a generator that all mice share"
     if use.value is random.SystemRandom or (use.value is random.Random and use.called_bare):
         return "a generator without a seed"
     jitted = getattr(use.value, "py_func", None)
     inside = inspection.uses(jitted) if inspect.isfunction(jitted) else ()
-    if any(_is_generator(getattr(inner.value, "__self__", None)) for inner in inside):
+    if any(is_generator(getattr(inner.value, "__self__", None)) for inner in inside):
         return "which draws from Numba's own generator"
     return None
 
@@ -210,5 +210,5 @@ def _require_own_generators(cls: type[Component], called: Collection[str]) -> No
     fields: dict[str, Any] = cls.model_fields | cls.__private_attributes__
     defaults = {name: field.default for name, field in fields.items()}
     for name, value in ChainMap(defaults, *map(dict, map(vars, inspection.own_bases(cls)))).items():
-        if _is_generator(value):
+        if is_generator(value):
             raise InputError(f"{cls.__name__}.{name} is one generator for all mice, {advice}")

@@ -3,10 +3,25 @@
 import functools
 from abc import abstractmethod
 from inspect import signature
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from mousesim.components.base import Component, Rng
 from mousesim.components.task import Task
+
+
+class Script(NamedTuple):
+    """What a real animal's trials settle beyond their conditions, with a row for each trial."""
+
+    forced: np.ndarray  # whether only one option was open
+    choices: np.ndarray  # the real ones, which a forced trial repeats
+    amounts: np.ndarray  # trials × (left, none, right) × (failure, success); NaN for the task's own
+
+    @classmethod
+    def blank(cls, trials: int) -> "Script":
+        """Every choice is free, and the task sets every reward."""
+        return cls(np.zeros(trials, bool), np.zeros(trials, np.int64), np.zeros((0, 3, 2)))
 
 
 class BlockSchedule(Component):
@@ -35,6 +50,13 @@ class BlockSchedule(Component):
         if trials is None:
             raise ValueError("say how many trials a session has, such as 'trials: 750'")
         return [trials] * (sessions or 1)
+
+    def _script(self, sessions: np.ndarray, trials: np.ndarray) -> Script:
+        """That of these trials. The sessions are counted from the start of the phase."""
+        return Script.blank(len(trials))
+
+    def _has_forced_trials(self) -> bool:
+        return False
 
 
 class NoBlocks(BlockSchedule):

@@ -28,6 +28,7 @@ class Replaying(Declared):
     actions: np.ndarray = Scratch()  # the real ones, or -1 for none
 
     def present(self, row: int) -> None:
+        self.rig.select(row)
         for i in range(self.pasted):
             paste_taps(self.replayed, i, self.real[row][: self.split], i)
         self.rig.task.replay_trial(self.real[row][: self.split])
@@ -72,8 +73,10 @@ class Imposed(Replaying):
     def follow(self, point: int) -> None:
         for part in range(len(self.edges) - 1):
             first, last = int(self.edges[part]), int(self.edges[part + 1])
-            for i in range(self.free if part else len(self.targets)):
-                paste_taps(self.targets, i, self.values[point, self.levels[first]], self.starts[i])
+            level = self.levels[first]
+            if part == 0 or level != self.levels[first - 1]:
+                for i in range(self.free if part else len(self.targets)):
+                    paste_taps(self.targets, i, self.values[point, level], self.starts[i])
             self.row = first
             if self.first[first]:
                 self.rig.start_session()

@@ -57,11 +57,20 @@ class Rig(Declared):
     idles: bool = Scratch(False)  # see `idling`
     untried: bool = Scratch(False)  # an ending was imposed, so the rule has no ticks to learn from
     distracted_time: float = Scratch(0.0)
+    forced: np.ndarray = Scratch()  # these three are the arrays of a `Script`
+    choices: np.ndarray = Scratch()
+    amounts: np.ndarray = Scratch()
+    row: int = Scratch(0)  # the trial's place in them
     session: int = Scratch(0)
     trial: int = Scratch(0)
     engaged: bool = State(True, "Whether the mouse was engaged on this tick")
     action: int = State(0, "The action on this tick")
     reward: float = State(0.0, "The reward on this tick")
+
+    def select(self, row: int) -> None:
+        """Turn to a row of the script."""
+        self.row = row
+        self.outcome.forced = self.forced[row]
 
     def start_session(self) -> None:
         rng = self.streams
@@ -111,18 +120,30 @@ class Rig(Declared):
     def perform(self, action: int) -> None:
         """The second half, from the policy's action."""
         rng = self.streams
-        self.action = action
-        if not 0 <= self.action < self.policy.n_actions:
+        if not 0 <= action < self.policy.n_actions:
             raise BadValue("policy", "act returned an action that the plant does not have")
+        self.action = action
+        if self.outcome.forced and self.choices[self.row] != 0:
+            self.action = 0 if self.choices[self.row] < 0 else self.policy.n_actions - 1
         self.plant.move(self.action, self.engaged, rng.plant)
         self.reward = self.task.step(rng.task)
         if not math.isfinite(self.reward):
             raise BadValue("task", "step returned a reward that is NaN or infinite")
         self.absorb()
 
+    def pay_real_amount(self) -> None:
+        """Replace the task's reward by what the real animal got for such an ending."""
+        self.task.conclude(self.outcome)
+        success = 1 if self.outcome.rewarded else 0
+        amount = self.amounts[self.row, self.outcome.choice + 1, success]
+        if not math.isnan(amount):
+            self.reward = amount
+
     def absorb(self) -> None:
         """Tell the learning rule of this tick's action and reward."""
         rng = self.streams
+        if len(self.amounts) > 0 and self.task.done:
+            self.pay_real_amount()
         if self.frozen:
             done = self.task.done
             self.frozen_rule.observe(
@@ -205,8 +226,11 @@ class Batch(Declared):
         if rig.trial == 1:
             rng.restart(rig.session - self.earlier_sessions, 0)
             self.blocks.start_session(rng.blocks)
+            self.changes.make(row)  # since start_session may read a parameter that is changed
             rig.start_session()
+            self.changes.undo(row)
         rng.restart(rig.session - self.earlier_sessions, rig.trial)
+        rig.select(row)
         rig.recorder.select(row)
         self.changes.make(row)
         self.blocks.next_trial(rig.task, rng.blocks)

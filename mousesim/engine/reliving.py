@@ -39,6 +39,8 @@ class Reliving(Replaying):
     targets: Targets  # the parameters
     others: Targets  # the rest of them, so that one compiled program serves whichever are free
     values: np.ndarray = Scratch()  # levels × their values
+    drawn: Targets  # what a mouse draws at birth
+    births: np.ndarray = Scratch()  # several mice × their values of those
     levels: np.ndarray  # of each trial
     first: np.ndarray  # whether a trial begins a session
     wandering: Targets  # the levels that a fit tracks by other means
@@ -80,9 +82,7 @@ class Reliving(Replaying):
         if not self.bank.held[0]:
             self.bank.put(0)
         if self.control[FRESH]:
-            self.bank.get(0)
-            self.bank.put(1)
-            self.older, self.alive, self.weights[1] = 1, 1, 1.0
+            self.begin()
         for row in range(self.control[START], self.control[STOP]):
             self.tries = self.matches = self.kept = 0
             self.total, self.told = 0.0, self.control[MODE] == FOLLOW
@@ -99,6 +99,19 @@ class Reliving(Replaying):
             spent += rig.outcome.n_ticks
             if self.control[MODE] == LIVE and spent > self.control[BUDGET]:
                 return
+
+    def begin(self) -> None:
+        """Fill the first generation with newborn mice, which differ if they draw at birth."""
+        differ = self.control[MODE] >= FILTER and len(self.births) > 1
+        self.older, self.alive = 1, self.control[SIZE] if differ else 1
+        for particle in range(self.alive):
+            self.bank.get(0)
+            number = (self.control[SEED] >> 16) * self.alive + particle
+            birth, at = self.births[number % len(self.births)], 0
+            for i in range(len(self.drawn)):
+                at = paste_taps(self.drawn, i, birth, at)
+            self.bank.put(1 + particle)
+            self.weights[1 + particle] = 1.0 + particle
 
     def goes_on(self, row: int) -> bool:
         """Whether there is another try. In a filter, the mouse becomes the particle to try."""
@@ -136,7 +149,9 @@ class Reliving(Replaying):
             for i in range(len(self.targets)):
                 paste_taps(self.targets, i, self.values[level], i)
         if self.first[row]:
+            self.changes.make(row)  # since start_session may read a parameter that is changed
             self.rig.start_session()
+            self.changes.undo(row)
         if self.control[MODE] == LIVE:
             copy_taps(self.wandering, 0, len(self.wandering), self.courses[row], 0)
         for i in range(len(self.wandering)):
@@ -255,5 +270,6 @@ class RelivingDecisions(Reliving):
         self.own[self.roles[0]] = self.real[row, self.split + self.roles[0]] if self.told else side
 
     def ends_alike(self, real: np.ndarray, choice: int, outcome: int) -> bool:
-        """As in an exact likelihood, a trial with no answer says nothing."""
-        return bool(real[choice] == 0 or self.own[choice] == real[choice])
+        """As in an exact likelihood, a forced trial or one with no answer says nothing."""
+        says_nothing = self.rig.outcome.forced or real[choice] == 0
+        return bool(says_nothing or self.own[choice] == real[choice])

@@ -143,6 +143,11 @@ class Streams(Declared):
         named = (key((*phase, "mechanisms", name), 3) for name in self.named)
         self.keys[:] = np.concatenate([key(phase, 3 * len(NAMES)), *named]).reshape(-1, 3)
 
+    def have_drawn(self) -> bool:
+        """Whether any generator was used since the last `restart`. SFC64 counts its draws."""
+        rngs = *(getattr(self, name) for name in NAMES), *self.named.values()
+        return any(rng.bit_generator.state["state"]["state"][3] > 1 for rng in rngs)
+
     def mark(self) -> None:
         """Note where the mechanisms' streams are, for `rewind`."""
         _copy_states(self.addresses, self.marked, False)

@@ -91,7 +91,7 @@ class Targets(Taps):
 
 
 def _compiled_paste_taps(taps: Any, tap: Any, buffer: Any, at: Any) -> Any:
-    def paste(taps: Any, tap: int, buffer: Any, at: int) -> None:
+    def paste(taps: Any, tap: int, buffer: Any, at: int) -> int:
         target, kind, count = _place(taps, tap), taps[tap, 1], taps[tap, 2]
         for i in range(count):
             if kind == 0:
@@ -104,19 +104,21 @@ def _compiled_paste_taps(taps: Any, tap: Any, buffer: Any, at: Any) -> Any:
                 numba.carray(target, count, np.float32)[i] = buffer[at + i]
             else:
                 numba.carray(target, count, np.int32)[i] = buffer[at + i]
+        return int(at + count)
 
     return paste
 
 
 @compiled_as(_compiled_paste_taps)
-def paste_taps(taps: Targets, tap: int, buffer: np.ndarray, at: int) -> None:
-    """Give one variable the values at `buffer[at:]`."""
+def paste_taps(taps: Targets, tap: int, buffer: np.ndarray, at: int) -> int:
+    """Give one variable the values at `buffer[at:]`, and return where they end."""
     owner, name, count = taps[tap]
     if isinstance(value := getattr(owner, name), np.ndarray):
         value[...] = buffer[at : at + count].reshape(value.shape)
     else:
         kind: Any = number_types(type(owner)).get(name, [type(value)])[0]
         setattr(owner, name, kind(buffer[at]))
+    return at + count
 
 
 class Variables(list[tuple[Declared, str]]):

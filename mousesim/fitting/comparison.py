@@ -1,4 +1,4 @@
-"""Compares models across mice, from their held-out scores."""
+"""Compares across mice: models by their held-out scores, and levels by their parameters."""
 
 import itertools
 from collections.abc import Sequence
@@ -6,13 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mousesim.stats.groups import LEVEL, adjust, compare_paired
+from mousesim.stats.groups import LEVEL, adjust, compare, compare_paired
 from mousesim.stats.selection import select_models
 
 CANNOT_TELL = "cannot tell"
 
 RESOLUTION = {"held_out_bits": 0.002, "time_bits": 0.02}
 """The least difference of means to trust, as the luck of a training or stand-in serves all mice."""
+
+TIE = 1e-5
+"""Scores that are closer than this, in bits a trial, differ only by where their searches ended."""
 
 _ERRORS = {"held_out_bits": "error", "time_bits": "time_error"}
 _SURE = 3  # Monte Carlo errors
@@ -47,7 +50,7 @@ def pairs(scores: pd.DataFrame, column: str = "held_out_bits") -> pd.DataFrame:
         return adjust(pd.DataFrame(rows))
 
     table, noise = tests(wide), np.array([np.hypot(error[a], error[b]) for a, b in both])
-    least = np.maximum(_SURE * noise, RESOLUTION[column] * (noise > 0))
+    least = np.maximum(_SURE * noise, np.where(noise > 0, RESOLUTION[column], TIE))
     real = (table.p_adjusted < LEVEL) & (table.difference < -least)
     for i, names in enumerate(both) if "sound" in scores else ():
         doubtful = wide.index.isin(scores.mouse[scores.model.isin(names) & scores.sound.eq(False)])
@@ -92,13 +95,30 @@ def with_times(scores: pd.DataFrame) -> pd.DataFrame:
     return table.merge(times[["model", "time_bits", "time_error", "time_verdict"]], how="left")
 
 
+def compare_levels(parameters: pd.DataFrame) -> pd.DataFrame:
+    """Each parameter at each level of `--by`, less its value at the first, across mice."""
+    base, *levels = sorted(parameters.level.unique(), key=lambda level: (level != "none", level))
+    wide = parameters.pivot(index="mouse", columns=["parameter", "level"], values="value")
+    rows = []
+    for name, level in itertools.product(parameters.parameter.unique(), levels):
+        first, second = wide[name, level], wide[name, base]
+        test = compare_paired if (first.notna() & second.notna()).any() else compare
+        rows.append({"parameter": name, "level": level, "against": base, **test(first, second)})
+    return adjust(pd.DataFrame(rows))
+
+
+def winners(wide: pd.DataFrame, tie: float) -> pd.DataFrame:
+    """Mice × models: whether each model is within `tie` of the highest in that mouse."""
+    return wide.ge(wide.max(axis=1) - tie, axis=0)
+
+
 def selection(scores: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
-    """Which of these is commonest, if mice differ. The evidence is the held-out likelihood."""
-    own = scores[scores.model.isin(models)]
-    evidence = own.assign(nats=own.held_out_bits * own.trials * np.log(2))
-    wide = evidence.pivot(index="mouse", columns="model", values="nats").dropna()
-    table = select_models(wide).assign(
-        best_in=lambda t: t.model.map(wide.idxmax(axis=1).value_counts())
-    )
-    table["best_in"] = table.best_in.fillna(0).astype(int)
+    """Which of these is commonest, if mice differ. The evidence is the held-out likelihood.
+
+    `best_in` counts the mice in which a model is best, alone or in a tie.
+    """
+    wide = by_mouse(scores[scores.model.isin(models)]).sort_index(axis=1)
+    trials = scores.groupby("mouse").trials.first()[wide.index]
+    table = select_models(wide.mul(trials * np.log(2), axis=0))
+    table["best_in"] = table.model.map(winners(wide, TIE).sum())
     return table.sort_values("frequency", ascending=False, ignore_index=True)

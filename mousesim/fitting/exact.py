@@ -1,15 +1,20 @@
 """Fits one mouse by its exact likelihood."""
 
-from dataclasses import dataclass, field
+import copy
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
 
+from mousesim.engine.driver import Engine
 from mousesim.fitting.fitter import Estimate, Fitter, Reading, Unfitted
 from mousesim.fitting.held_out import Forecast
 from mousesim.fitting.likelihood import Exact, Likelihood, log_likelihood
-from mousesim.fitting.maximising import Prior, Search
+from mousesim.fitting.maximising import Optimum, Prior, Search
+from mousesim.fitting.profile import profile_intervals
 from mousesim.fitting.subjects import Subject
+from mousesim.fitting.variables import Variable
 from mousesim.support.chance import stream
 from mousesim.support.errors import SimulationError
 
@@ -30,43 +35,43 @@ class ExactFitter(Fitter):
 
     exact: Exact
     total: float = 0.0  # the log-likelihood of all that has been read
-    whole: Likelihood | None = field(default=None, repr=False)
+
+    def _likelihood(self, subject: Subject, engine: Engine | None = None) -> Likelihood:
+        exact = copy.copy(self.exact)
+        exact.model = self.model  # which may have a past
+        return Likelihood(exact, subject, engine or self.engine)
 
     def search(
         self, subject: Subject, prior: Prior | None, given: list[np.ndarray], thorough: bool
     ) -> Estimate:
-        likelihood = Likelihood(self.exact, subject, self.engine)
-        layout, short = likelihood.layout, subject.answered.sum() < _SHORT
+        likelihood = self._likelihood(subject)
+        layout, short = likelihood.layout, subject.fitted.sum() < _SHORT
         starts = max(round(self.effort * _STARTS * (1 + short)), 1) * thorough
-        search, rng = (
-            Search(likelihood, layout.prior(prior or Prior())),
-            stream(self.model.spec.seed, "starts"),
-        )
+        search = Search(likelihood, layout.prior(prior or Prior()))
+        rng = stream(self.model.spec.seed, "starts")
         best = search.best([*given, layout.start], starts, rng, layout.parameters)
         fault = likelihood.fault(layout.values(best.point if best else layout.start))
         if fault or not best:
             raise Unfitted(fault or "its logits have no finite slopes")
         return Estimate(subject, layout, search, best)
 
-    def _whole(self, values: np.ndarray) -> Likelihood:
-        self.whole = self.whole or Likelihood(self.exact, self.subject, self.engine)
-        if fault := self.whole.fault(values):
-            raise SimulationError(fault)
-        return self.whole
-
     def forecast(self, split: Subject, prior: Prior | None) -> tuple[Estimate, Forecast]:
-        estimate = self.estimate(split.fitted, prior, [])
-        point = estimate.layout.carried(estimate.best.point)
-        odds = self._whole(estimate.layout.values(point)).odds(point[None])[0]
+        estimate = self.estimate(split, prior, [])
+        likelihood, layout = estimate.search.model, estimate.layout
+        assert isinstance(likelihood, Likelihood)
+        odds = likelihood.everywhere(layout.values(layout.carried(estimate.best.point)))
         return estimate, Forecast(np.where(split.held_out, chances(odds), np.nan))
 
     def _read(self, likelihood: Likelihood, values: np.ndarray) -> Reading:
         odds, latents = likelihood.read(values)
-        self.total += float(log_likelihood(odds, likelihood.signs))
+        self.total += log_likelihood(odds[likelihood.rows], likelihood.signs)
         return Reading(latents, chances(odds))
 
     def given(self) -> tuple[Forecast, Reading]:
-        reading = self._read(self._whole(np.zeros((1, 0))), np.zeros((1, 0)))
+        likelihood, no_values = self._likelihood(self.subject), np.zeros((1, 0))
+        if fault := likelihood.fault(no_values):
+            raise SimulationError(fault)
+        reading = self._read(likelihood, no_values)
         assert reading.rightward is not None
         return Forecast(reading.rightward), reading
 
@@ -74,6 +79,15 @@ class ExactFitter(Fitter):
         likelihood = estimate.search.model
         assert isinstance(likelihood, Likelihood)
         return self._read(likelihood, estimate.layout.values(point))
+
+    def changes(self, unit: Subject, values: np.ndarray) -> dict[Variable, Any]:
+        return self._likelihood(unit, Engine("python")).changes(values)
+
+    def intervals(self, estimate: Estimate) -> tuple[Optimum, np.ndarray]:
+        """From the profile likelihood; a walk over sessions has too many values for that."""
+        if self.model.drifting:
+            return super().intervals(estimate)
+        return profile_intervals(estimate.search, estimate.best)
 
     def idle(self, estimate: Estimate, ends: np.ndarray) -> list[str]:
         return [NO_EFFECT * bool(np.isnan(low)) for low in ends[:, 0]]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mousesim.engine.driver import Engine
 from mousesim.fitting import learning
 from mousesim.fitting.filtering import Filter
 from mousesim.fitting.fitter import Estimate, Fitter, Reading, Unfitted
@@ -14,8 +15,10 @@ from mousesim.fitting.hierarchy import BROAD
 from mousesim.fitting.learned import Bias, Learned
 from mousesim.fitting.maximising import Optimum, Prior, Search
 from mousesim.fitting.no_effect import NO_TIMES, Probe
+from mousesim.fitting.simulator import Simulator
 from mousesim.fitting.stand_in import StandIn
 from mousesim.fitting.subjects import MIN_TRIALS, Subject
+from mousesim.fitting.variables import Variable, changed_by
 from mousesim.support.chance import stream
 
 TOLERATED = 0.01, 0.1
@@ -73,7 +76,7 @@ class FilteredFitter(Fitter):
                 best = search.climb(best.point) or best
             if not (bias := self.bias if given and len(subject.levels) == 1 else None):
                 held = search.pinned(best.point, (best.point <= 0) | (best.point >= 1))
-                twins = int(np.clip(self.effort * _TWIN_TRIALS / len(subject.trials), *_TWINS))
+                twins = int(np.clip(self.effort * _TWIN_TRIALS / learned.shown.sum(), *_TWINS))
                 bias = learned.bias(layout.snapped(best.point), held.precision, twins, seed)
                 self.bias = bias if thorough else None
             corrected, whole = best.point - bias.shift, self.model.whole[layout.parameters]
@@ -82,7 +85,7 @@ class FilteredFitter(Fitter):
                 best = search.pinned(point.clip(0, 1), whole).climb(point.clip(0, 1)) or best
         point = layout.snapped(best.point - bias.shift)
         doubt = (_DOUBT * bias.shift) ** 2 + (point - corrected.clip(0, 1)) ** 2
-        widening = 1 + learned.counted.sum() / bias.trials
+        widening = 1 + learned.fitted.sum() / bias.trials
         return Estimate(subject, layout, search, replace(best, point=point), widening, doubt)
 
     def evidence(self, estimate: Estimate) -> Optimum:
@@ -110,22 +113,20 @@ class FilteredFitter(Fitter):
             return self._filter(whole, point, rows)
         return found
 
-    def _checked(
-        self, whole: Subject, fitted: Subject | None, prior: Prior | None
-    ) -> tuple[Any, Filter]:
-        """An estimate from the `fitted` part, if any, and a filter of the whole to check it."""
-        estimate, point, part = None, np.zeros(0), (fitted or whole).trials
-        rows = whole.trials.index.isin(part.index)
+    def _checked(self, subject: Subject, prior: Prior | None) -> tuple[Any, Filter]:
+        """An estimate, if any parameter is free, and a filter to check it on the fitted trials."""
+        estimate, point, rows = None, np.zeros(0), ~subject.held_out
         for again in (False, True):
-            if fitted:
-                estimate = self.estimate(fitted, prior, [point] * again)
+            if self.model.free:
+                estimate = self.estimate(subject, prior, [point] * again)
                 point = estimate.layout.carried(estimate.best.point)
-            self.last = found = self._filter(whole, point, rows)
+            self.last = found = self._filter(subject, point, rows)
             agrees, gaps = self._agrees(found, rows)
             if agrees or again:
                 break
             near, self.refined, self.bias = point[found.learned.layout.index], True, None
-            shared = self.model, part.drop(columns="level"), near, self.engine, self.effort
+            conditions = subject.trials.drop(columns="level")
+            shared = self.model, conditions, near, self.engine, self.effort
             self.stand_in = learning.refined(self.stand_in, *shared)
         self.gaps.append(gaps)
         self.sound &= agrees
@@ -133,7 +134,7 @@ class FilteredFitter(Fitter):
 
     def forecast(self, split: Subject, prior: Prior | None) -> tuple[Estimate, Forecast]:
         """The number of runs goes by the fitted sessions, so that it too owes nothing to others."""
-        estimate, found = self._checked(split, split.fitted, prior)
+        estimate, found = self._checked(split, prior)
         known, wanted = (
             (split.columns["counted"] & own).sum() for own in (~split.held_out, split.held_out)
         )
@@ -145,13 +146,13 @@ class FilteredFitter(Fitter):
         return estimate, found.forecast(split.held_out)
 
     def given(self) -> tuple[Forecast, Reading]:
-        found = self._checked(self.subject, None, None)[1].run()
+        found = self._checked(self.subject, None)[1].run()
         forecast = found.forecast(np.ones(len(self.subject.trials), bool))
         return forecast, self._reading(found)._replace(rightward=forecast.rightward)
 
     def final(self, unit: Subject, prior: Prior | None, earlier: list[Estimate]) -> Estimate:
         if not earlier:
-            return self._checked(unit, unit, prior)[0]
+            return self._checked(unit, prior)[0]
         if len(earlier) == 1 and not self.refit:
             return earlier[0]
         return super().final(unit, prior, earlier)
@@ -167,6 +168,11 @@ class FilteredFitter(Fitter):
             found = Filter(self._learned(unit), point, 2 * self.more * self.effort)
             found.run(1, predicting=False)
         return self._reading(found)
+
+    def changes(self, unit: Subject, values: np.ndarray) -> dict[Variable, Any]:
+        habits = self.stand_in.survey.habits
+        twin = Simulator(self.model, habits, unit.trials, Engine("python"), values[0])
+        return changed_by(twin.twin, lambda: twin.follow(values, twin.real))
 
     def idle(self, estimate: Estimate, ends: np.ndarray) -> list[str]:
         learned: Any = estimate.search.model

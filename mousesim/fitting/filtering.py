@@ -15,6 +15,7 @@ from mousesim.support.chance import stream
 
 _TRIES = 60_000  # of one filter, over all the trials
 _PARTICLES = 4, 128, 2000  # the fewest; the most at an effort of 1; and the most
+_MOST_BIRTHS = 256
 _MOST_BYTES = 200_000_000  # of particles
 
 
@@ -40,8 +41,9 @@ class Filter:
         most = min(most, _MOST_BYTES // (2 * learned.follower.root.bank.buffer[0].nbytes))
         wanted = effort * np.clip(_TRIES / len(subject.trials), 2 * fewest, usual)
         particles = int(max(min(wanted, most), fewest))
+        births = min(4 * particles, _MOST_BIRTHS)
         self.twin = Simulator(
-            model, habits, subject.trials, learned.engine, self.values[0], particles
+            model, habits, subject.trials, learned.engine, self.values[0], particles, births
         )
         self.path = model.spec.seed, subject.name, "filter"
         self.twin.aim(*self.path)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mousesim.engine.driver import Engine, logger
-from mousesim.fitting import hierarchy, pool
+from mousesim.fitting import birth, hierarchy, pool
 from mousesim.fitting.baselines import DEFAULT, baseline_inputs, predict_gru
 from mousesim.fitting.fitter import MIN_BORROWING
 from mousesim.fitting.folder import Fit
@@ -143,9 +143,8 @@ def _exact(model: Model, subject: Subject, engine: Engine) -> Exact | str:
     """The model's exact likelihood, compiled, or why it has none."""
     if reason := Exact.obstacle(model):
         return reason
-    likelihood = Likelihood(exact := Exact(model), subject, engine)
-    points = np.array([likelihood.layout.start, (likelihood.layout.start + 0.4) % 1])
-    if NOISY in map(likelihood.fault, likelihood.layout.values(points)):
+    exact = Exact(model)
+    if Likelihood(exact, subject, engine).is_noisy():
         return NOISY
     if model.shared and model.free and survey(model, pool.drawn(model), engine).through:
         return f"{model.names[model.through[0]]} acts through training, which is a matter of chance"
@@ -231,13 +230,13 @@ def fit_model(
     first, engine = subject(0), Engine(settings.engine)
     if model.name in (*baseline_inputs(first), *DEFAULT, "gru"):
         raise InputError(f"{model.name!r} is a baseline's name; give the scenario another")
-    named, obstacles = [], []
+    named, obstacles, within_sessions = [], [], False
     for trials in data.by_mouse():
         named.append(trials.group.iloc[0])
-        if why := (one := settings.subject(trials, model)).obstacle(
-            MIN_BORROWING if settings.hierarchical else MIN_TRIALS
-        ):
+        one = settings.subject(trials, model).holding_out(False)
+        if why := one.obstacle(MIN_BORROWING if settings.hierarchical else MIN_TRIALS):
             obstacles.append(f"{one.name}: {why}")
+        within_sessions |= one.trials.groupby("session")["level"].nunique().max() > 1
     codes, groups = pd.factorize(pd.Series(named))
     if len(obstacles) == len(paths) and not model.given and Exact.obstacle(model):
         raise InputError("\n  ".join(["no mouse can be fitted:", *obstacles[:20]]))
@@ -247,6 +246,12 @@ def fit_model(
             "`value` to fit that mouse.",
             ", ".join(model.retired),
         )
+    birth.require_given_generators(model)
+    if model.drifting:
+        birth.require_changeable(model, np.flatnonzero(model.drifts), False, "as it drifts")
+    elif settings.by not in (None, SESSION):
+        how = f"from one value of {settings.by} to another"
+        birth.require_changeable(model, range(len(model.free)), within_sessions, how)
     exact = _exact(model, first, engine)
     some = map(subject, range(min(len(paths), pool.MICE)))
     learn = isinstance(exact, str) and _learner(model, some, engine, settings)

@@ -1,7 +1,7 @@
 """Fits one mouse or scores it at given values, whatever the likelihood."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mousesim.engine.driver import Engine
-from mousesim.fitting import likeness, twins, variables
+from mousesim.fitting import likeness, split, twins, variables
 from mousesim.fitting.held_out import PREDICTED, Forecast, Results
 from mousesim.fitting.maximising import Optimum, Prior, Search
 from mousesim.fitting.model import Model
@@ -21,7 +21,7 @@ MIN_EACH, MIN_BORROWING = 5, 10
 """The answered trials that a fit needs: for each parameter, and with a population's prior."""
 
 _LOOSE = 0.6  # of the range: a 95% interval wider than this says little
-_AT_BOUND = 0.01
+_AT_BOUND = 0.01  # of the range; the estimate must also be within two standard errors
 _TWIN_TRIALS, _FEWEST_TWINS = 40_000, 3
 _EXAMPLE = 600  # trials
 
@@ -46,6 +46,15 @@ class Reading(NamedTuple):
 
     latents: pd.DataFrame
     rightward: np.ndarray | None
+
+
+class Part(NamedTuple):
+    """The fit of one unit: its rows of `parameters.csv`, and its values by level."""
+
+    unit: Subject
+    rows: list[dict[str, Any]]
+    values: np.ndarray
+    reading: Reading
 
 
 @dataclass
@@ -83,6 +92,15 @@ class Fitter(ABC):
     def idle(self, estimate: Estimate, ends: np.ndarray) -> list[str]:
         """For each share, why it has no effect; "" if it has one."""
 
+    @abstractmethod
+    def changes(self, unit: Subject, values: np.ndarray) -> dict[variables.Variable, Any]:
+        """What a session's real trials do to the state of a twin that has these values."""
+
+    def intervals(self, estimate: Estimate) -> tuple[Optimum, np.ndarray]:
+        """The optimum, which the search for them may improve, and each share's 95% interval."""
+        best = estimate.best
+        return best, estimate.search.intervals(best, estimate.widening, estimate.doubt)
+
     def evidence(self, estimate: Estimate) -> Optimum:
         """Its optimum, with the information that a population should credit it with."""
         return estimate.best
@@ -105,11 +123,11 @@ class Fitter(ABC):
 
     def _held_out(self) -> tuple[list[Estimate], Forecast | None]:
         found = []
-        for i, split in enumerate(self.subject.splits):
+        for i, one in enumerate(self.subject.splits):
             try:
-                found.append(self.forecast(split, self.priors[i] if self.priors else None))
+                found.append(self.forecast(one, self.priors[i] if self.priors else None))
             except Unfitted as reason:
-                self.results.note(f"no score, since in the sessions that are not held out {reason}")
+                self.results.note(f"no score, since in the trials that are not held out {reason}")
                 return [], None
         if not found:
             return [], None
@@ -117,8 +135,8 @@ class Fitter(ABC):
 
     def _parameters(self, estimate: Estimate) -> tuple[list[dict[str, Any]], np.ndarray]:
         """Its rows, and its point with the starting value for any that has no effect."""
-        subject, layout, search, best, *more = estimate
-        ends, model, rows = search.intervals(best, *more), self.model, []
+        subject, layout, model, rows = estimate.subject, estimate.layout, self.model, []
+        best, ends = self.intervals(estimate)
         reasons = self.idle(estimate, ends)
         point = np.where([bool(own) for own in reasons], layout.start, best.point)
         if len({j for j, own in zip(layout.parameters, reasons, strict=True) if own}) > 1:
@@ -130,9 +148,10 @@ class Fitter(ABC):
         for (level, j), i in np.ndenumerate(layout.index):
             own = np.full(3, np.nan) if reasons[i] else values[:, level, j]
             row: Any = dict(zip(("value", "low", "high"), own.tolist(), strict=True))
+            width, to_bound = ends[i, 1] - ends[i, 0], min(point[i], 1 - point[i])
             flags: Any = {
-                "at_bound": not reasons[i] and bool(min(point[i], 1 - point[i]) < _AT_BOUND),
-                "unconstrained": bool(reasons[i] or ends[i, 1] - ends[i, 0] > _LOOSE),
+                "at_bound": not reasons[i] and bool(to_bound <= min(_AT_BOUND, width / 2)),
+                "unconstrained": bool(reasons[i] or width > _LOOSE),
             }
             place: Any = {"level": subject.levels[level]} if subject.by or model.drifting else {}
             rows.append(
@@ -140,30 +159,50 @@ class Fitter(ABC):
             )
         return rows, point
 
+    def _fit_units(self, earlier: list[Estimate]) -> Iterator[Part]:
+        """Each unit begins in the state that the one before it left."""
+        prior, model = self.priors[-1] if self.priors else None, self.model
+        units, values = self.subject.units(), model.spread(model.start())[None]
+        for unit in units:
+            try:
+                estimate = self.final(unit, prior, earlier)
+            except Unfitted as reason:
+                if self.subject.by != SESSION:
+                    raise
+                self.results.note(f"session {unit.levels[0]} is not fitted: {reason}")
+            else:
+                rows, point = self._parameters(estimate)
+                values = estimate.layout.values(point)
+                yield Part(unit, rows, values, self.read(estimate, unit, point))
+            if unit is not units[-1]:
+                self.model = self.model.after(self.changes(unit, values))
+        self.model = model
+
+    def _explain_split(self) -> None:
+        subject = self.subject
+        for level in subject.unscored_levels():
+            self.results.note(
+                f"its trials with {subject.by} = {level} are not scored, since that takes a second "
+                f"session of them, and {split.MIN_LEVEL_TRIALS} trials to fit"
+            )
+        if not subject.splits:
+            self.results.note("no score, since no session is left to hold out")
+        elif subject.has_one_session:
+            self.results.note("scored on held-out stretches of its only session")
+
     def fit(self, baselines: Callable[[], pd.DataFrame], example: bool) -> Results:
-        subject, results, parts = self.subject, self.results, []
+        results = self.results
         try:
             earlier, forecast = self._held_out()
-            for unit in subject.units():
-                try:
-                    estimate = self.final(unit, self.priors[-1] if self.priors else None, earlier)
-                except Unfitted as reason:
-                    if subject.by != SESSION:
-                        return results.refused(str(reason))
-                    results.note(f"session {unit.levels[0]} is not fitted: {reason}")
-                    continue
-                rows, point = self._parameters(estimate)
-                parts.append(
-                    (unit, rows, estimate.layout.values(point), self.read(estimate, unit, point))
-                )
-        except SimulationError as fault:
+            parts = list(self._fit_units(earlier))
+        except (Unfitted, SimulationError) as fault:
             return results.refused(str(fault))
         if not parts:
             return results.refused("none of its sessions could be")
-        if not subject.splits:
-            results.note("no score, since no session is left to hold out")
+        if forecast or not self.subject.splits:
+            self._explain_split()
         if forecast:
-            results.score(subject, self.model.name, forecast, baselines())
+            results.score(self.subject, self.model.name, forecast, baselines())
         units, rows, values, readings = zip(*parts, strict=True)
         results.summary["parameters"] = [row for own in rows for row in own]
         self._describe(Subject.joined(units), np.concatenate(values), readings, example)

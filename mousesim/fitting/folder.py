@@ -79,7 +79,7 @@ class Fit(Result):
         """A hierarchical fit's typical values in each group, with tests against the first."""
         if not self.settings.get("hierarchical"):
             raise InputError(f"{self.path} is not a hierarchical fit")
-        return pd.read_csv(self.path / layout.GROUPS, converters={"group": str})
+        return pd.read_csv(self.path / layout.GROUPS, converters={"group": files.as_written})
 
     @property
     def latents(self) -> pd.DataFrame:

@@ -75,14 +75,17 @@ class Results:
     def begun(cls, subject: Subject) -> Self:
         summary: dict[str, Any] = {"mouse": subject.name, "phase": subject.phase, "notes": []}
         summary["sessions"] = subject.trials.session.nunique()
-        if not (counted := subject.columns["counted"]).all():
+        results = cls(summary)
+        if conditions.COLUMN in subject.trials:
             labels = subject.trials[conditions.COLUMN]
-            own, others = (conditions.in_order(labels[rows]) for rows in (counted, ~counted))
-            summary["notes"].append(
-                f"fitted and scored on its trials with {own[0] or 'no intervention'}; those with "
-                f"{', '.join(others)} count only as history"
-            )
-        return cls(summary)
+            controls = conditions.in_order(labels[subject.columns["counted"]])
+            others = [label for label in conditions.in_order(labels) if label not in controls]
+            if controls and others:
+                results.note(
+                    f"fitted and scored on its trials with {controls[0] or 'no intervention'}; "
+                    f"those with {', '.join(others)} count only as history"
+                )
+        return results
 
     def note(self, text: str) -> None:
         self.summary["notes"] += [text] * (text not in self.summary["notes"])
@@ -97,6 +100,7 @@ class Results:
         """The model's rows go last."""
         own = _rows(subject, pd.DataFrame({model: forecast.rightward}))
         self.predictions = pd.concat([baselines, own])
+        self.summary["stretches"] = bool(subject.splits) and subject.has_one_session
         answered = self.predictions[self.predictions.choice != 0].groupby("model", sort=False)
         self.summary["scores"] = scores = [
             {"model": name, "held_out_bits": bits(own[PREDICTED], own.choice), "trials": len(own)}

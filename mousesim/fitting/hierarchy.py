@@ -1,8 +1,11 @@
-"""A population for the mice: each parameter is normal, with a mean for each group and one variance.
+"""A population for the mice: each parameter is normal, with a mean and a variance for each group.
 
 It is found by empirical Bayes. Each mouse's likelihood is taken as Gaussian about its present
 estimate, the population is fitted to those by restricted maximum likelihood, and the mice are
 fitted again under it. Correlations are found last, and play no part in that.
+
+Groups are compared as in Welch's test, with errors from leaving out each mouse in turn. So the
+test does not rest on the variances being right.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -26,17 +29,26 @@ BROAD = Prior(0.5, 12.0)
 """Has the mean and the variance of a uniform distribution between the bounds."""
 
 _ROUNDS, _STEPS = 4, 300
+_LEAST_VARIANCE = 1e-24
 _APART = 1.5  # correlations shrink as if so many more mice had none
 _TRAITS, _MOST_SHARED = 5, 0.98  # the second leaves room for rounding
-_USUAL_VARIANCE, _ITS_WEIGHT = 0.05**2, 0.5  # a weak prior, in mice, keeps the variance above 0
+_POOLED_WEIGHT = 0.25  # a group's variance is drawn toward that of all groups, as by so many mice
+_ERROR_WEIGHT = 0.5  # and that toward a typical mouse's error variance, which keeps it above 0
+
+
+def _diagonals(matrices: np.ndarray) -> np.ndarray:
+    return matrices.diagonal(axis1=1, axis2=2)
 
 
 def _correlations(information: np.ndarray, pulls: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """Between mice's true values, apart from those between the errors of their estimates.
 
-    `pulls` are the slopes of each mouse's likelihood at its group's means.
+    `pulls` are the slopes of each mouse's likelihood at its group's means, and `variances` are
+    mice × parameters.
     """
-    covariance = apart = np.diag(variances)
+    spreads = np.sqrt(variances)[..., None]
+    information, pulls = information * spreads * spreads.mT, pulls * spreads
+    covariance = apart = np.eye(variances.shape[1])
     for _ in range(_STEPS):
         unsure = np.linalg.inv(information + np.linalg.inv(covariance))
         gaps = unsure @ pulls
@@ -45,12 +57,27 @@ def _correlations(information: np.ndarray, pulls: np.ndarray, variances: np.ndar
     return np.asarray(covariance / np.sqrt(np.outer(*[covariance.diagonal()] * 2)))
 
 
+def _jackknife(weights: np.ndarray, pulled: np.ndarray) -> np.ndarray:
+    """The variance of one group's means, from their values without each of its mice."""
+    mice, size = weights.shape[:2]
+    if mice < 2:
+        return np.full(size, np.nan)
+    others = weights.sum(0) - weights + np.eye(size)
+    means = np.linalg.solve(others, pulled.sum(0) - pulled + BROAD.mean)[..., 0]
+    return np.asarray((mice - 1) * means.var(0))
+
+
 @dataclass
 class Population:
-    """`means`, and the `errors` that are their variances, are groups × parameters."""
+    """All but the last two are groups × parameters.
+
+    `errors` are the variances of the `means` if the population is as fitted, and `jackknife` has
+    them whatever it is.
+    """
 
     means: np.ndarray
     errors: np.ndarray
+    jackknife: np.ndarray
     variances: np.ndarray
     counts: np.ndarray
     correlations: np.ndarray
@@ -58,34 +85,38 @@ class Population:
     @classmethod
     def of(cls, optima: Sequence[Optimum | None], groups: np.ndarray) -> "Population":
         kept = [one for one in optima if one]
-        members = np.eye(groups.max() + 1)[groups[[one is not None for one in optima]]].T
+        group = groups[[one is not None for one in optima]]
+        members = np.eye(groups.max() + 1)[group].T
+        counts = members.sum(1)
         if len(kept) < MIN_MICE:
             raise InputError(f"a hierarchical fit needs {MIN_MICE} mice that can be fitted")
         information = np.array([one.information for one in kept])
         # A pull past a bound is dropped, or it would move the parameters that go with that one.
         slopes = [one.gradient * ((one.point > 0) & (one.point < 1)) for one in kept]
         pulls = np.add(slopes, [one.information @ one.point for one in kept])[..., None]
-        size = information.shape[-1]
-        variances, vague = np.full(size, 1 / BROAD.precision), np.eye(size)
+        identity = np.eye(information.shape[-1])
+        typical_error = 1 / (np.median(_diagonals(information), 0) + BROAD.precision)
+        variances = np.full((len(counts), len(identity)), 1 / BROAD.precision)
         for _ in range(_STEPS):
-            covariances = np.linalg.inv(information + np.diag(1 / variances))
-            shrink = covariances / variances  # how a mouse's estimate follows its group's mean
-            weights = np.diag(1 / variances) - shrink / variances[:, None]
-            errors = np.linalg.inv(np.tensordot(members, weights, 1) + vague)
-            pulled = np.tensordot(members, covariances @ pulls / variances[:, None], 1)
-            means = (errors @ (pulled + BROAD.mean)).clip(0, 1)
-            own_means, own_errors = (np.tensordot(members.T, x, 1) for x in (means, errors))
-            gaps = (covariances @ pulls + shrink @ own_means).clip(0, 1) - own_means
-            rest = shrink - np.eye(size)
-            unsure = covariances + rest @ own_errors @ rest.transpose(0, 2, 1)
-            squares = (gaps[..., 0] ** 2 + unsure.diagonal(axis1=1, axis2=2)).sum(0)
+            precisions = identity / variances[group, None]
+            covariances = np.linalg.inv(information + precisions)
+            shrink = covariances @ precisions  # how a mouse's estimate follows its group's mean
+            weights, pulled = precisions - precisions @ shrink, shrink.mT @ pulls
+            errors = np.linalg.inv(np.tensordot(members, weights, 1) + identity)
+            means = (errors @ (np.tensordot(members, pulled, 1) + BROAD.mean)).clip(0, 1)
+            gaps = (covariances @ pulls + shrink @ means[group]).clip(0, 1) - means[group]
+            rest = shrink - identity
+            unsure = covariances + rest @ errors[group] @ rest.mT
+            squares = members @ (gaps[..., 0] ** 2 + _diagonals(unsure))
+            pooled = (squares.sum(0) + _ERROR_WEIGHT * typical_error) / (len(kept) + _ERROR_WEIGHT)
             earlier = variances
-            variances = (squares + _ITS_WEIGHT * _USUAL_VARIANCE) / (len(kept) + _ITS_WEIGHT)
-            if np.allclose(variances, earlier, rtol=1e-4):
+            variances = (squares + _POOLED_WEIGHT * pooled) / (counts[:, None] + _POOLED_WEIGHT)
+            if np.allclose(variances, earlier, rtol=1e-4, atol=0):
                 break
-        correlations = _correlations(information, pulls - information @ own_means, variances)
-        errors = errors.diagonal(axis1=1, axis2=2)
-        return cls(means[..., 0], errors, variances, members.sum(1), correlations)
+        jackknife = np.array([_jackknife(weights[own], pulled[own]) for own in members > 0])
+        at_means = pulls - information @ means[group]
+        correlations = _correlations(information, at_means, variances[group])
+        return cls(means[..., 0], _diagonals(errors), jackknife, variances, counts, correlations)
 
     def traits(self) -> np.ndarray:
         """Parameters × a few traits, which give most of the correlations (principal axes)."""
@@ -101,7 +132,7 @@ class Population:
 
     def laws(self, model: Model, group: int) -> list[Distribution]:
         """Each free parameter's distribution in a group."""
-        found, spreads, traits = [], np.sqrt(self.variances), self.traits().round(2).tolist()
+        found, spreads, traits = [], np.sqrt(self.variances[group]), self.traits().round(2).tolist()
         for bounds, mean, sd, own in zip(
             model.free.values(), self.means[group], spreads, traits, strict=True
         ):
@@ -115,7 +146,7 @@ class Population:
 
     def prior(self, group: int) -> Prior:
         """That of a mouse of this group."""
-        return Prior(self.means[group], 1 / (self.variances + self.errors[group]))
+        return Prior(self.means[group], 1 / (self.variances + self.errors)[group])
 
     def scenario(self, model: Model, names: Sequence[str]) -> Scenario:
         """With a group of new mice for each that was fitted, of the same size."""
@@ -128,20 +159,31 @@ class Population:
         changes |= {"description": "New mice, which differ as the fitted ones do"}
         return model.scenario(groups).model_copy(update=changes)
 
+    def p_values(self, group: int, base: int) -> np.ndarray:
+        """Welch's, for each parameter's difference between two groups."""
+        shares = self.jackknife[[group, base]].clip(_LEAST_VARIANCE)
+        freedom = (self.counts[[group, base], None] - 1).clip(1)
+        df = shares.sum(0) ** 2 / (shares**2 / freedom).sum(0)
+        t = np.abs(self.means[group] - self.means[base]) / np.sqrt(shares.sum(0))
+        return np.asarray(2 * special.stdtr(df, -t))
+
+    def half_widths(self, group: int) -> np.ndarray:
+        """Of the 95% intervals of a group's means. It takes two mice."""
+        quantile = special.stdtrit(max(self.counts[group] - 1, 1), 1 - LEVEL / 2)
+        return np.asarray(quantile * np.sqrt(self.jackknife[group]))
+
     def table(self, model: Model, names: Sequence[str]) -> pd.DataFrame:
-        """Each group's typical values with 95% intervals, and t tests against the first group's."""
-        df = max(self.counts.sum() - np.count_nonzero(self.counts), 1)
-        half, rows = special.stdtrit(df, 1 - LEVEL / 2) * np.sqrt(self.errors), []
-        base, *others = np.flatnonzero(self.counts).tolist()
-        for group in (base, *others):
-            mean, spread = self.means[group], np.sqrt(self.variances)
-            shares = mean, mean - half[group], mean + half[group], mean - spread, mean + spread
+        """Each group's typical values with 95% intervals, and tests against the first group's."""
+        groups, rows = np.flatnonzero(self.counts).tolist(), []
+        for group in groups:
+            mean, half = self.means[group], self.half_widths(group)
+            spread, mice = np.sqrt(self.variances[group]), int(self.counts[group])
+            shares = mean, mean - half, mean + half, mean - spread, mean + spread
             columns = "value", "low", "high", "sd_below", "sd_above"
             table = pd.DataFrame(model.spread(np.clip(shares, 0, 1)).T, columns=columns)
-            t = np.abs(mean - self.means[base]) / np.sqrt(self.errors[group] + self.errors[base])
-            p = 2 * special.stdtr(df, -t) if group != base else np.nan * t
-            least = least_p(int(self.counts[group]), int(self.counts[base]))
-            table = table.assign(mice=int(self.counts[group]), p=np.maximum(p, least), p_student=p)
+            p = self.p_values(group, groups[0]) if group != groups[0] else np.nan * mean
+            least = least_p(mice, int(self.counts[groups[0]]))
+            table = table.assign(mice=mice, p=np.maximum(p, least), p_student=p)
             keys = pd.DataFrame({"group": names[group], "parameter": model.names})
             rows.append(keys.join(table))
         return adjust(pd.concat(rows, ignore_index=True))

@@ -89,7 +89,7 @@ class Round(Job):
         position, priors, earlier, subject = item
         fitter = self.fitter(subject, (), True)
         found: list[Optimum | None] = [None] * len(priors)
-        for i, own in [*enumerate(split.fitted for split in subject.splits), (-1, subject)]:
+        for i, own in [*enumerate(subject.splits), (-1, subject.holding_out(False))]:
             try:
                 given = (
                     [earlier[i].point, priors[i].mean * np.ones(len(self.model.free))]

@@ -49,6 +49,8 @@ class Learned:
         self.follower = Simulator(model, stand_in.survey.habits, subject.trials, engine)
         self.layout = Layout(model, subject)
         self.counted = subject.answered if model.decides else subject.columns["counted"]
+        self.shown = ~subject.held_out  # levels are tracked through the others, but no more
+        self.fitted = self.counted & self.shown
         self.size, self.real = self.layout.size, self.follower.real
         self.past = self._history(self.real)
         self.timed, weight = model.timed and subject.has_times, model.spec.fit.time_weight
@@ -56,7 +58,7 @@ class Learned:
         self.levels = slice(len(model.free), len(model.free) + len(model.wandering))  # of inputs
         self.tracker: Tracker | None = None
         centred = np.array([own.centred for own in model.wandering.values()], bool)
-        self.anchoring = _ANCHORING * self.counted.sum() * centred
+        self.anchoring = _ANCHORING * self.fitted.sum() * centred
 
     def _history(self, ended: Endings) -> np.ndarray:
         return history(self.stand_in.survey, self.follower.conditions, self.follower.first, ended)
@@ -110,10 +112,10 @@ class Learned:
             examples, course = self._examples(point)
         except SimulationError:
             return -np.inf
-        total = -self.anchoring @ course.means.mean(0) ** 2 / 2 if course else 0.0
+        total = -self.anchoring @ course.means[self.shown].mean(0) ** 2 / 2 if course else 0.0
+        examples = examples.of_rows(self.fitted)
         for head, weight in enumerate(self.weights):
-            logs = self.stand_in.log_chances(head, examples)
-            total += weight * logs[self.counted].sum(dtype=float)
+            total += weight * self.stand_in.log_chances(head, examples).sum(dtype=float)
         return float(total)
 
     def scores(self, point: np.ndarray, ended: Endings | None = None) -> Scores:
@@ -126,8 +128,11 @@ class Learned:
             courses = tracker.courses(examples, [*map(self._laws, points)])
             examples.inputs[:, self.levels] = courses[0].levels
         columns = slice(examples.inputs.shape[1] - self.past.shape[1])
-        heads = [self.stand_in.log_chances(h, examples, columns) for h in range(len(self.weights))]
-        slopes = np.stack(heads, 2) * self.counted[:, None, None]
+        needed, heads = self.counted if tracker else self.fitted, range(len(self.weights))
+        slopes = np.zeros((len(needed), columns.stop, len(heads)), np.float32)
+        of_needed = examples.of_rows(needed)
+        for head in heads:
+            slopes[needed, :, head] = self.stand_in.log_chances(head, of_needed, columns)
         direct, by_level, pulls = np.split(slopes, [free, self.levels.stop], axis=1)
         state = examples.inputs[:, columns][:, self.levels.stop :]
         moving = np.isin(self.layout.parameters, self.stand_in.survey.moving)
@@ -141,11 +146,14 @@ class Learned:
         found = self.layout.spread(direct.swapaxes(0, 1)) + self.layout.slopes(change, point, _STEP)
         if not tracker:
             return Scores(found, np.zeros((0, self.size)), np.zeros(0), np.zeros(0))
-        (found, means), course = tracker.net(found, by_level, courses[0]), courses[0]
+        course = courses[0]
+        found, means = tracker.net(found, by_level, course, self.shown)
         for j, own in zip(laws, courses[1:], strict=True):
             found[j] += np.einsum("tl,tlh->th", own.levels - course.levels, by_level) / steps[j]
-        lived = ended.levels.mean(0) / course.laws[0].clip(1e-300) if ended else 0
-        return Scores(found, means, course.means.mean(0) - lived, tracker.scatter(course))
+        found[:, ~self.shown] = 0
+        lived = ended.levels[self.shown].mean(0) / course.laws[0].clip(1e-300) if ended else 0
+        tracked = course.means[self.shown].mean(0)
+        return Scores(found, means, tracked - lived, tracker.scatter(course, self.shown))
 
     def _summed(self, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
         """The gradient, and the information as the scores' products have it."""
@@ -164,13 +172,15 @@ class Learned:
         found = self.scores(point)
         scores, held = found.by_trial @ self.weights, self.anchoring * found.of_means.T
         variance = scores @ scores.T + (held * found.scatter) @ held.T
-        return variance, np.add.reduceat(scores, self.subject.starts, axis=1)
+        by_session = np.add.reduceat(scores, self.subject.starts, axis=1)
+        return variance, by_session[:, np.logical_or.reduceat(self.fitted, self.subject.starts)]
 
     def bias(self, point: np.ndarray, precision: np.ndarray, twins: int, seed: int) -> Bias:
         """How far it puts twins that are truly at this point. `precision` is the prior's."""
         values, twin, found = self.layout.values(point), self.follower, []
-        if self.model.through:
-            twin = Simulator(self.model, twin.habits, self.subject.trials, self.engine, values[0])
+        if self.model.through or self.model.drawn:
+            trials, born = self.subject.trials, values[0]
+            twin = Simulator(self.model, twin.habits, trials, self.engine, born, births=twins)
         for number in range(twins):
             twin.aim(seed, "bias")
             ended = twin.live(values, number=number)
@@ -187,4 +197,4 @@ class Learned:
         gradient, information = (np.mean(own, 0) for own in zip(*found, strict=True))
         shift = np.linalg.solve(information + precision, gradient)
         shift /= max(np.abs(shift).max() / _FARTHEST, 1)
-        return Bias(shift, len(found) * self.counted.sum())
+        return Bias(shift, len(found) * self.fitted.sum())

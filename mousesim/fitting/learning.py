@@ -37,6 +37,7 @@ _BATCH = 100_000  # trials, of one twin
 _TRAININGS = 24, 400  # the fewest and the most, if parameters act through them
 _SOURCES = "learning", "stand_in", "history", "survey", "simulator", "variables", "model", "twins"
 _UNTIMED, _LOST = 0.08, 0.02  # shares of lives and of trials whose times are hidden
+_BIRTHS = 64  # of a twin that draws at birth
 _NEAR = 0.07  # of the bounds: the SD of the points about an estimate
 
 
@@ -63,7 +64,8 @@ class Lessons:
     path: tuple[str | int, ...]
 
     def _twin(self, born: Any) -> Simulator:
-        twin = Simulator(self.model, self.survey.habits, self.conditions, self.engine, born)
+        habits = self.survey.habits
+        twin = Simulator(self.model, habits, self.conditions, self.engine, born, births=_BIRTHS)
         twin.aim(*self.path)
         return twin
 

@@ -1,5 +1,6 @@
 """The exact likelihood of a model that makes one decision a trial, and has no hidden noise."""
 
+import contextlib
 import itertools
 from abc import ABC, abstractmethod
 from typing import Any
@@ -8,40 +9,42 @@ import numpy as np
 import pandas as pd
 
 from mousesim.components import inspection
-from mousesim.components.faults import describe_exception
+from mousesim.components.faults import describe_exception, is_generator
 from mousesim.components.policy import NetworkPolicy, SoftmaxPolicy
 from mousesim.engine.compiled import until_settled
 from mousesim.engine.driver import Engine
 from mousesim.engine.imposing import Imposed, Passes
 from mousesim.engine.rewinding import Snapshot
-from mousesim.engine.transfer import Taps, Targets, copy_taps
-from mousesim.fitting import variables
+from mousesim.engine.transfer import Taps, paste_taps
+from mousesim.fitting import birth, variables
 from mousesim.fitting.model import Model
 from mousesim.fitting.points import Layout
 from mousesim.fitting.subjects import Subject
-from mousesim.fitting.twins import replayed
+from mousesim.fitting.twins import real_trials, replayed
+from mousesim.importing.replay import script
 from mousesim.simulation import assembly
 from mousesim.simulation.lone import LoneMouse
+from mousesim.support.chance import stream
 from mousesim.support.errors import InputError
 
 NOISY = "its choices depend on random numbers that its components draw"
 
 _ROOM = 2_000_000  # log odds that are held at once
+_NOISE_TRIALS, _NOISE_LIVES = 400_000, (10, 100)  # at each point; the fewest and most lives
 _SURE = 700.0  # log odds past this are cut, so that one sure miss leaves a slope elsewhere
 
 
-def log_likelihood(odds: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    """Along the last axis. `signs` are the choices, or 0. NaN counts as impossible."""
+def log_likelihood(odds: np.ndarray, signs: np.ndarray) -> float:
+    """`signs` are the choices, or 0 where one does not count. NaN counts as impossible."""
     toward = odds.clip(-_SURE, _SURE) * signs
     total = (np.minimum(toward, 0) - np.log1p(np.exp(-np.abs(toward)))) @ np.abs(signs)
-    return np.asarray(np.where(np.isnan(total), -np.inf, total))
+    return -np.inf if np.isnan(total) else float(total)
 
 
 class Exact:
     """What a model's likelihood needs that is the same for every mouse."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.free = model, model.variables
         for name, bounds in zip(model.names, model.free.values(), strict=True):
             if bounds.whole:
                 raise InputError(
@@ -52,31 +55,7 @@ class Exact:
                 "an exact fit does not follow a scenario's interventions. Remove them, and pass "
                 "--by intervention for parameters under each"
             )
-        self.start = model.start()
-        usual, self.derived = self._numbers_at(self.start), list[variables.Variable]()
-        for i, name in enumerate(model.names):
-            moved = (
-                self.start + (np.arange(len(self.start)) == i) * (self.start[i] < 0.5 or -1) / 100
-            )
-            for variable, value in self._numbers_at(moved).items():
-                if value.shape != usual[variable].shape:
-                    raise InputError(
-                        f"{name} sets the size of {'.'.join(variable)}, and cannot be free"
-                    )
-                same = np.array_equal(value, usual[variable], equal_nan=True)
-                self.derived += [variable] * (
-                    not same and variable not in (*self.free, *self.derived)
-                )
-        mouse = self.born(model.spread(self.start), Engine())
-        for variable in self.derived:
-            if not isinstance(
-                held := getattr(*mouse.locate(variable)), int | float | np.number | np.ndarray
-            ):
-                raise InputError(
-                    f"{'.'.join(variable)} is a {type(held).__name__} that setup makes from a free "
-                    "parameter, and a fit cannot follow that. Make it in start_session, or make "
-                    "it an array"
-                )
+        self.model, self.start, self.derived = model, model.start(), birth.derived(model)
 
     @staticmethod
     def obstacle(model: Model) -> str | None:
@@ -93,17 +72,20 @@ class Exact:
         one_tick = assembly.max_ticks(LoneMouse(model.scenario([model.group])).task) == 1
         return None if one_tick else "its trials have several ticks"
 
-    def born(self, values: Any, engine: Engine) -> LoneMouse:
-        return self.model.born(
-            LoneMouse, self.model.scenario([self.model.at_values(values)]), engine
-        )
+    def born(self, values: Any, engine: Engine, number: int = 1) -> LoneMouse:
+        spec = self.model.scenario([self.model.at_values(values)])
+        return self.model.born(LoneMouse, spec, engine, number)
 
-    def _numbers_at(self, point: np.ndarray) -> dict[variables.Variable, np.ndarray]:
-        return variables.numbers(self.born(self.model.spread(point), Engine()))
 
-    def targets(self, mouse: LoneMouse) -> Targets:
-        places = [mouse.locate(variable) for variable in (*self.free, *self.derived)]
-        return Targets((*place, np.size(getattr(*place))) for place in places)
+def _may_use_global_generators(mouse: LoneMouse) -> bool:
+    parts = mouse.parts().values()
+    for function in (f for part in parts for f in inspection.functions(type(part))):
+        for use in inspection.uses(function):
+            if "rand" in use.name or is_generator(getattr(use.value, "__self__", None)):
+                return True
+        if {"rvs", "sample"} & inspection.names(function):  # SciPy's, and torch's
+            return True
+    return False
 
 
 def _reads_probabilities(mouse: LoneMouse) -> bool:
@@ -117,7 +99,10 @@ def _reads_probabilities(mouse: LoneMouse) -> bool:
 
 
 class Odds(ABC):
-    """A `Surface`, from the log odds of each choice. `starts` are the sessions' first rows."""
+    """A `Surface`, from the log odds of the choices that are fitted.
+
+    `signs` are those choices, and `starts` are the places of each session's first.
+    """
 
     tolerance, secants, _last = 1e-5, 0, (b"", np.zeros(0))
     size: int
@@ -128,7 +113,7 @@ class Odds(ABC):
 
     @abstractmethod
     def odds(self, points: np.ndarray) -> np.ndarray:
-        """Points × trials."""
+        """Points × those choices."""
 
     def _odds_at(self, point: np.ndarray) -> np.ndarray:
         if self._last[0] != point.tobytes():
@@ -136,7 +121,7 @@ class Odds(ABC):
         return self._last[1]
 
     def value(self, point: np.ndarray) -> float:
-        return float(log_likelihood(self._odds_at(point), self.signs))
+        return log_likelihood(self._odds_at(point), self.signs)
 
     def _slopes(self, point: np.ndarray) -> tuple[np.ndarray, Any, Any]:
         """Those of the log odds; and each trial's residual and its variance."""
@@ -145,7 +130,7 @@ class Odds(ABC):
             lambda points: self.odds(points).clip(-_SURE, _SURE) - odds, point, self.step
         )
         other = 1 / (1 + np.exp(odds * self.signs))
-        return slopes, other * self.signs, other * (1 - other) * np.abs(self.signs)
+        return slopes, other * self.signs, other * (1 - other)
 
     def slopes(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         slopes, residuals, variances = self._slopes(point)
@@ -157,66 +142,129 @@ class Odds(ABC):
 
 
 class Likelihood(Odds):
-    """Of one mouse's trials."""
+    """Of one mouse's fitted trials, given all of its life before each."""
 
     def __init__(self, exact: Exact, subject: Subject, engine: Engine) -> None:
         self.exact, self.subject, self.engine = exact, subject, engine
-        self.layout = Layout(exact.model, subject)
+        self.rows = np.flatnonzero(subject.fitted)
+        self.layout = Layout(exact.model, subject, self.rows)
         self.size, self.slopes_of = self.layout.size, self.layout.slopes
-        self.signs, self.starts = subject.signs, subject.starts
-        mouse, rows = exact.born(exact.model.spread(exact.start), engine), len(self.signs)
+        self.signs = subject.signs[self.rows]
+        self.starts = np.unique(subject.columns["session"][self.rows], return_index=True)[1]
+        self.born_with = exact.model.spread(exact.start)
+        mouse = exact.born(self.born_with, engine)
         self.step = 1e-3 if isinstance(mouse.policy, NetworkPolicy) else 1e-6  # it has float32
+        self.table = real_trials(mouse, subject.trials, subject.task.columns)
+        self.script = script(mouse.task, subject.trials)
+        self.normalised = int(_reads_probabilities(mouse))
+        self.written = exact.derived.variables if exact.derived.can_be_written else []
+        self._take(mouse)
+
+    def _take(self, mouse: LoneMouse) -> None:
+        """Prepare this newborn mouse to go through the trials."""
+        model, subject, rows = self.exact.model, self.subject, len(self.subject.trials)
         one = np.ones(1, int)
-        mouse.streams.aim(exact.model.spec.seed, "likelihood")
-        rig = mouse.batch(exact.model.phase, one, one, 0, {})[0].rig
-        self.variables = variables.state(mouse)
-        targets, passes = exact.targets(mouse), int(np.clip(_ROOM // rows, 1, self.size + 1))
+        mouse.streams.aim(model.spec.seed, "likelihood")
+        rig = mouse.batch(model.phase, one, one, 0, {})[0].rig
+        rig.forced, rig.choices, rig.amounts = self.script
+        self.mouse, self.variables = mouse, variables.state(mouse)
+        targets = variables.targets(mouse, [*model.variables, *self.written])
+        passes = int(np.clip(_ROOM // rows, 1, self.size + 1))
         starts = np.array([0, *itertools.accumulate(count for _, _, count in targets)])
+        levels = np.array(subject.columns["level"], np.int64)
+        first = np.zeros(rows, bool)
+        first[subject.starts] = True
         self.root = Imposed(
-            **replayed(mouse, subject.trials, subject.task.columns),
+            **self.table,
+            **replayed(mouse),
             rig=rig,
             snapshot=Snapshot.of([], whole=[*mouse.parts().values(), rig.outcome]),
             targets=targets,
             starts=starts,
-            free=len(exact.free),
+            free=len(model.free),
             values=np.zeros((passes, len(subject.levels), starts[-1])),
-            levels=(levels := np.array(subject.columns["level"], np.int64)),
-            first=np.isin(np.arange(rows), subject.starts),
-            edges=np.union1d(
-                subject.starts, np.flatnonzero(np.diff(levels, prepend=-1, append=-1))
-            ),
+            levels=levels,
+            first=first,
+            edges=np.append(np.flatnonzero(first | (np.diff(levels, prepend=-1) != 0)), rows),
             odds=np.zeros((passes, rows)),
-            normalised=int(_reads_probabilities(mouse)),
+            normalised=self.normalised,
             before=Taps(tap for name, tap in self.variables.items() if not variables.is_late(name)),
             after=Taps(tap for name, tap in self.variables.items() if variables.is_late(name)),
             latents=np.zeros(rows * sum(count for _, _, count in self.variables.values())),
             control=np.zeros(3, np.int64),
         )
-        self.passes = Passes(self.root, self.root.snapshot, engine)
+        self.passes = Passes(self.root, self.root.snapshot, self.engine)
+        self.at_birth = variables.flat(mouse, self.written)
+
+    def _enter(self, place: int, values: np.ndarray) -> None:
+        """Give a pass these values, of levels × parameters, and what `setup` makes from them."""
+        derived, first = self.exact.derived, values[self.root.levels[0]]
+        if (first != self.born_with)[derived.parameters].any():
+            mouse, self.born_with = self.exact.born(first, self.engine), first
+            if derived.can_be_written:
+                birth.reserve(mouse)
+                self.at_birth = variables.flat(mouse, self.written)
+            else:
+                self._take(mouse)
+        self.root.values[place, :, : len(first)] = values
+        self.root.values[place, :, len(first) :] = self.at_birth
 
     def _run(self, values: np.ndarray, reading: bool = False, seed: int = 0, **how: bool) -> Any:
-        """`values` are passes × levels × parameters."""
-        table, free = self.root.values, len(self.exact.free)
-        table[: len(values), :, :free] = values
-        for i, own in enumerate(values) if self.exact.derived else ():
-            level = self.root.levels[0]
-            targets = self.exact.targets(self.exact.born(own[level], self.engine))
-            copy_taps(targets, 0, len(targets), table[i, level], 0)
+        """Passes × trials of log odds, at `values` of passes × levels × parameters."""
+        if self.exact.derived.parameters:
+            for place, own in enumerate(values):
+                self._enter(place, own)
+        else:
+            self.root.values[: len(values)] = values
         until_settled(lambda: self.passes.run(len(values), reading, seed, **how))
         return self.root.odds[: len(values)]
 
     def odds(self, points: np.ndarray) -> np.ndarray:
-        """Points × trials: the log odds of going right, or NaN where a component raised.
-
-        The next call may overwrite them.
-        """
-        if len(points) > (room := len(self.root.odds)):
-            parts = (self.odds(points[i : i + room]).copy() for i in range(0, len(points), room))
-            return np.concatenate(list(parts))
+        """Points × fitted trials: the log odds of going right, or NaN where a component raised."""
+        room = len(self.root.odds) if self.exact.derived.can_be_written else 1
+        if len(points) > room:
+            parts = [self.odds(points[i : i + room]) for i in range(0, len(points), room)]
+            return np.concatenate(parts)
         try:
-            return np.asarray(self._run(self.layout.values(points)))
+            return np.asarray(self._run(self.layout.values(points)).take(self.rows, axis=1))
         except Exception:  # `fault` tells the user, if the search cannot step around it
-            return np.full((len(points), len(self.signs)), np.nan)
+            return np.full((len(points), len(self.rows)), np.nan)
+
+    def everywhere(self, values: np.ndarray, seed: int = 0) -> np.ndarray:
+        """The log odds on every trial, at values of levels × parameters."""
+        return np.array(self._run(values[None], seed=seed)[0])
+
+    def changes(self, values: np.ndarray) -> dict[variables.Variable, Any]:
+        """What these trials do to a twin's state. It runs in Python, and spends this object."""
+        self._enter(0, values)
+        for i in range(len(self.root.targets)):
+            paste_taps(self.root.targets, i, self.root.values[0, 0], self.root.starts[i])
+        with np.errstate(all="ignore"):
+            return variables.changed_by(self.mouse, lambda: self.root.follow(0))
+
+    def is_noisy(self) -> bool:
+        """Whether a random draw can reach a choice.
+
+        The generators count their draws. If there are any, the mouse lives many times, since a
+        draw may seldom matter. Mice that drew differently at birth are compared too.
+        """
+        model, points = self.exact.model, stream("noise").random((2, self.size))
+        lives = int(np.clip(_NOISE_TRIALS // len(self.subject.trials), *_NOISE_LIVES))
+        others = sorted(set(birth.drawn(model).values()))
+        for values in self.layout.values(np.vstack([self.layout.start, points])):
+            with contextlib.suppress(Exception):  # `fault` tells the user, if it matters
+                usual = self.everywhere(values).tobytes()
+                drew = self.mouse.streams.have_drawn() or _may_use_global_generators(self.mouse)
+                seeds = range(1, lives if drew else 2)
+                if any(self.everywhere(values, seed).tobytes() != usual for seed in seeds):
+                    return True
+                for number in others:
+                    other = Likelihood(self.exact, self.subject, self.engine)
+                    other.born_with = values[self.root.levels[0]]
+                    other._take(self.exact.born(other.born_with, self.engine, number))
+                    if other.everywhere(values).tobytes() != usual:
+                        return True
+        return False
 
     def _at(self, row: int) -> str:
         session, trial = (self.subject.columns[name][row] for name in ("session", "trial"))
@@ -225,16 +273,18 @@ class Likelihood(Odds):
     def fault(self, values: np.ndarray) -> str | None:
         """What is wrong at these values, of levels × parameters, if anything."""
         try:
-            odds = self._run(values[None]).copy()[0]
-            again = self._run(values[None], seed=1)[0]
+            odds, again = self.everywhere(values), self.everywhere(values, seed=1)
         except Exception:
             try:
                 odds = again = self._run(values[None], True, explained=True)[0]
+            except InputError as error:  # from setup
+                return str(error)
             except Exception as error:
                 return f"at {self._at(self.passes.row)}: {describe_exception(error)}"
         if np.isnan(odds).any():
             return f"its logits are NaN, first at {self._at(int(np.argmax(np.isnan(odds))))}"
-        if (never := (self.signs != 0) & (odds == np.copysign(np.inf, -self.signs))).any():
+        never = self.subject.answered & (odds == np.copysign(np.inf, -self.subject.signs))
+        if never.any():
             return (
                 f"it gives the real choice at {self._at(int(np.argmax(never)))} no chance at all. "
                 "Keep its logits finite, as a lapse does"
@@ -243,10 +293,6 @@ class Likelihood(Odds):
 
     def read(self, values: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:
         """The log odds and the latents on each trial, at values of levels × parameters."""
-        odds, names = (
-            self._run(values[None], reading=True)[0].copy(),
-            variables.columns(self.variables),
-        )
-        return odds, pd.DataFrame(
-            self.root.latents.reshape(len(odds), -1), columns=names, copy=True
-        )
+        odds = self._run(values[None], reading=True)[0].copy()
+        latents = self.root.latents.reshape(len(odds), -1)
+        return odds, pd.DataFrame(latents, columns=variables.columns(self.variables), copy=True)

@@ -8,8 +8,9 @@ import pandas as pd
 
 from mousesim.components.task import Task, Trials
 from mousesim.engine.driver import Engine
+from mousesim.fitting import birth
 from mousesim.fitting.model import Model
-from mousesim.fitting.subjects import Subject
+from mousesim.fitting.subjects import SESSION, Subject
 from mousesim.fitting.twins import Twin
 from mousesim.runs.tasks import ask
 from mousesim.support.errors import InputError
@@ -23,6 +24,8 @@ def lives(
     if lacking := list(given.columns[given.isna().any()]):
         raise InputError(f"their schedule takes {' and '.join(lacking)} on every trial")
     rows = model.rounded(values).tolist()
+    if subject.by == SESSION and len(rows) > 1:
+        birth.require_changeable(model, range(len(model.free)), False, "between sessions")
     spec = model.of_twins(subject.name, rows[0], subject.trials)
     for number in range(1, count + 1):
         twin = model.born(Twin, spec, engine, number, rows[0])
@@ -57,7 +60,8 @@ def _profiles(task: type[Task], trials: Trials) -> dict[Any, float]:
 def beside(subject: Subject, twins: Iterator[Trials], profiles: bool = False) -> dict[str, Any]:
     """The statistics and curves of the mouse, and the means of its twins'."""
     task, real = subject.task, subject.columns
-    given = {name: real[name] for name in ("counted", "session", "trial")}
+    shared = [name for name in real if name in ("counted", "session", "trial", "forced")]
+    given = {name: real[name] for name in shared}
     measures: Any = {"statistics": lambda task, trials: task.fit_summary(trials), "curves": _curves}
     measures |= {"profiles": _profiles} if profiles else {}
     theirs: list[Any] = [

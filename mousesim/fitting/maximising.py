@@ -8,12 +8,20 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+Z = 1.96
+"""The standard errors to each end of a 95% interval."""
+
 _MOST_STEPS = 150
 _SCREENED = 6  # points are tried for each start
 _SAME = 0.01  # a search that comes this near to a better optimum would end there
+_SAME_ERRORS = 8.0  # if it is also within so many standard errors of it
 _GRID = np.linspace(0, 1, 41)
-_DROP = 1.92  # of the log-likelihood, at the ends of a 95% interval
 _MIN_SESSIONS = 10
+
+
+def with_entry(point: np.ndarray, j: int, entry: float) -> np.ndarray:
+    """A copy that has this in place j."""
+    return np.where(np.arange(len(point)) == j, entry, point)
 
 
 class Surface(Protocol):
@@ -57,10 +65,12 @@ class Search:
 
     def __init__(self, model: Surface, prior: Prior = Prior()) -> None:  # noqa: B008
         self.model, self.prior, self.precision = model, prior, prior.precision
+        self.optima: list[Optimum] = []  # all that `best` has met
         if np.ndim(prior.precision) < 2:
             self.precision = np.diag(np.broadcast_to(prior.precision, model.size))
 
-    def _try(self, point: np.ndarray) -> float:
+    def value(self, point: np.ndarray) -> float:
+        """The log-likelihood, with the log of the prior."""
         away = point - self.prior.mean
         return float(self.model.value(point) - away @ self.precision @ away / 2)
 
@@ -78,17 +88,19 @@ class Search:
                 found -= np.outer(expected, expected) / (expected @ step)
         return np.asarray(found)
 
-    def climb(self, point: np.ndarray, best: Optimum | None = None) -> Optimum | None:
+    def climb(
+        self, point: np.ndarray, best: Optimum | None = None, tolerance: float | None = None
+    ) -> Optimum | None:
         """To the nearest optimum. None if the likelihood fails there, or if that is the `best`."""
-        value, damping, found, tolerance = self._try(point), 0.01, None, self.model.tolerance
-        near = max(_SAME, tolerance)
+        value, damping, found = self.value(point), 0.01, None
+        tolerance = tolerance or self.model.tolerance
         trail = collections.deque[Optimum](maxlen=self.model.secants + 1)
         for _ in range(_MOST_STEPS if value > -np.inf else 0):
             gradient, information = self.model.slopes(point)
             if not np.isfinite(information).all():
                 break
             found = Optimum(point, value, gradient, information)
-            if best and value < best.value and np.abs(point - best.point).max() < near:
+            if best and value < best.value and self._is_near(point, best):
                 return None
             gradient = gradient - self.precision @ (point - self.prior.mean)
             free = ~((point <= 0) & (gradient < 0) | (point >= 1) & (gradient > 0))
@@ -100,7 +112,7 @@ class Search:
             while damping < 1e8:
                 step = np.linalg.solve(curvature + damping * scale, gradient)
                 moved = (point + step * min(1, 0.4 / np.abs(step).max())).clip(0, 1)
-                if (reached := self._try(moved)) > value:
+                if (reached := self.value(moved)) > value:
                     break
                 damping = max(damping * 6, 0.001)
             else:
@@ -115,8 +127,34 @@ class Search:
                 return Optimum(point, value, found.gradient - information @ step, information)
         return found
 
-    def _scan(self, point: np.ndarray, i: Any) -> np.ndarray:
-        return np.array([self._try(np.where(np.arange(len(point)) == i, x, point)) for x in _GRID])
+    def climb_others(self, point: np.ndarray, i: int, tolerance: float) -> Optimum | None:
+        """The same, with share i held where it is."""
+        return self.pinned(point, np.arange(len(point)) == i).climb(point, None, tolerance)
+
+    def _is_near(self, point: np.ndarray, best: Optimum) -> bool:
+        """Whether a search from here would end at `best`. Wide bounds make any point look near."""
+        away = point - best.point
+        errors = np.sqrt(away @ (best.information + self.precision) @ away)
+        return bool(np.abs(away).max() < max(_SAME, self.model.tolerance) and errors < _SAME_ERRORS)
+
+    def _scan(self, point: np.ndarray, i: int, shares: np.ndarray = _GRID) -> np.ndarray:
+        return np.array([self.value(with_entry(point, i, share)) for share in shares])
+
+    def _step_across(self, best: Optimum, i: int) -> Optimum:
+        """Try a share that has no slope on a coarse grid, and then on a fine one."""
+        point = best.point
+        for shares in (_GRID, None):
+            if shares is None:
+                shares = (point[i] + (2 * _GRID - 1) * _GRID[1]).clip(0, 1)
+            if (scan := self._scan(point, i, shares)).max() > self.value(point):
+                middle = np.median(shares[scan == scan.max()])  # of a step, where there are steps
+                tries = (with_entry(point, i, x) for x in (middle, shares[scan.argmax()]))
+                point = max(tries, key=self.value)
+        return best if point is best.point else self.climb(point) or best
+
+    def is_idle(self, optimum: Optimum, i: int) -> bool:
+        """Whether share i changes no prediction."""
+        return i in self._flat(optimum) and np.ptp(Search(self.model)._scan(optimum.point, i)) == 0
 
     def _flat(self, optimum: Optimum) -> np.ndarray:
         """The shares that have no slope, but for those that a prior ties to others that have."""
@@ -137,15 +175,17 @@ class Search:
         count, best = _SCREENED * starts, None
         cells = rng.permuted(np.tile(np.arange(count), (self.model.size, 1)), axis=1).T
         points = ((cells + rng.random(cells.shape)) / max(count, 1))[:, tied]
-        values = np.array([self._try(point) for point in points])
+        values = np.array([self.value(point) for point in points])
         for point in [*given, *points[np.argsort(-values)[:starts]]]:
-            if (found := self.climb(point, best)) and (not best or found.value > best.value):
-                best = found
-        for i in self._flat(best) if best else ():
-            assert best
-            if (scan := self._scan(best.point, i)).max() > best.value + self.model.tolerance:
-                point = np.where(np.arange(len(best.point)) == i, _GRID[scan.argmax()], best.point)
-                best = self.climb(point) or best
+            if found := self.climb(point, best):
+                self.optima.append(found)
+                best = max(self.optima, key=lambda one: one.value)
+        while best:
+            before = best.value
+            for i in self._flat(best):
+                best = self._step_across(best, i)
+            if best.value < before + self.model.tolerance:
+                break
         return best
 
     def pinned(self, point: np.ndarray, which: np.ndarray) -> "Search":
@@ -157,29 +197,29 @@ class Search:
         """That of an estimate, if the model is true and the likelihood exact."""
         return np.linalg.inv(optimum.information + self.precision + 1e-6 * np.eye(self.model.size))
 
-    def intervals(self, optimum: Optimum, factor: Any = 1.0, added: Any = 0.0) -> np.ndarray:
-        """Each parameter's 95% interval; NaN if it changes no prediction.
-
-        With enough sessions, it is at least as wide as the scatter between them makes it.
-        The variances are multiplied by `factor`, and have `added` to them.
-        """
-        point, model, covariance = optimum.point, self.model, self.covariance(optimum)
-        variance, scores = model.scatter(point)
-        own = (
-            covariance
-            if variance is None
-            else covariance @ (variance + self.precision) @ covariance
-        )
+    def variances(self, optimum: Optimum) -> np.ndarray:
+        """Of each share. With enough sessions, at least as large as their scatter makes them."""
+        covariance = own = self.covariance(optimum)
+        variance, scores = self.model.scatter(optimum.point)
+        if variance is not None:
+            own = covariance @ (variance + self.precision) @ covariance
         variances = np.abs(own.diagonal())
         if (count := scores.shape[1]) >= _MIN_SESSIONS:
             scores = covariance @ (scores - scores.mean(1, keepdims=True))
             variances = np.fmax(variances, (scores**2).sum(1) * count / (count - 1))
-        variances = factor * variances + added
-        half = np.where(variances > (0.5 / 1.96) ** 2, 1, 1.96 * np.sqrt(variances))
+        return np.asarray(variances)
+
+    def intervals(self, optimum: Optimum, factor: Any = 1.0, added: Any = 0.0) -> np.ndarray:
+        """Each share's 95% interval, from its variance; NaN if it changes no prediction.
+
+        The variances are multiplied by `factor`, and have `added` to them.
+        """
+        point, half = optimum.point, Z * np.sqrt(factor * self.variances(optimum) + added)
+        half[half > 0.5] = 1
         ends = np.column_stack([point - half, point + half]).clip(0, 1)
         for i in self._flat(optimum):
-            scan = Search(model)._scan(point, i)
-            near = np.append(_GRID[scan >= scan.max() - _DROP], point[i])
+            scan = Search(self.model)._scan(point, i)
+            near = np.append(_GRID[scan >= scan.max() - Z**2 / 2], point[i])
             ends[i] = np.clip([near.min() - _GRID[1], near.max() + _GRID[1]], 0, 1)
             ends[i] = np.nan if np.ptp(scan) == 0 else ends[i]
         return np.asarray(ends)

@@ -1,5 +1,6 @@
 """A scenario's group as a model with free parameters, which can stand in for a real mouse."""
 
+import copy
 import dataclasses
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from mousesim.components.task import Task
 from mousesim.components.wander import Wander
 from mousesim.engine.driver import Engine
 from mousesim.fitting.twins import replaying
+from mousesim.fitting.variables import Variable
 from mousesim.scenario import Group, Phase, Scenario
 from mousesim.scenario.distributions import Distribution
 from mousesim.scenario.document import Keys, leaves
@@ -55,6 +57,8 @@ class Model:
         *self.earlier, self.judged = self.group.protocol[: phases.index(self.phase) + 1]
         self.shared = bool(self.spec.fit.shared_training and self.earlier)
         self.through: list[int] = []  # the parameters that a twin is born and trained with
+        self.drawn: list[Variable] = []  # what each twin draws for itself at birth
+        self.past: dict[Variable, Any] = {}  # state that a twin takes on from earlier sessions
         self._trained: dict[tuple[float, ...], checkpoint.Saved | None] = {}
         self.decides = self.task.impose is not Task.impose
         self.overrules = self.task.overrule is not Task.overrule
@@ -190,7 +194,15 @@ class Model:
         mouse = cls(spec, number=number, engine=engine)
         if saved := self.ancestor(engine, values):
             saved.pass_on(mouse.parts())
+        for variable, value in self.past.items():
+            setattr(*mouse.locate(variable), copy.deepcopy(value))
         return mouse
+
+    def after(self, changes: dict[Variable, Any]) -> "Model":
+        """The same model, whose twins begin with these further changes to their state."""
+        later = copy.copy(self)
+        later.past = self.past | {k: x for k, x in changes.items() if k not in self.variables}
+        return later
 
     def check(self) -> None:
         """Refuse what a twin would silently go without."""

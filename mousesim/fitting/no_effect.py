@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mousesim.engine.driver import Engine
+from mousesim.fitting.maximising import with_entry
 from mousesim.fitting.model import Model
 from mousesim.fitting.simulator import Endings, Habits, Simulator
 from mousesim.fitting.subjects import Subject
-from mousesim.fitting.survey import with_entry
 from mousesim.fitting.twins import Twin
 from mousesim.runs import influence
 from mousesim.scenario import Scenario

@@ -1,6 +1,7 @@
 """Which number of a point is which parameter, on which trials."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +21,14 @@ def differences(
 
 
 class Layout:
-    """A point has a share for each parameter, and then for each later level of those that vary."""
+    """A point has a share for each parameter, and then for each later level of those that vary.
 
-    def __init__(self, model: Model, subject: Subject) -> None:
-        self.model, self.level = model, subject.columns["level"]
+    Slopes are taken on the subject's `rows`, which are all of them by default.
+    """
+
+    def __init__(self, model: Model, subject: Subject, rows: Any = slice(None)) -> None:
+        self.model, self.level = model, subject.columns["level"][rows]
+        self.fitted_levels = np.unique(subject.columns["level"][subject.fitted])
         free = len(model.free)
         varies = model.drifts > 0 if model.drifting else ~np.isin(range(free), model.through)
         later = np.arange((len(subject.levels) - 1) * varies.sum())
@@ -57,10 +62,10 @@ class Layout:
         return Prior(mean, matrix)
 
     def carried(self, point: np.ndarray) -> np.ndarray:
-        """Under drift, a session that has no trial here takes the values of the last that has."""
+        """Under drift, a session that is not fitted takes the values of the last that is."""
         if not self.model.drifting:
             return point
-        met = np.unique(self.level)
+        met = self.fitted_levels
         last = met[(np.searchsorted(met, np.arange(len(self.index)), "right") - 1).clip(0)]
         moved = point.copy()
         moved[self.index] = point[self.index[last]]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mousesim.components.task import Task
 from mousesim.fitting.model import Model
-from mousesim.importing.replay import Replay
+from mousesim.importing.replay import Replay, script
 from mousesim.simulation import assembly
 from mousesim.simulation.lone import LoneMouse
 from mousesim.support.chance import stream
@@ -61,13 +61,25 @@ def _covers(usual: pd.Series, real: pd.Series) -> bool:
 
 
 def conditions(model: Model, mice: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """The scenario's own, which serve all data alike; or these mice's, if they met others."""
-    columns = ["session", "trial", *model.task.replayed_columns()]
+    """The scenario's own, which serve all data alike; or these mice's, if they met others.
+
+    Forced trials and real amounts of reward are others too.
+    """
+    replayed, mice = model.task.replayed_columns(), list(mice)
+    task = LoneMouse(model.scenario([model.at_values(model.at_birth(None))])).task
+    scripts = [script(task, own) for own in mice]
+    is_scripted = any(own.forced.any() or len(own.amounts) for own in scripts)
+    columns = ["session", "trial", *replayed]
+    if is_scripted:
+        scripted = *model.task.columns_with("choice", "outcome"), "forced", "reward"
+        columns += [name for name in scripted if name in mice[0] and name not in replayed]
     tables = [own.reindex(columns=columns) for own in mice]
     lengths = np.concatenate([own.groupby("session").size() for own in tables])
     usual = drawn(model, int(np.quantile(lengths, 0.9)))
     real = pd.concat(tables)
-    if real.isna().any(axis=None) or all(_covers(usual[c], real[c]) for c in columns[2:]):
+    if real[replayed].isna().any(axis=None):
+        return usual
+    if not is_scripted and all(_covers(usual[name], real[name]) for name in replayed):
         return usual
     parts = [own[own.session.isin(own.session[:_EACH])] for own in tables]
     real = pd.concat(parts, keys=range(len(parts)), names=["mouse"]).reset_index("mouse")

@@ -13,6 +13,7 @@ from mousesim.fitting.comparison import by_mouse, selection, with_times
 from mousesim.fitting.fits import Settings, fit_model, fit_needs, open_data
 from mousesim.fitting.folder import Fit, is_fit
 from mousesim.fitting.model import Model
+from mousesim.fitting.shared_trials import shared_likelihoods, shared_scores
 from mousesim.fitting.subjects import SESSION
 from mousesim.importing.mapping import Given
 from mousesim.importing.sources import Data
@@ -26,6 +27,10 @@ from mousesim.support.notebooks import Result
 
 MAX_MODELS = 20
 _TABLES = [layout.RANKING, layout.SELECTION, layout.LIKELIHOODS]
+
+
+def names_of(models: Sequence[Model | Fit]) -> list[str]:
+    return [model.name if isinstance(model, Model) else model.model for model in models]
 
 
 def require_distinct(names: list[str]) -> None:
@@ -49,14 +54,14 @@ def study(
 
     def require_same(begun: Path) -> None:
         before = files.read_record(begun)
-        if changed := [key for key in record if before.get(key) != record[key]]:
+        if changed := [key for key in record if before.get(key, record[key]) != record[key]]:
             raise InputError(f"{out} cannot be resumed: it was started with other {changed[0]}")
 
-    for number, model in enumerate(models, 1):
+    for model, part in zip(models, layout.model_folders(names_of(models)), strict=True):
         if isinstance(model, Fit):
             inputs = [*inputs, model.path]
         else:
-            part, inputs = f"{layout.MODELS}/{number}", inputs + provenance.inputs(model.spec)
+            inputs = inputs + provenance.inputs(model.spec)
             needs = needs + [f"{part}/{n}" for n in fit_needs(model, out / part, record["mice"])]
     needs, overwrite, resume = [*needs, layout.SCORES], settings.overwrite, settings.resume
     with claims.claim(out, needs, inputs, overwrite, resume, require_same) as draft:
@@ -73,24 +78,18 @@ def in_place(fits: Sequence[Fit]) -> list[Fit]:
 def fit_each(
     models: Sequence[Model | Fit], data: Run, out: Path, settings: Settings, refit_own: bool
 ) -> list[Fit]:
-    """Into `out/models/1` and so on. With `refit_own`, each refits the group of its name."""
+    """Each into `out/models/NAME`. With `refit_own`, each refits the group of its name."""
     fits, made, done = [], list[Fit](), 0
     total = data.size * sum(isinstance(model, Model) for model in models)
-    for number, model in enumerate(models, 1):
+    for model, part in zip(models, layout.model_folders(names_of(models)), strict=True):
         if isinstance(model, Model):
             progress = part_of(settings.progress, done, total)
             own = dataclasses.replace(settings, overwrite=False, resume=True, progress=progress)
             refitted = [model.name] * refit_own
-            place = out / layout.MODELS / str(number)
-            made.append(model := fit_model(model, data, place, own, refitted, made))
+            made.append(model := fit_model(model, data, out / part, own, refitted, made))
             done += data.size
         fits.append(model)
     return fits
-
-
-def pooled_scores(fits: Sequence[Fit]) -> pd.DataFrame:
-    scores = pd.concat([fit.scores for fit in fits], ignore_index=True)
-    return scores.drop_duplicates(["mouse", "model"], ignore_index=True)
 
 
 @dataclasses.dataclass
@@ -104,6 +103,12 @@ class Ranking(Result):
     scores: pd.DataFrame
     table: pd.DataFrame
     selection: pd.DataFrame
+    notes: Sequence[str] = ()
+
+
+def _name_of(data: Data) -> str:
+    source = data.path if isinstance(data, Run) else data
+    return Path(source).absolute().name if isinstance(source, str | Path) else "a table"
 
 
 def rank(
@@ -124,14 +129,14 @@ def rank(
         else Model.of(load_scenario(source, overrides, seed=seed))
         for source in ([scenarios] if isinstance(scenarios, str | Path) else scenarios)
     ]
-    names = [model.name if isinstance(model, Model) else model.model for model in models]
-    require_distinct(names)
+    require_distinct(names := names_of(models))
     tasks = [model.task for model in models if isinstance(model, Model)]
     recorded = (m.run.info.get("task", {}).get("built_in") for m in models if isinstance(m, Fit))
     run = open_data(data, tasks[0] if tasks else next(recorded), mapping)
     used = chosen.trials_used(run)
     for fit in (model for model in models if isinstance(model, Fit)):
-        if any(fit.settings.get(key) != value for key, value in used.items()):
+        keys = used.keys() - ({"folds"} if fit.settings.get("given") else set())
+        if any(fit.settings.get(key) != used[key] for key in keys):
             raise InputError(
                 f"{fit.path} was fitted to other data, or with other --sessions or --folds"
             )
@@ -139,18 +144,20 @@ def rank(
         raise InputError("a fit by session has nothing to hold out, so nothing can be ranked")
     for model in {model.task: model for model in models if isinstance(model, Model)}.values():
         if not any(chosen.subject(own, model).splits for own in run.by_mouse()):
-            raise InputError("no mouse has a second session to hold out, so nothing can be ranked")
+            raise InputError("no mouse has trials to hold out, so nothing can be ranked")
     record = {"kind": "ranking", "mice": run.size, "models": names, **used}
+    record["data_name"] = _name_of(data)
     with study(path, record, models, _TABLES, [run.path], chosen) as draft:
         fits = fit_each(models, run, draft.path, chosen, refit_own=False)
-        scores = pooled_scores(fits)
+        scores, remarks = shared_scores(fits)
         if scores.empty or by_mouse(scores).empty:
             notes = [f"{fit.model}: {note}" for fit in fits for note in fit.notes]
-            raise InputError("\n  ".join(["no mouse could be scored:", *notes[:20]]))
+            raise InputError(
+                "\n  ".join(["no mouse has trials that every model scored:", *notes[:20]])
+            )
         files.write_csv(draft.inbox / layout.SELECTION, commonest := selection(scores, names))
-        files.write_csv(
-            draft.inbox / layout.LIKELIHOODS, pd.concat(fit.likelihoods for fit in fits)
-        )
+        files.write_csv(draft.inbox / layout.LIKELIHOODS, shared_likelihoods(fits))
         files.write_csv(draft.inbox / layout.SCORES, scores)
         files.write_csv(draft.inbox / layout.RANKING, table := with_times(scores))
-    return Ranking(path, in_place(fits), scores, table, commonest)
+    remarks = [f"The data are {record['data_name']}.", *remarks]
+    return Ranking(path, in_place(fits), scores, table, commonest, remarks)

@@ -11,10 +11,12 @@ from scipy.stats import qmc
 
 from mousesim.engine.driver import Engine
 from mousesim.fitting import pool
+from mousesim.fitting.comparison import TIE, winners
 from mousesim.fitting.fits import MAX_MICE, Settings
 from mousesim.fitting.folder import Fit
 from mousesim.fitting.model import Model
-from mousesim.fitting.ranking import fit_each, in_place, pooled_scores, require_distinct, study
+from mousesim.fitting.ranking import fit_each, in_place, require_distinct, study
+from mousesim.fitting.shared_trials import shared_scores
 from mousesim.fitting.subjects import MAX_TRIALS, MIN_TRIALS
 from mousesim.fitting.survey import survey
 from mousesim.runs import claims, writing
@@ -31,8 +33,15 @@ from mousesim.support.errors import InputError
 MARGIN = 0.1
 """True values leave out this share of a parameter's range at each end."""
 
+_BIC_TIE = 0.001
 _SESSION = 750  # trials, at most
-UNSCORED = "(not scored)"
+UNSCORED, TIED = "(not scored)", "(a tie)"
+
+
+def _best(wide: pd.DataFrame, tie: float) -> pd.Series:
+    """The highest model in each mouse, unless there is a tie."""
+    best = winners(wide, tie)
+    return best.idxmax(axis=1).where(best.sum(axis=1) == 1, TIED)
 
 
 @dataclasses.dataclass
@@ -57,7 +66,7 @@ class Recovery:
         return pd.DataFrame(rows)
 
     def inseparable(self) -> pd.DataFrame:
-        """For each true model that wins in under 90% of its mice: each `rival` that wins in any.
+        """For each true model that wins under 90% of its mice: each `rival` that wins or ties.
 
         `margin` is the rival's mean lead in the mice in which it wins, in held-out bits a trial.
         """
@@ -65,8 +74,9 @@ class Recovery:
         wide, rows = wide.reindex(columns=self.confusion.index).dropna(), []
         for model, counts in self.confusion.iterrows():
             own = wide[wide.index.isin(self.parameters.mouse[self.parameters.model == model])]
-            for rival, won in own.groupby(own.idxmax(axis=1)):
-                if rival != model and counts[model] < 0.9 * counts.sum():
+            for rival, is_best in winners(own, TIE).items():
+                won = own[is_best]
+                if rival != model and len(won) and counts[model] < 0.9 * counts.sum():
                     rows.append((model, rival, len(won), (won[rival] - won[model]).mean()))
         return pd.DataFrame(rows, columns=["model", "rival", "wins", "margin"])
 
@@ -75,7 +85,8 @@ class Recovery:
         tables = [fit.likelihoods for fit in self.fits]
         if any(table.empty for table in tables):
             return pd.Series()
-        best = pd.concat(tables).pivot(index="mouse", columns="model", values="bic").idxmin(axis=1)
+        wide = pd.concat(tables).pivot(index="mouse", columns="model", values="bic")
+        best = _best(-wide, _BIC_TIE)
         mice = self.parameters.drop_duplicates("mouse")
         return (mice.mouse.map(best) == mice.model).groupby(mice.model).mean()
 
@@ -117,9 +128,9 @@ def _simulate(
 
 def _confusion(scores: pd.DataFrame, mice: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     wide = scores.pivot(index="mouse", columns="model", values="held_out_bits")
-    winners = wide.reindex(columns=names).dropna().idxmax(axis=1)
-    counts = pd.crosstab(mice.group, mice.mouse.map(winners).fillna(UNSCORED))
-    columns = names + [UNSCORED] * (UNSCORED in counts)
+    best = _best(wide.reindex(columns=names).dropna(), TIE)
+    counts = pd.crosstab(mice.group, mice.mouse.map(best).fillna(UNSCORED))
+    columns = names + [name for name in (TIED, UNSCORED) if name in counts]
     counts = counts.reindex(index=names, columns=columns, fill_value=0)
     return counts.rename_axis(index="true_model", columns=None)
 
@@ -163,7 +174,7 @@ def recover(
         found["level"] = found.level.fillna("") if "level" in found else ""
         parameters = truths.merge(found, how="left", on=["model", "mouse", "level", "parameter"])
         parameters = parameters.drop(columns=["level"] * (not parameters.level.any()))
-        scores = pooled_scores(fits)
+        scores = shared_scores(fits)[0]
         confusion = _confusion(scores, data.mice, names)
         files.write_csv(draft.inbox / layout.RECOVERY, parameters)
         files.write_csv(draft.inbox / layout.CONFUSION, confusion.reset_index())

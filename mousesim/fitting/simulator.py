@@ -17,7 +17,8 @@ from mousesim.engine.stacking import BadValue, stack
 from mousesim.engine.transfer import Taps, Targets
 from mousesim.fitting import variables
 from mousesim.fitting.model import Model
-from mousesim.fitting.twins import Twin, actions, replayed
+from mousesim.fitting.twins import Twin, actions, real_trials, replayed
+from mousesim.importing.replay import forced_trials
 from mousesim.simulation import batches
 from mousesim.support.chance import stream
 from mousesim.support.errors import InputError, SimulationError
@@ -32,6 +33,7 @@ PUSHED = "logits"
 _SLOWEST = 12  # a free life is cut short once it has taken so many times the usual ticks
 _WIDTH, _AT_PARTICLES = 0.35, 16  # of the kernel in log time; it narrows as particles are added
 _LATE = 2  # a try that has taken so many times the real trial's ticks is given up
+_MOST_DRAWN = 20_000_000  # values, in all the births of one simulator
 _CALL = 20_000  # tries; compiled code cannot be interrupted
 
 
@@ -87,8 +89,27 @@ def _counts(classes: np.ndarray, size: int) -> np.ndarray:
     return np.stack([(classes == k).sum(1, np.float32) for k in range(size)], 1)
 
 
+def _births(model: Model, twin: Twin, count: int, born: Any) -> np.ndarray:
+    """A row for this twin and for others, with what each has drawn at birth."""
+    for variable in model.drawn:
+        if not variables.can_be_written(twin, variable):
+            raise InputError(
+                f"{'.'.join(variable)} is drawn at birth, and a fit can give each simulation its "
+                "own only if it is a number or an array. Make it one, or draw it when it is needed"
+            )
+    rows = [variables.flat(twin, model.drawn)]
+    count = min(count, _MOST_DRAWN // len(rows[0])) if len(rows[0]) else 1
+    for number in range(2, count + 1):
+        other = model.born(Twin, twin.spec, twin.engine, number, born)
+        rows.append(variables.flat(other, model.drawn))
+    return np.array(rows)
+
+
 class Simulator:
-    """The twin is born and trained at `born`. The values of a run are levels × parameters."""
+    """The twin is born and trained at `born`. The values of a run are levels × parameters.
+
+    If it draws random numbers at birth, its runs and particles share so many different `births`.
+    """
 
     def __init__(
         self,
@@ -98,11 +119,13 @@ class Simulator:
         engine: Engine,
         born: Any = None,
         particles: int = 1,
+        births: int = 1,
     ) -> None:
         self.model, self.habits, self.particles = model, habits, particles
         self.trials, task, rows = trials, model.task, len(trials)
         spec = model.of_twins("twin", model.at_birth(born), trials)
         self.twin = twin = model.born(Twin, model.settled(spec), engine, values=born)
+        self.births = _births(model, twin, births, born)
         self.pasted = [j for j in range(len(model.free)) if j not in model.through]
         ends = model.values(np.zeros(len(model.free))), model.values(np.ones(len(model.free)))
         twin.varying |= {model.variables[j]: (ends[0][j], ends[1][j]) for j in self.pasted}
@@ -115,7 +138,7 @@ class Simulator:
                 "on some trials only; fit those trials apart, or remove it from the scenario"
             )
         acting = np.sum([np.zeros(rows), *active.values()], axis=0)
-        self.controls = acting == acting.min()
+        self.controls = (acting == acting.min()) & ~forced_trials(trials)
         self._acting = contextlib.ExitStack()  # for as long as the twin lives
         self._acting.enter_context(twin.experimenter.acting(active, twin.parts()))
         batch = twin.batch(model.phase, sessions, numbers, 0, active)[0]
@@ -125,7 +148,7 @@ class Simulator:
         self.roles = [self.columns.index(name) for name in task.columns_with("choice", "outcome")]
         self.roles.append(2 if model.timed else -1)
         self.first = numbers == 1
-        self.root = self._root(batch, replayed(twin, trials, self.columns))
+        self.root = self._root(batch, real_trials(twin, trials, self.columns) | replayed(twin))
         self.conditions = self.root.real[:, : self.root.split]
         self.real = self._endings(slice(None), -1)
         self.passes = Passes(self.root, self.root.bank, engine)
@@ -143,6 +166,8 @@ class Simulator:
             bank=Bank.of(twin.parts().values(), held=np.zeros(slots, bool)),
             changes=batch.changes,
             targets=Targets((*twin.locate(model.variables[j]), 1) for j in self.pasted),
+            drawn=variables.targets(twin, model.drawn),
+            births=self.births,
             others=Targets(variables.parameters(twin)),
             levels=(levels := np.array(self.trials.get("level", np.zeros(rows)), np.int64)),
             values=np.zeros((levels.max() + 1, len(self.pasted))),

@@ -33,6 +33,9 @@ class Examples(NamedTuple):
     choices: np.ndarray
     bins: np.ndarray
 
+    def of_rows(self, rows: np.ndarray) -> "Examples":
+        return self if rows.all() else Examples(*(own[rows] for own in self))
+
     def pieces(self) -> Iterator[tuple[torch.Tensor, ...]]:
         """As tensors that are small enough for the processor's cache."""
         for start in range(0, len(self.choices), _PIECE):

@@ -9,12 +9,13 @@ import pandas as pd
 
 from mousesim.components.base import is_built_in
 from mousesim.engine.driver import Engine
-from mousesim.fitting import variables
+from mousesim.fitting import birth, variables
+from mousesim.fitting.maximising import with_entry
 from mousesim.fitting.model import Model
 from mousesim.fitting.simulator import Endings, Habits, Simulator, binned
 from mousesim.fitting.twins import Twin
 from mousesim.support.chance import stream
-from mousesim.support.errors import InputError, SimulationError
+from mousesim.support.errors import SimulationError
 
 MAX_STATE, MAX_SEEN = 64, 8
 """The most values of the state, and the most conditions, that the stand-in is given."""
@@ -35,9 +36,11 @@ class Survey:
     moving: list[int]  # the parameters that change the state that is read
     through: list[int]  # and those that act at birth, or through training
     whole: list[bool]  # whether each acts in whole steps, as the wheel's bound does
+    drawn: list[variables.Variable]  # what each twin draws for itself at birth
 
     def apply(self, model: Model) -> None:
         model.through, model.whole = self.through, np.array(self.whole, bool)
+        model.drawn = [tuple(variable) for variable in self.drawn]
 
     @classmethod
     def read(cls, plain: dict[str, Any]) -> "Survey":
@@ -46,31 +49,10 @@ class Survey:
         return cls(**plain)
 
 
-def with_entry(point: np.ndarray, j: int, entry: float) -> np.ndarray:
-    """A copy that has this in place j."""
-    return np.where(np.arange(len(point)) == j, entry, point)
-
-
-def _at_birth(model: Model, pool: pd.DataFrame) -> list[int]:
-    """The parameters of earlier phases, and those that `setup` or `reserve` makes numbers from."""
-
-    def numbers(point: np.ndarray) -> dict[variables.Variable, np.ndarray]:
-        twin = Twin(model.of_twins("twin", model.values(point), pool[:1]))
-        for part in twin.parts().values():
-            part.reserve(1)
-        return {k: v for k, v in variables.numbers(twin).items() if k not in model.variables}
-
-    start, found = model.start(), []
-    usual = numbers(start)
-    for j, (keys, _) in enumerate(model.free):
-        moved = numbers(with_entry(start, j, (start[j] + 0.5) % 1))
-        if all(np.array_equal(moved.get(k, []), x, equal_nan=True) for k, x in usual.items()):
-            found += [j] * (keys[0] == "protocol")
-        elif model.group.start_from:
-            raise InputError(f"{model.names[j]} shapes the mouse at birth, so use no start_from")
-        else:
-            found.append(j)
-    return found
+def _at_birth(model: Model) -> list[int]:
+    """The parameters of earlier phases, and those that a mouse's birth makes numbers from."""
+    earlier = [j for j, (keys, _) in enumerate(model.free) if keys[0] == "protocol"]
+    return sorted({*earlier, *birth.derived(model).parameters})
 
 
 def _differing(one: Endings, other: Endings) -> float:
@@ -210,14 +192,15 @@ def survey(model: Model, pool: pd.DataFrame, engine: Engine) -> Survey:
     points = [start, stream("survey").uniform(0.3, 0.7, len(start))]
     model.whole = np.array([bounds.whole for bounds in model.free.values()], bool)
     own_training = model.earlier and not model.shared
-    model.through = [*range(len(start))] if own_training else _at_birth(model, pool)
+    model.through = [*range(len(start))] if own_training else _at_birth(model)
+    model.drawn = sorted(birth.drawn(model))
     spec = model.of_twins("twin", model.values(start), pool[:_REHEARSED])
     rehearsed = model.born(Twin, spec, engine)
     rehearsed.engine = Engine("python")  # which names any fault as a run would, with no compiling
     rehearsed.simulate()
 
     def prepared(habits: Habits) -> Simulator:
-        simulator = Simulator(model, habits, pool, engine)
+        simulator = Simulator(model, habits, pool, engine, births=2)
         simulator.aim("survey")
         return simulator
 
@@ -236,5 +219,5 @@ def survey(model: Model, pool: pd.DataFrame, engine: Engine) -> Survey:
     simulator = prepared(habits)
     seen, moving = _seen(simulator, points), _moving(simulator, life, points[1])
     whole = [_whole(simulator, j) for j in range(len(start))]
-    (found := Survey(habits, seen, moving, model.through, whole)).apply(model)
+    (found := Survey(habits, seen, moving, model.through, whole, model.drawn)).apply(model)
     return found

@@ -82,21 +82,23 @@ class Tracker:
             found.append(course)
         return found
 
-    def net(self, scores: np.ndarray, pulls: np.ndarray, course: Course) -> list[np.ndarray]:
+    def net(
+        self, scores: np.ndarray, pulls: np.ndarray, course: Course, rows: np.ndarray
+    ) -> list[np.ndarray]:
         """Shares × trials × heads of `scores`, once the levels have made up for a change.
 
         `pulls` is trials × levels × heads, the slopes of each trial's log-likelihood.
-        The second result is levels × shares, the slopes of the levels' means.
+        The second result is levels × shares, the slopes of the levels' means over `rows`.
         """
         found = np.array(scores.transpose(1, 2, 0), float, order="C")
         pulls = np.array(pulls.swapaxes(1, 2) * course.laws[0], float, order="C")
         moved, total = np.zeros((2, pulls.shape[2], len(scores)))
         given = np.array(self.heard.T, order="C"), self.first, course.laws, course.spreads
-        tracking.through_tracking(found, pulls, *given, moved, total)
-        return [found.transpose(2, 0, 1), total / len(found)]
+        tracking.through_tracking(found, pulls, *given, rows, moved, total)
+        return [found.transpose(2, 0, 1), total / rows.sum()]
 
-    def scatter(self, course: Course) -> np.ndarray:
+    def scatter(self, course: Course, rows: np.ndarray) -> np.ndarray:
         """About how much each true level's mean over these trials varies, in its own variances."""
-        (_, kept, overnight), sessions = course.laws, self.first.sum()
-        within = 1 + (1 - kept) * len(self.first) / sessions / 2
+        (_, kept, overnight), sessions = course.laws, self.first[rows].sum().clip(1)
+        within = 1 + (1 - kept) * rows.sum() / sessions / 2
         return np.asarray(np.minimum((1 + overnight) / (1 - overnight) / sessions, 1) / within)

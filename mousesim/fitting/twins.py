@@ -38,18 +38,22 @@ def actions(twin: LoneMouse, choices: np.ndarray) -> np.ndarray:
     return np.take([0, -1, twin.policy.n_actions - 1], choices + 1)
 
 
-def replayed(twin: LoneMouse, trials: pd.DataFrame, columns: Sequence[str]) -> dict[str, Any]:
-    """The fields of a `Replaying` for these trials. What is not a number in them is NaN."""
+def real_trials(twin: LoneMouse, trials: pd.DataFrame, columns: Sequence[str]) -> dict[str, Any]:
+    """The fields of a `Replaying` that hold these trials. What is not a number in them is NaN."""
     names = twin.task.replayed_columns()
     table = trials.reindex(columns=[*{*names, *columns}]).apply(pd.to_numeric, errors="coerce")
     choices = table[twin.task.columns_with("choice")[0]].fillna(0).to_numpy(int)
     return {
         "real": np.array(table[[*names, *columns]], float, order="C"),
         "split": len(names),
-        "replayed": (targets := assigned(twin.task)),
-        "pasted": len(targets),
         "actions": actions(twin, choices),
     }
+
+
+def replayed(twin: LoneMouse) -> dict[str, Any]:
+    """The fields of a `Replaying` through which the twin's task is given its conditions."""
+    targets = assigned(twin.task)
+    return {"replayed": targets, "pasted": len(targets)}
 
 
 class Twin(LoneMouse):

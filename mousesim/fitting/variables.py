@@ -1,15 +1,20 @@
 """Finds a mouse's variables: those to read as latents, and those that follow from a parameter."""
 
 import collections
+import contextlib
+import functools
+import inspect
 import re
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from mousesim.components.base import Declared, private
+from mousesim.components import base
+from mousesim.components.base import Declared, is_built_in, private
 from mousesim.engine.ownership import inherited_names
+from mousesim.engine.transfer import TAP_DTYPES, Targets
 from mousesim.simulation.lone import LoneMouse
 
 SPREAD = ".sd"
@@ -22,38 +27,111 @@ MAX_LATENT = 32
 """An array of more values than this, such as a network's weights, is left out of the latents."""
 
 Variable = tuple[str, ...]  # a part's name, and the attributes that lead from it
+Numbers = dict[Variable, np.ndarray]
 Tap = tuple[Declared, str, int]
+
+NUMERIC = int | float | np.generic | np.ndarray
 
 _DEPTH = 5
 _IS_ERROR = re.compile(r"(.*_)?(prediction_error|td_error|rpe|delta)")
 
 
-def _inside(value: Any, depth: int) -> Iterator[float]:
-    """The numbers in a container or another object."""
-    if isinstance(value, int | float | np.number | np.ndarray):
-        yield from np.ravel(value) if np.asarray(value).dtype.kind in "biuf" else ()
-    elif depth and not isinstance(value, Declared | type | types.ModuleType):
-        cells = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
-        holds = value if isinstance(value, dict | list | tuple | collections.deque) else None
-        holds = getattr(value, "__dict__", {}) if holds is None else holds
-        for item in [*(holds.values() if isinstance(holds, dict) else holds), *cells]:
-            yield from _inside(item, depth - 1)
+def contents(value: Any, depth: int = _DEPTH) -> Iterator[Any]:
+    """A value, and all that is inside it if it is a container or another object."""
+    yield value
+    if depth == 0 or isinstance(value, NUMERIC | str | Declared | type | types.ModuleType):
+        return
+    items = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
+    items += [getattr(value, name, None) for name in ("maxlen", "args", "keywords", "__self__")]
+    if isinstance(value, list | tuple | set | collections.deque | range):
+        items += value
+    else:
+        items += (value if isinstance(value, dict) else getattr(value, "__dict__", {})).values()
+    for item in items:
+        if item is not None:
+            yield from contents(item, depth - 1)
 
 
-def _numbers(owner: Declared, above: Variable) -> Iterator[tuple[Variable, np.ndarray]]:
-    for name in (*owner.declared("parameter", "state", "scratch"), *private(owner)):
+def _numbers_in(value: Any) -> np.ndarray:
+    found = [np.zeros(0)]
+    for item in contents(value):
+        if isinstance(item, str):
+            found.append(np.frombuffer(item.encode(), np.uint8))
+        elif isinstance(item, NUMERIC) and np.asarray(item).dtype.kind in "biuf":
+            found.append(np.ravel(item))
+    return np.concatenate(found)
+
+
+def _cached_properties(owner: Declared) -> Iterator[str]:
+    """Those that can be worked out now."""
+    for name, member in inspect.getmembers_static(type(owner)):
+        if isinstance(member, functools.cached_property):
+            with contextlib.suppress(Exception):  # it may need state that only a trial sets
+                getattr(owner, name)
+                yield name
+
+
+def _attributes(owner: Declared, above: Variable) -> Iterator[tuple[Variable, Any]]:
+    names = [*owner.declared("parameter", "state", "scratch"), *private(owner)]
+    for name in names if is_built_in(type(owner)) else (*names, *_cached_properties(owner)):
         value = getattr(owner, name)
         if isinstance(value, Declared) and name in owner.declared("parameter", "state"):
-            yield from _numbers(value, (*above, name))
-        elif isinstance(value, int | float | np.number | np.ndarray):
-            yield (*above, name), np.asarray(value)
-        elif name not in {*inherited_names(type(owner)), *owner.declared("parameter")}:
-            yield (*above, name), np.array([*_inside(value, _DEPTH)], float)
+            yield from _attributes(value, (*above, name))
+        elif isinstance(value, NUMERIC) or name not in inherited_names(type(owner)):
+            yield (*above, name), value
 
 
-def numbers(mouse: LoneMouse) -> dict[Variable, np.ndarray]:
-    """Every number and array of its parts, and all the numbers in each other attribute."""
-    return dict(found for name, part in mouse.parts().items() for found in _numbers(part, (name,)))
+def attributes(mouse: LoneMouse) -> dict[Variable, Any]:
+    """Every number and array of its parts, and every other attribute that a user gave them."""
+    parts = mouse.parts().items()
+    return dict(found for name, part in parts for found in _attributes(part, (name,)))
+
+
+def numbers(mouse: LoneMouse) -> Numbers:
+    """A copy of the numbers in each of its `attributes`."""
+    return {variable: _numbers_in(value) for variable, value in attributes(mouse).items()}
+
+
+def differing(one: Numbers, other: Numbers) -> list[Variable]:
+    """The variables whose `numbers` are not the same in both."""
+    return [
+        variable
+        for variable, values in other.items()
+        if variable not in one or not np.array_equal(values, one[variable], equal_nan=True)
+    ]
+
+
+def changed_by(mouse: LoneMouse, live: Callable[[], object]) -> dict[Variable, Any]:
+    """The new values of the lasting variables that a call of `live` changes."""
+    before = numbers(mouse)
+    live()
+    found = {}
+    for variable in differing(before, numbers(mouse)):
+        owner, name = mouse.locate(variable)
+        if name not in owner.declared("scratch"):
+            found[variable] = getattr(owner, name)
+    return found
+
+
+def can_be_written(mouse: LoneMouse, variable: Variable) -> bool:
+    """Whether the trial loop can write to it: it is a declared number, or an array of them."""
+    owner, name = mouse.locate(variable)
+    value = getattr(owner, name, None)
+    is_declared = name in type(owner).model_fields or name in private(owner)
+    is_fixed = name in type(owner).model_fields and base.is_fixed(type(owner).model_fields[name])
+    is_array = isinstance(value, np.ndarray) and value.dtype in TAP_DTYPES
+    return is_declared and (is_array or (isinstance(value, int | float) and not is_fixed))
+
+
+def targets(mouse: LoneMouse, variables: Iterable[Variable]) -> Targets:
+    """These numbers and arrays, for the trial loop to write to."""
+    places = [mouse.locate(variable) for variable in variables]
+    return Targets((*place, np.size(getattr(*place))) for place in places)
+
+
+def flat(mouse: LoneMouse, variables: Iterable[Variable]) -> np.ndarray:
+    """The values of those, end to end."""
+    return _numbers_in([getattr(*mouse.locate(variable)) for variable in variables])
 
 
 def state(mouse: LoneMouse, hidden: bool = False) -> dict[str, Tap]:
@@ -63,7 +141,7 @@ def state(mouse: LoneMouse, hidden: bool = False) -> dict[str, Tap]:
         names = (*part.declared("state"), *(private(part) if hidden else ()))
         for name in names if slot != "task" else ():
             value = getattr(part, name)
-            if not isinstance(value, int | float | np.generic | np.ndarray):
+            if not isinstance(value, NUMERIC):
                 continue
             sizes = name in ("n_inputs", "n_actions") and slot == "policy"
             value = np.asarray(value)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from mousesim.components.base import Link, Outcome, Rng, Scratch, State
-from mousesim.components.schedule import BlockSchedule
+from mousesim.components.schedule import BlockSchedule, Script
 from mousesim.components.task import Task
 from mousesim.engine.stacking import BadValue
 from mousesim.engine.transfer import Targets, copy_taps, paste_taps
@@ -19,6 +19,7 @@ from mousesim.support.errors import InputError, suggest
 from mousesim.support.files import fingerprint, read_parquet
 from mousesim.support.lazy import pd
 
+_TRIED = 200  # kinds of trial, to see whether a task knows their rewards
 _CHANGED = "start_trial or a later hook changed a replayed condition; set it in draw_conditions"
 
 
@@ -39,6 +40,58 @@ def assigned(task: Task) -> Targets:
     """The replayed columns, unless the task sets them itself."""
     columns = task.replayed_columns() if type(task).replay_trial is Task.replay_trial else []
     return Targets((task, name, 1) for name in columns)
+
+
+def forced_trials(trials: pd.DataFrame) -> np.ndarray:
+    """The trials on which only one option was open."""
+    if "forced" not in trials:
+        return np.zeros(len(trials), bool)
+    if not trials.forced.dropna().isin([0, 1]).all():
+        raise InputError("the column 'forced' must be true or false; import the trials again")
+    return np.asarray(trials.forced == 1)
+
+
+def _pays_alike(task: Task, trials: pd.DataFrame) -> bool:
+    """Whether the task's `impose` gives these trials' rewards by itself."""
+    (outcome,) = task.columns_with("outcome")
+    if (trials.reward == (trials[outcome] > 0)).all():
+        return True
+    kinds = trials.filter({*task.columns, *task.replayed_columns(), "reward"}).drop_duplicates()
+    kinds = kinds.sample(min(len(kinds), _TRIED), random_state=0)
+    kinds = kinds.apply(pd.to_numeric, errors="coerce")
+    conditions = kinds.reindex(columns=task.replayed_columns()).to_numpy(float)
+    endings = kinds.reindex(columns=task.columns).to_numpy(float)
+    spare = task.model_copy(deep=True)
+    for condition, ending, reward in zip(conditions, endings, kinds.reward, strict=True):
+        spare.replay_trial(condition)
+        if spare.impose(ending) != reward:
+            return False
+    return True
+
+
+def script(task: Task, trials: pd.DataFrame) -> Script:
+    """The forced trials in a table, and its amounts of reward if the task takes one step.
+
+    A twin may end a trial otherwise than the animal did. It then gets the amount that the animal
+    last got for the same choice and outcome, or else for the same outcome.
+    """
+    found = Script.blank(len(trials))
+    roles = task.columns_with("choice", "outcome")
+    if len(roles) < 2 or not set(roles) <= set(trials):
+        return found
+    choices, won = trials[roles[0]], trials[roles[1]] == 1
+    if (forced := forced_trials(trials)).any():
+        found = found._replace(forced=forced, choices=np.array(choices.fillna(0), np.int64))
+    has_amounts = "reward" in trials and type(task).impose is not Task.impose
+    if not has_amounts or _pays_alike(task, trials):
+        return found
+    amounts = np.empty((len(trials), 3, 2))
+    for success in (0, 1):
+        alike = pd.to_numeric(trials.reward, errors="coerce").where(won == success)
+        for choice in (-1, 0, 1):
+            own = alike.where(choices == choice)
+            amounts[:, choice + 1, success] = (own if own.count() else alike).ffill().bfill()
+    return found._replace(amounts=amounts)
 
 
 @functools.lru_cache(maxsize=4)
@@ -79,6 +132,7 @@ class Replay(BlockSchedule):
     conditions: np.ndarray = Scratch()  # trials × the task's replayed columns
     targets: Targets = Scratch()  # those columns, unless the task sets them itself
     left_as: np.ndarray = Scratch()  # room for their values after a trial
+    script: Any = Scratch()  # of all the trials
     task: Task = Link()
 
     def table(self) -> pd.DataFrame:
@@ -96,6 +150,7 @@ class Replay(BlockSchedule):
         super().setup(rng)
         trials, task = self.table(), type(self.task)
         self.conditions = numbers(trials, task.replayed_columns(), self.file, task)
+        self.script = script(self.task, trials)
         self.starts = np.flatnonzero(np.diff(trials.session, prepend=np.nan, append=np.nan))
 
     def reserve(self, max_ticks: int) -> None:
@@ -108,6 +163,13 @@ class Replay(BlockSchedule):
         if sessions and sessions > len(lengths):
             raise ValueError(f"{self.file.name} has {len(lengths)} sessions, not {sessions}")
         return [min(int(length), trials or length) for length in lengths[:sessions]]
+
+    def _script(self, sessions: np.ndarray, trials: np.ndarray) -> Script:
+        rows = self.starts[sessions - 1] + trials - 1
+        return Script(*(values[rows] if len(values) else values for values in self.script))
+
+    def _has_forced_trials(self) -> bool:
+        return "forced" in self.table()
 
     def start_session(self, rng: Rng) -> None:
         super().start_session(rng)

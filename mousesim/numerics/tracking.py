@@ -100,6 +100,7 @@ def through_tracking(
     first: np.ndarray,
     laws: np.ndarray,
     spreads: np.ndarray,
+    summed: np.ndarray,
     moved: np.ndarray,
     total: np.ndarray,
 ) -> None:
@@ -107,14 +108,14 @@ def through_tracking(
 
     `scores` is trials × heads × parameters, and `pulls` the same for the levels, in their SDs.
     `heard` is heads × levels: 1 where a level is tracked by that head, and otherwise 0.
-    `moved` is levels × parameters, and starts at 0, as does its `total` over the trials.
+    `moved` is levels × parameters, and starts at 0, as does its `total` over the `summed` trials.
     """
     count, size = moved.shape
     for t in range(len(scores)):
         for i in range(count):
             for p in range(size):
                 moved[i, p] *= laws[2 if first[t] else 1, i]
-                total[i, p] += moved[i, p]
+                total[i, p] += moved[i, p] * summed[t]
         for head in range(scores.shape[1]):
             sure = 1.0
             for i in range(count):

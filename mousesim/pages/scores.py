@@ -16,6 +16,7 @@ from mousesim.fitting.comparison import (
     pairs,
     ranking,
 )
+from mousesim.fitting.shared_trials import shared_likelihoods
 from mousesim.pages import fit_figures
 from mousesim.pages.comparisons import EXACT
 from mousesim.pages.panels import Picture, picture
@@ -81,23 +82,37 @@ def checks(fits: Sequence[Fit]) -> list[Table]:
     return [Table("The stand-in against the filter", note, header, rows)] if rows else []
 
 
-def held_out_picture(scores: pd.DataFrame, fit: Fit, out: Path) -> list[Picture]:
-    if scores.empty or fit.settings.get("given"):
+def held_out_picture(scores: pd.DataFrame, out: Path) -> list[Picture]:
+    if scores.empty or scores.model.nunique() == 1:
         return []
     caption = "A dot for each mouse, and the mean, with its 95% interval if there are six mice."
     figure: Any = fit_figures.scores(scores, list(ranking(scores).model)).figure
     return [picture(figure, out, "scores", "Prediction, mouse by mouse", caption)]
 
 
-def held_out(scores: pd.DataFrame, fit: Fit) -> list[Table]:
-    """`fit` tells how the sessions were held out."""
+def _which_trials(fits: Sequence[Fit]) -> str:
+    """A sentence on those that were scored."""
+    fitted = [fit for fit in fits if not fit.settings.get("given")]
+    if not fitted:
+        return "Scored on every free choice."
+    folds = fitted[0].settings.get("folds")
+    split = f"each of {folds} folds of sessions in turn" if folds else "every second session"
+    text = f"Scored on the free choices of {split}, after a fit to the others."
+    mice = {result["mouse"] for fit in fitted for result in fit.results if result.get("stretches")}
+    if mice:
+        text += f" Where a mouse has one session (n = {len(mice)}), stretches of it are held out."
+    return text
+
+
+def held_out(scores: pd.DataFrame, fits: Sequence[Fit]) -> list[Table]:
+    """The `fits` tell which trials were held out."""
     if scores.empty:
         return []
     wide = by_mouse(scores)
-    if fit.settings.get("given"):
+    if len(wide.columns) == 1:
         error = errors(scores)
         rows = [[name, _with_error(x, error[name])] for name, x in wide.mean().items()]
-        note = "On every answered trial, in bits a trial above a coin. The mean across mice."
+        note = f"{_which_trials(fits)} In bits a trial above a coin, as a mean across mice."
         return [Table("Prediction of choices", note, ["Model", "Bits"], rows)]
     ranked, rows = ranking(scores), []
     base = fit_figures.yardstick(list(wide)) or wide.columns[-1]
@@ -106,12 +121,9 @@ def held_out(scores: pd.DataFrame, fit: Fit) -> list[Table]:
         against = [difference(row), *_p_values(row), f"{row.ahead} of {row.mice}"]
         own = [row.model, _with_error(row.held_out_bits, row.error), gain]
         rows.append(own + (against if place else [""] * len(against)) + [row.verdict])
-    folds = fit.settings.get("folds")
-    split = f"each of {folds} folds of sessions in turn" if folds else "the even sessions"
     note = (
-        f"Scored on the answered trials of {split}, after a fit to the others, in bits a trial "
-        "above a coin. Means across mice, with paired 95% intervals that go with p; adjusted p "
-        f"allows for all pairs. {EXACT}"
+        f"{_which_trials(fits)} In bits a trial above a coin, as means across mice, with paired "
+        f"95% intervals that go with p; adjusted p allows for all pairs. {EXACT}"
     )
     note += _simulated("held_out_bits") * bool(ranked.error.any())
     header = ["Model", "Bits", f"Less {base}", "Less the best", "p", "Adjusted p"]
@@ -130,7 +142,7 @@ def one_mouse(scores: pd.DataFrame) -> list[Table]:
     """The scores of a fit to one mouse, which allow no verdict."""
     ordered = scores.sort_values("held_out_bits", ascending=False)
     rows = [[row.model, f"{row.held_out_bits:.3f}"] for row in ordered.itertuples()]
-    note = "Above a coin, on the even sessions, after a fit to the odd ones."
+    note = "Above a coin, on the trials that were held out of the fit."
     return [Table("Prediction", note, ["Model", "Held-out bits a trial"], rows)] if rows else []
 
 
@@ -169,13 +181,13 @@ def commonest(selection: pd.DataFrame) -> list[Table]:
         "on held-out likelihoods. The protected exceedance is the chance that a model is the "
         f"commonest, allowing that all may be equally so. A verdict takes {SURE}."
     )
-    header = ["Model", "Best in mice", "Share of mice", "Protected exceedance", "Verdict"]
+    header = ["Model", "Best or tied in", "Share of mice", "Protected exceedance", "Verdict"]
     return [Table("If mice differ", note, header, rows)] if len(rows) > 1 else []
 
 
 def likelihoods(fits: Sequence[Fit]) -> list[Table]:
-    """Summed over the mice that all the exact fits have."""
-    tables = [table for fit in fits if len(table := fit.likelihoods)]
+    """Summed over the mice in which all the exact fits are of the same trials."""
+    tables = [own for _, own in shared_likelihoods(fits).groupby("model", sort=False)]
     shared = set.intersection(*(set(table.mouse) for table in tables)) if tables else set()
     rows = []
     for table in tables if shared else ():
@@ -183,7 +195,7 @@ def likelihoods(fits: Sequence[Fit]) -> list[Table]:
         counts = [f"{sums[name]:,.0f}" for name in ("trials", "parameters")]
         rows.append(
             [
-                table.model[0],
+                table.model.iloc[0],
                 *counts,
                 *(f"{sums[n]:,.3f}" for n in ("log_likelihood", "aic", "bic")),
             ]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from mousesim.fitting import Fit, Ranking, Recovery
+from mousesim.fitting.comparison import by_mouse, compare_levels
 from mousesim.fitting.folder import notes_of
 from mousesim.pages import fit_figures, scores
 from mousesim.pages.fit_figures import correlation, short
@@ -17,7 +18,6 @@ from mousesim.pages.tables import Table, estimate, p_value
 from mousesim.pages.twins import TwinReport
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import tasks
-from mousesim.stats.groups import adjust, compare_paired
 from mousesim.support import layout
 
 MAX_SHOWN = 60
@@ -41,23 +41,21 @@ def overall(fit: Fit) -> list[Table]:
 def _by_level(parameters: pd.DataFrame, by: str | None) -> list[Table]:
     if by in (None, "session") or parameters.level.nunique() < 2:
         return []
-    levels = sorted(parameters.level.unique(), key=lambda level: (level != "none", level))
-    wide = parameters.pivot(index="mouse", columns=["parameter", "level"], values="value")
-    keys = [(name, level) for name in parameters.parameter.unique() for level in levels[1:]]
-    tests = adjust(
-        pd.DataFrame([compare_paired(wide[key], wide[key[0], levels[0]]) for key in keys])
-    )
+    tests = compare_levels(parameters)
     rows = [
         [
-            short(name),
-            f"{level} − {levels[0]}",
+            short(test.parameter),
+            f"{test.level} − {test.against}",
             scores.difference(test),
             p_value(test.p),
             p_value(test.p_adjusted),
         ]
-        for (name, level), (_, test) in zip(keys, tests.iterrows(), strict=True)
+        for _, test in tests.iterrows()
     ]
-    note = "Paired across mice, with 95% intervals. Adjusted p is Holm's."
+    note = (
+        "With 95% intervals: paired where mice have both levels, and otherwise by Welch's test. "
+        "Adjusted p is Holm's."
+    )
     return [Table(f"By {by}", note, ["Parameter", "Levels", "Difference", "p", "Adjusted p"], rows)]
 
 
@@ -181,7 +179,7 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
     """
     out, twins = fit.path / layout.REPORT, beside_twins(fit, run_plugins)
     by, given = fit.settings.get("by"), fit.settings.get("given")
-    pictures = scores.held_out_picture(fit.scores, fit, out)
+    pictures = scores.held_out_picture(fit.scores, out)
     pictures += [
         picture(figure, out, layout.figure_name(name), *more)
         for figure, name, *more in twins.figures
@@ -193,7 +191,7 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
     if through := fit.settings.get("through"):
         lead.append(f"Each twin is born and trained with its own {', '.join(map(short, through))}.")
     opening = [
-        *scores.held_out(fit.scores, fit),
+        *scores.held_out(fit.scores, [fit]),
         *scores.times(fit.scores),
         *_methods([fit]),
         *scores.checks([fit]),
@@ -208,7 +206,7 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
 
 def verdicts(result: Ranking) -> list[Table]:
     pairs = scores.head_to_head(result.scores, [fit.model for fit in result.fits])
-    return [*scores.held_out(result.scores, result.fits[0]), *pairs, *scores.times(result.scores)]
+    return [*scores.held_out(result.scores, result.fits), *pairs, *scores.times(result.scores)]
 
 
 @whole_report
@@ -216,11 +214,15 @@ def verdicts(result: Ranking) -> list[Table]:
 def report_ranking(result: Ranking) -> Written:
     """Write `report/report.html` and its figure into a ranking's folder."""
     out = result.path / layout.REPORT
-    pictures = scores.held_out_picture(result.scores, result.fits[0], out)
+    pictures = scores.held_out_picture(result.scores, out)
     opening = verdicts(result)
     opening += [*scores.commonest(result.selection), *scores.likelihoods(result.fits)]
     opening += [*_methods(result.fits), *scores.checks(result.fits), *_no_effect(result.fits)]
-    lead = [f"Over the {result.table.mice.iloc[0]} mice that every model scored."]
+    mice = len(by_mouse(result.scores))
+    lead = [
+        *result.notes,
+        f"Over the {mice} of {len(result.fits[0].results)} mice that every model scored.",
+    ]
     return write_report_page(out, "Ranking", lead, opening, pictures, [], _sources(result.fits))
 
 

@@ -99,7 +99,7 @@ class FitPlots:
         fit = self._fit
         verb = "scored on" if fit.settings.get("given") else "fitted to"
         heading = f"{fit.model}, {verb} {len(fit.fitted)} of {len(fit.results)} mice, in {fit.path}"
-        tables = scores.held_out(fit.scores, fit) + fits.overall(fit)
+        tables = scores.held_out(fit.scores, [fit]) + fits.overall(fit)
         return summary(heading, tables, dir(self) if fit.fitted else [])
 
 

@@ -13,6 +13,7 @@ from mousesim.pages.saving import styled
 from mousesim.paradigms.joystick.task import JoystickTask
 from mousesim.runs import tasks
 from mousesim.runs.folder import Run, require_columns
+from mousesim.support import layout
 from mousesim.support.errors import InputError
 
 
@@ -31,8 +32,14 @@ def write_report(
     otherwise. `run_plugins` allows a plugin task's own measures and figures, and the silencing of
     joystick mice that need plugins. Either may be real trials, which are read with `task` and
     `mapping`. For such a `run`, `out` is the folder to make; without it the page lasts until Python
-    exits.
+    exits. A fit's folder gets the fit's report.
     """
+    if isinstance(run, str | Path) and (Path(run) / layout.SUMMARIES).is_dir():
+        from mousesim.fitting.folder import Fit, is_fit
+        from mousesim.report.fits import report_fit
+
+        if is_fit(Path(run)) and (against, out, task, mapping) == (None,) * 4:
+            return report_fit(Fit(run), run_plugins)
     report = opened(run, against, run_plugins, out, task, mapping)
     return _write(report.run, report, run_plugins)
 

@@ -51,7 +51,9 @@ def _parts(folder: Path) -> list[str]:
         "pixel study": [f"{layout.MODELS}/{game}" for game in layout.GAMES],
         "recovery": [layout.SYNTHETIC],
     }.get(record.get("kind", ""), ())
-    names = [*names, *(f"{layout.MODELS}/{i + 1}" for i in range(len(record.get("models", ()))))]
+    models = record.get("models", [])
+    by_number = (f"{layout.MODELS}/{i + 1}" for i in range(len(models)))  # until 0.3.0
+    names = sorted({*names, *by_number, *layout.model_folders(models)})
     if not record:
         names = [name for name in layout.PAPER if unlisted.is_paper(folder / name)]
     return [

@@ -56,6 +56,7 @@ def build(
     rig = Rig(
         **{name: part for name, part in parts.items() if name not in mechanisms},
         **{name: stacking.stack(mechanisms, streams, hook) for name, hook in STACKS.items()},
+        **schedule._script(sessions - earlier, trials)._asdict(),
         parts=parts,
         frozen_rule=frozen_rule(mouse.learning_rule) if freezes else FrozenRule(),
         outcome=outcome,
@@ -71,6 +72,8 @@ def build(
     for name in ("reward", "n_ticks"):  # a task's own column of such a name is kept beside it
         columns |= {f"task.{name}": columns[name]} if name in columns else {}
         columns[name] = outcome, name
+    if any(own._has_forced_trials() for own in mouse.schedules.values()):
+        columns.setdefault("forced", (outcome, "forced"))
     probes = {TRIALS: Probe(columns, False, np.ones(len(trials), bool))}
     recorded = []
     for name, recording in mouse.recordings.items():

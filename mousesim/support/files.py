@@ -144,11 +144,20 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     write(path, as_csv(table))
 
 
+def _looks_like_formula(text: str) -> bool:
+    return text.lstrip("'").startswith(tuple("=+-@\t\r"))
+
+
+def as_written(cell: str) -> str:
+    """A text from a CSV file, without the apostrophe that `as_csv` gave it."""
+    return cell.removeprefix("'") if _looks_like_formula(cell) else cell
+
+
 def as_csv(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
 
     def as_text(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+        return f"'{cell}" if isinstance(cell, str) and _looks_like_formula(cell) else cell
 
     return str(table.map(as_text).rename(columns=as_text).to_csv(index=False))
 

@@ -36,6 +36,7 @@ PAPER, GAMES = ("paper", "ibl"), ("wheel", "background")
 OTHER_KINDS = "sweep", "fit", "network", "pixel study", "ranking", "recovery", "paper"
 """The folders that hold no run of mice."""
 
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
 _NUMBERED = re.compile(r"(?:.*/)?([0-9]{7})\.(?:parquet|npz)")
 
 
@@ -55,6 +56,17 @@ def count(record: dict[str, Any]) -> int:
     if record.get("kind") == "sweep":
         return int(record.get("points", 10**7))  # 0.2.0 did not record it
     return int(record.get("fit", record)["mice"])
+
+
+def model_folders(names: list[str]) -> list[str]:
+    """Where a ranking or a recovery keeps these models' fits. Each is a safe name on any system."""
+    found: list[str] = []
+    for number, name in enumerate(names, 1):
+        folder = re.sub(r"[^a-z0-9_-]", "_", str(name).lower())[:60]
+        while folder in found or _WINDOWS_DEVICE.fullmatch(folder):
+            folder += f"-{number}"
+        found.append(folder)
+    return [f"{MODELS}/{folder}" for folder in found]
 
 
 def figure_name(statistic: str) -> str:

@@ -251,22 +251,22 @@ def test_each_particle_of_a_filter_has_containers_of_its_own():
     np.testing.assert_array_equal(found[0], found[2])
 
 
-def test_an_exact_fit_refuses_a_list_that_setup_makes_from_a_free_parameter():
+def test_an_exact_fit_follows_a_list_that_setup_makes_from_a_free_parameter():
     class Born(Base):
         def setup(self, rng):
             super().setup(rng)
-            self._kernel = [self.rate**lag for lag in range(3)]
+            self._rates = [self.rate]
 
-    with pytest.raises(
-        ms.InputError, match=r"policy\._kernel is a list .* Make it in start_session"
-    ):
-        Exact(
-            Model.of(
-                ms.load_scenario(
-                    "bandit", {"mouse.policy": Born(), "policy.rate": {"free": [0, 1]}}
-                )
-            )
-        )
+        def end_trial(self, outcome, rng):
+            self.lean += self._rates[0] * (outcome.choice * outcome.rewarded - self.lean)
+
+    found, points = [], np.array([[0.2], [0.7]])
+    for policy in (Base, Born):
+        model, trials = to_fit(policy)
+        subject = Subject.of(trials, model.task, None)
+        found.append(Likelihood(Exact(model), subject, Engine("python")).odds(points))
+    np.testing.assert_array_equal(*found)
+    assert not np.array_equal(*found[0])
 
 
 def test_containers_that_a_hook_made_are_saved_whole(tmp_path):

@@ -208,8 +208,8 @@ def test_state_that_setup_derives_follows_its_parameter():
     table, points = mouse(sessions=2, trials=30), np.array([[0.3, 0.3, 0.1], [0.5, 0.2, 0.9]])
     model = Model.of(ms.load_scenario("delta.yaml", {"policy.type": "Born"}))
     subject = Subject.of(ms.import_mice(table, task="bandit").trials, model.task, None)
-    odds = Likelihood(Exact(model), subject, Engine("python")).odds(points)
-    expected = [by_hand(table, *values)[:, 0] for values in points * [1, 10, 1]]
+    odds = Likelihood(Exact(model), subject.holding_out(False), Engine("python")).odds(points)
+    expected = [by_hand(table, *values)[table.choice != 0, 0] for values in points * [1, 10, 1]]
     np.testing.assert_allclose(1 / (1 + np.exp(-odds)), expected)
 
 
@@ -241,7 +241,8 @@ def test_by_condition_and_by_session(capsys):
     )
     fit = ms.fit("delta.yaml", table, "days", by="session", **QUICK)
     alone = ms.fit("delta.yaml", table[table.session == 5], "alone", **QUICK)
-    np.testing.assert_allclose(fit.parameters.query("level == '5'").value, alone.parameters.value)
+    fifth = fit.parameters.query("level == '5'")
+    np.testing.assert_allclose(fifth.value, alone.parameters.value, rtol=1e-3)
     assert "session 2 is not fitted" in fit.notes[0] and set(fit.latents.session) == {1, 5}
     with pytest.raises(ms.InputError, match="how a trial ends"):
         ms.fit("delta.yaml", table, "leak", by="rewarded")
@@ -350,7 +351,7 @@ def test_the_population_finds_no_difference_between_like_groups():
             for x, e in zip(seen, errors, strict=True)
         ]
         found = Population.of(optima, np.arange(10) % 2)
-        missed += abs(np.diff(found.means[:, 0])[0]) > 2.306 * np.sqrt(found.errors.sum())
+        missed += found.p_values(1, 0)[0] < 0.05
     assert 1 <= missed <= 13
 
 

@@ -156,14 +156,14 @@ def test_awkward_mice_get_a_result_or_a_reason(lab):
     changes = {
         "160 answered trials, and this fit needs 200": lambda t: t[t.trial <= 40],
         "never switches": lambda t: t.assign(choice=1),
-        "no session is left to hold out": lambda t: t[t.session == 1],
+        "stretches of its only session": lambda t: t[t.session == 1],
         "fitted to choices alone": lambda t: t.assign(response_time=np.nan),
     }
     fit = ms.fit(lab / "sticky.yaml", altered(lab, *changes.values()), "fit", effort=EFFORT)
     for number, (note, expected) in enumerate(zip(fit.notes, changes, strict=True), 1):
         assert note.startswith(f"mice-00{number}") and expected in note
     assert [result["mouse"] for result in fit.fitted] == ["mice-003", "mice-004"]
-    assert set(fit.scores.mouse) == {"mice-004"}
+    assert set(fit.scores.mouse) == {"mice-003", "mice-004"}
     loose = of_mouse(4, fit.parameters).query("unconstrained").parameter
     assert list(loose) == ["mouse.plant.non_decision_time"]
 
@@ -172,13 +172,15 @@ def test_the_command_reports_on_a_mouse_with_one_session_and_no_times(lab, capsy
     data = altered(lab, lambda t: t.assign(response_time=np.nan))
     options = "--data", data, "--out", "fit", "--sessions", 1, "--effort", EFFORT
     status, summary, notes = cli(capsys, "fit", lab / "sticky.yaml", *options)
-    assert status == 0 and "Unconstrained" in summary and "Bits" not in summary
-    assert "note: mice-001: no score" in notes and "note: mice-001: fitted to choices" in notes
+    assert status == 0 and "Unconstrained" in summary and "Bits of time" not in summary
+    assert (
+        "mice-001: scored on held-out stretches" in notes and "mice-001: fitted to choices" in notes
+    )
 
 
 def test_a_value_beyond_the_bounds_is_flagged_and_names_stay_text(lab):
     data = altered(lab, lambda t: t.assign(mouse="=cmd|../x"))
-    bounds = {"plant.non_decision_time": {"free": [0, 0.1]}}
+    bounds = {"plant.non_decision_time": {"free": [0, 0.2]}}
     fit = ms.fit(lab / "sticky.yaml", data, "fit", overrides=bounds, effort=EFFORT, sessions=2)
     assert fit.parameters.set_index("parameter").at_bound["mouse.plant.non_decision_time"]
     assert "\n'=cmd" in Path("fit/scores.csv").read_text()
@@ -199,7 +201,8 @@ def test_mistakes_are_refused_before_anything_is_written(lab, capsys):
         (["fit", sticky, "--data", data, "--by", "session", *DRIFT], "drifts cannot be fitted"),
         (["rank", sticky, lab / "fit", "--data", data], "2 scenarios are called 'sticky'"),
         (["rank", lab / "fit", "--data", data, "--sessions", 2], "other --sessions"),
-        (["rank", sticky, "--data", data, "--sessions", 1], "no mouse has a second session"),
+        (["rank", sticky, "--data", data, "--sessions", 2, "--by", "day"], "no column 'day'"),
+        (["rank", sticky, "--data", data, "--by", "session"], "nothing to hold out"),
         (["recover", sticky, "--mice", 1], "--mice must be"),
     ]:
         status, _, error = cli(capsys, *arguments, "--out", "out")

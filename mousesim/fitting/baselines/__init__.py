@@ -35,11 +35,11 @@ def baseline_inputs(subject: Subject) -> dict[str, list[np.ndarray]]:
 def predict_baselines(subject: Subject, strong: Collection[str] = DEFAULT) -> pd.DataFrame:
     """Each one's chance of a rightward choice on every trial, given the earlier trials.
 
-    They are the task's own, then the `strong` ones. None is fitted to a session that is held out.
+    They are the task's own, then the `strong` ones. None is fitted to a trial that is held out.
     """
     if unknown := [name for name in strong if name not in _STRONG]:
         raise InputError(f"there is no baseline {unknown[0]!r}; choose from {', '.join(DEFAULT)}")
-    fitted, found = subject.answered & ~subject.held_out, {}
+    fitted, found = subject.fitted, {}
     for name, own in baseline_inputs(subject).items():
         inputs = np.column_stack([np.ones(len(fitted)), *own])
         found[name] = predict_simple(inputs, subject.choices == 1, fitted)

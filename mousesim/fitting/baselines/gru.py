@@ -24,8 +24,7 @@ _FLOOR = 1e-4  # no choice is less likely
 class _Session(NamedTuple):
     mouse: int
     inputs: np.ndarray
-    choices: np.ndarray  # 0 where there is none, or it does not count
-    held_out: bool
+    choices: np.ndarray  # 0 where there is none, it does not count, or it is held out
 
 
 def _surprises(subject: Subject, design: Design) -> list[np.ndarray]:
@@ -51,9 +50,10 @@ def _inputs(subject: Subject, design: Design) -> np.ndarray:
 
 def _sessions(mouse: int, subject: Subject) -> Iterator[_Session]:
     design = Design.of(subject)
-    inputs, choices = _inputs(subject, design).astype(np.float32), design.choices.astype(np.float32)
+    inputs = _inputs(subject, design).astype(np.float32)
+    choices = np.where(design.held_out, 0, design.choices).astype(np.float32)
     for rows in np.split(np.arange(len(inputs)), np.flatnonzero(design.first)[1:]):
-        yield _Session(mouse, inputs[rows], choices[rows], bool(design.held_out[rows].any()))
+        yield _Session(mouse, inputs[rows], choices[rows])
 
 
 def _stacked(sessions: list[_Session], starts: Iterable[int], length: int) -> list[Any]:
@@ -152,12 +152,12 @@ def _trained(sessions: list[_Session], mice: int, rng: np.random.Generator) -> A
 def predict_gru(subjects: Iterable[Subject], seed: int) -> list[np.ndarray]:
     """Each mouse's chance of a rightward choice on every trial, given the session so far.
 
-    One network learns from the sessions of all of them that are not held out.
+    One network learns from the trials of all of them that are not held out.
     """
     import torch
 
     mice = [list(_sessions(*numbered)) for numbered in enumerate(subjects)]
-    fitted = [s for own in mice for s in own if not s.held_out and s.choices.any()]
+    fitted = [s for own in mice for s in own if s.choices.any()]
     if not fitted:
         return [np.full(sum(len(s.choices) for s in own), 0.5) for own in mice]
     rng, threads = np.random.default_rng(seed), torch.get_num_threads()

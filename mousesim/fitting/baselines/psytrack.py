@@ -26,8 +26,11 @@ def follow(design: Design, glm: Glm, steps: np.ndarray) -> np.ndarray:
 
 
 def predict_psytrack(design: Design, glm: Glm) -> np.ndarray:
-    """The steps' sizes are those of the greatest evidence, on the sessions to fit."""
-    fitted, places = design.fitted, np.arange(len(glm.weights))
+    """The steps' sizes are those of the greatest evidence, on the trials to fit.
+
+    The weights last overnight, so they are followed through the held-out trials too.
+    """
+    places = np.arange(len(glm.weights))
     kinds = (places > 0).astype(int) + (places > design.stimuli)
     used, kinds = np.unique(kinds, return_inverse=True)
 
@@ -35,8 +38,8 @@ def predict_psytrack(design: Design, glm: Glm) -> np.ndarray:
         return np.ascontiguousarray(np.exp(2 * (_USUAL[:, used] + point.reshape(2, -1)))[:, kinds])
 
     def loss(point: np.ndarray) -> float:
-        chances = 0.5 + fitted.choices * (follow(fitted, glm, steps(point)) - 0.5)
-        return float(point @ point / (2 * _SPREAD**2) - np.log(chances).sum())
+        chances = 0.5 + design.choices * (follow(design, glm, steps(point)) - 0.5)
+        return float(point @ point / (2 * _SPREAD**2) - np.log(chances[~design.held_out]).sum())
 
     start, options = np.zeros(2 * len(used)), {"maxiter": _ROUNDS, "eps": 1e-5}
     found = optimize.minimize(loss, start, bounds=[(-4, 2)] * len(start), options=options)

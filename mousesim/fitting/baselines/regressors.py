@@ -31,7 +31,7 @@ def events(subject: Subject) -> list[np.ndarray]:
     for name in task.columns:
         if name not in (*task.roles, *task.replayed_columns()):
             values = subject.columns.get(name, 0 * subject.choices)
-            seen = set(values[subject.answered & ~subject.held_out].tolist())
+            seen = set(values[subject.fitted].tolist())
             signs = (values == 1).astype(float) - (values == -1)
             sided = signs * (seen - {0} == {-1, 1})
             found.append((2 * signs - 1) * subject.choices if seen == {0, 1} else sided)
@@ -81,8 +81,10 @@ class Design:
 
     @functools.cached_property
     def fitted(self) -> "Design":
-        """Without the sessions that are held out."""
-        kept = ~self.held_out
+        """For a model that starts each session afresh: without the choices that are held out."""
+        choices = np.where(self.held_out, 0.0, self.choices)
+        session = np.cumsum(self.first)
+        kept = np.isin(session, session[~self.held_out])
         return Design(
-            self.inputs[kept], self.stimuli, self.choices[kept], self.first[kept], ~kept[kept]
+            self.inputs[kept], self.stimuli, choices[kept], self.first[kept], self.held_out[kept]
         )
