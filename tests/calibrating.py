@@ -20,7 +20,7 @@ from planted import Design
 import mousesim as ms
 from mousesim.fitting.comparison import compare_levels
 
-QUICK = {"overwrite": True, "baselines": False}
+QUICK = {"overwrite": True, "baselines": False, "engine": "compiled"}
 KEYS = ["mouse", "session", "trial"]
 
 
@@ -129,8 +129,8 @@ def _cross(chosen, mice, seed):
             mean_shortfall=("shortfall", "mean"),
             worst_shortfall=("shortfall", "max"),
             worse=("verdict", lambda verdicts: verdicts.eq("worse").sum()),
-            intervals=("held", lambda lists: len(sum(lists, []))),
-            held=("held", lambda lists: pd.Series(sum(lists, []), dtype=float).mean()),
+            intervals=("held", lambda lists: lists.explode().count()),
+            held=("held", lambda lists: lists.explode().astype(float).mean()),
         )
         print(summary.round(4).to_string(), "\n", flush=True)
 

@@ -48,7 +48,7 @@ def forced_trials(trials: pd.DataFrame) -> np.ndarray:
         return np.zeros(len(trials), bool)
     if not trials.forced.dropna().isin([0, 1]).all():
         raise InputError("the column 'forced' must be true or false; import the trials again")
-    return np.asarray(trials.forced == 1)
+    return np.array(trials.forced == 1)
 
 
 def _pays_alike(task: Task, trials: pd.DataFrame) -> bool:
