@@ -1,5 +1,8 @@
-description: A sticky observer that infers the better port, after Beron et al. (2022)
+description: An observer that infers the better port, with Beron et al.'s (2022) fading stickiness
 extends: bandit
+
+# In their terms, stickiness is α, habit.weight × habit.rate is β / 2, and habit.rate is
+# 1 - exp(-1 / τ).
 
 mouse:
   policy:
@@ -8,3 +11,8 @@ mouse:
     beta: {value: 1, free: [0, 8]}
     stickiness: {value: 1, free: [-3, 5]}
     bias: {value: 0, free: [-3, 3]}
+  mechanisms:
+    habit:
+      type: ChoiceTrace
+      weight: {value: 1, free: [-3, 8]}
+      rate: {value: 0.1, free: [0.005, 0.8]}

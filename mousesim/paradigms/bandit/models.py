@@ -1,6 +1,7 @@
-"""The standard trial-level models. c is the choice (-1 left, +1 right), and r the reward (0 or 1).
+"""The standard trial-level models. c is the choice (-1 left, +1 right), and r the reward.
 
-Each starts a session afresh, and an ignored trial leaves it as it was.
+r is the amount in `DeltaRule` and its subclasses, and 0 or 1 in the others. Each model starts a
+session afresh, and an ignored trial leaves it as it was.
 """
 
 import math
@@ -73,10 +74,10 @@ class DeltaRule(_Biased):
         super().end_trial(outcome, rng)
         self.prediction_error = 0.0
         if outcome.choice == 1:
-            self.prediction_error = outcome.rewarded - self.right
+            self.prediction_error = outcome.reward - self.right
             self.right += self.rate_after(outcome.rewarded) * self.prediction_error
         elif outcome.choice == -1:
-            self.prediction_error = outcome.rewarded - self.left
+            self.prediction_error = outcome.reward - self.left
             self.left += self.rate_after(outcome.rewarded) * self.prediction_error
 
 
@@ -94,7 +95,9 @@ class _Forgetting(DeltaRule):
 class Hattori2019(_Forgetting):
     """Q-learning with two rates and forgetting (Hattori et al. 2019, Cell 177:1858).
 
-    Q_c ← Q_c + (rate if r, else unrewarded_rate) δ      Q_other ← (1 - forgetting) Q_other
+    Q_c ← Q_c + (rate if rewarded, else unrewarded_rate) δ      Q_other ← (1 - forgetting) Q_other
+
+    This is the Allen Institute's model of that name, whose bias is toward the left.
     """
 
     unrewarded_rate: float = Field(0.2, ge=0, le=1, description="Learning rate after no reward")
@@ -108,6 +111,10 @@ class Bari2019(_Forgetting):
 
     Q_other ← (1 - forgetting) Q_other      K ← K + kernel_rate (c - K)
     log-odds of right = bias + beta (Q_right - Q_left) + stickiness K
+
+    This is the Allen Institute's model of that name, whose kernel's weight is stickiness / beta.
+    In the authors' form the chosen value fades too: Q_c ← ζ Q_c + α δ and Q_other ← ζ Q_other.
+    That makes the same choices as rate = α + 1 - ζ, forgetting = 1 - ζ and beta = β α / rate.
     """
 
     stickiness: float = Field(0.5, description="Weight of the kernel (logits)")
@@ -182,6 +189,9 @@ class IdealObserver(_Sticky):
 
         b ← b (1 - hazard) + (1 - b) hazard
         log-odds of right = bias + stickiness c + beta log(b / (1 - b))
+
+    In their sticky model beta is 1, and earlier choices pull too, ever less with time. That pull
+    is a `ChoiceTrace`, which the scenario `ideal-observer` adds.
     """
 
     p_high: float = Field(0.8, ge=0.5, lt=1, description="The better port's supposed chance")
