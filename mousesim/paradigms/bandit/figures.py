@@ -23,14 +23,8 @@ def session(trials: pd.DataFrame, ax: Axes | None = None) -> Axes:
     answered, ignored = trials[trials.choice != 0], trials[trials.choice == 0]
     edge, won = 0.5 + 0.56 * answered.choice, answered.rewarded.astype(bool).to_numpy()
     tips = edge + answered.choice * np.where(won, 0.14, 0.05)
-    ax.vlines(
-        answered.trial,
-        edge,
-        tips,
-        [SIDES[side] for side in answered.choice],
-        lw=0.7,
-        label="_Choices",
-    )
+    free = answered.choice * (answered.get("forced", False) != 1)  # 0 on a forced trial
+    ax.vlines(answered.trial, edge, tips, [SIDES[side] for side in free], lw=0.7, label="_Choices")
     ax.plot(ignored.trial, np.full(len(ignored), 1.27), "x", color=SIDES[0], ms=3, label="_Ignored")
     share = trials.p_reward_right / (trials.p_reward_left + trials.p_reward_right)
     if share.notna().any():
@@ -39,6 +33,7 @@ def session(trials: pd.DataFrame, ax: Axes | None = None) -> Axes:
         note(shade, x=trials.trial.array, y=share.array)
     if "p_right" in trials:
         ax.plot(trials.trial, trials.p_right, color=MODEL, lw=1, label="The model's probability")
+    answered = answered[free != 0]
     smooth = (answered.choice == 1).rolling(9, center=True, min_periods=1).mean()
     ax.plot(answered.trial, smooth, color=INK, linewidth=1, label="Choices, running mean")
     ax.set(yticks=[0, 0.5, 1], ylim=(-0.25, 1.33), xmargin=0.005)

@@ -36,7 +36,7 @@ def _means(codes: np.ndarray, values: np.ndarray, levels: Any, name: str) -> pd.
 
 
 class Play:
-    """One mouse's trials, in order. Those that are not `among` the counted serve as history."""
+    """One mouse's trials, in order. Forced ones, and any not `among` the counted, are history."""
 
     def __init__(self, trials: Mapping[str, Any] | pd.DataFrame, among: np.ndarray) -> None:
         self.choice, self.trial = (np.asarray(trials[name], int) for name in ("choice", "trial"))
@@ -46,6 +46,7 @@ class Play:
             for name in ("p_reward_left", "p_reward_right")
         )
         self.better = np.nan_to_num(np.sign(self.right - self.left)).astype(int)
+        among = among & (np.asarray(trials.get("forced", False)) != 1)
         self.among, self.answered = among, among & (self.choice != 0)
         self.opens = np.diff(np.asarray(trials["session"]), prepend=np.nan) != 0
         steps = np.diff(self.trial, prepend=0).clip(1, LAGS + 1)

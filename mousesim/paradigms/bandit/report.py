@@ -24,7 +24,7 @@ from mousesim.support.layout import SAMPLE
 MAX_SESSIONS = 4
 SESSION = (
     "Ticks above are choices of the right port, and below of the left; long ones were rewarded. "
-    "Crosses are ignored trials. The running mean is over nine choices."
+    "Grey ticks are forced trials, and crosses ignored ones. The running mean is over nine choices."
 )
 FIGURES = {  # by the label of the x axis: the file, the title and the caption
     REVERSAL: ("reversals", "Around a reversal", "Trial 0 is the first with the new better port."),
@@ -93,7 +93,7 @@ def build(report: Report) -> None:
     own, *others = map(display.measure, report.sources())
     report.lead += [
         "Measures and curves are from each mouse's test phase, or else its last.",
-        "Rewards are a share of the answered trials in the tables, and of all under Learning.",
+        "Rewards are a share of the free choices in the tables, and of all under Learning.",
     ]
     groups, mice = report.choose(own, [group for run in others for group in run])
     names = measures.main_measures(report.task, report.run.roles, mice)

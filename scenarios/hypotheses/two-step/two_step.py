@@ -12,32 +12,61 @@ KINDS = {  # of the last trial: whether it was common, and whether it was reward
     "stay_common_unrewarded": (True, False),
     "stay_rare_unrewarded": (False, False),
 }
-INDICES = {  # the weights of those four
+INDICES = {  # the signs with which the regression's weights of those four are summed
     "planning_index": (1, -1, -1, 1),
     "model_free_index": (1, 1, -1, -1),
 }
+LAGS = 5
+MIN_REGRESSED = 100
+
+
+def free_choices(trials, counted):
+    """Which trials count as choices. The others, forced ones included, serve as history."""
+    forced = np.asarray(trials.get("forced", False)) == 1
+    return counted & ~forced & (np.asarray(trials["choice"]) != 0)
+
+
+def kinds(trials):
+    """For each of the four kinds, which trials reached a second port and were of it."""
+    second, common, won = (np.asarray(trials[name]) for name in ("second", "common", "rewarded"))
+    return [(second != 0) & (common == kind[0]) & (won == kind[1]) for kind in KINDS.values()]
 
 
 def stays(trials, counted):
     """The share of choices that repeat the last, after each kind of trial."""
-    session, trial, choice, common, rewarded = (
-        np.asarray(trials[name]) for name in ("session", "trial", "choice", "common", "rewarded")
-    )
-    follows = (np.diff(session) == 0) & (np.diff(trial) == 1) & (choice[1:] * choice[:-1] != 0)
-    follows &= np.asarray(trials["second"])[:-1] != 0
+    session, trial, choice = (np.asarray(trials[name]) for name in ("session", "trial", "choice"))
+    follows = (np.diff(session) == 0) & (np.diff(trial) == 1) & free_choices(trials, counted)[1:]
     stayed, found = choice[1:] == choice[:-1], {}
-    for name, kind in KINDS.items():
-        own = follows & counted[1:] & (common[:-1] == kind[0]) & (rewarded[:-1] == kind[1])
-        found[name] = stayed[own].mean() if own.any() else np.nan
+    for name, of_kind in zip(KINDS, kinds(trials), strict=True):
+        after = follows & of_kind[:-1]
+        found[name] = stayed[after].mean() if after.any() else np.nan
     return found
 
 
+def indices(trials, counted):
+    """Miller's, from a logistic regression of the choice on the last five completed trials.
+
+    Each lag has a weight for each kind of trial. Unlike his, the lags stop at a session's start,
+    and the weights have a normal prior of SD 10, which keeps those of a short life finite.
+    """
+    from sklearn.linear_model import LogisticRegression  # it is slow to import
+
+    completed = np.asarray(trials["second"]) != 0
+    session, choice = (np.asarray(trials[name])[completed] for name in ("session", "choice"))
+    regressed = free_choices(trials, counted)[completed]
+    if regressed.sum() < MIN_REGRESSED or len(set(choice[regressed])) < 2:
+        return dict.fromkeys(INDICES, np.nan)
+    sides = pd.DataFrame(np.transpose(kinds(trials))[completed] * choice[:, None]).groupby(session)
+    inputs = np.hstack([sides.shift(lag, fill_value=0) for lag in range(1, LAGS + 1)])
+    regression = LogisticRegression(C=10**2, solver="newton-cholesky", tol=1e-8)
+    weights = regression.fit(inputs[regressed], choice[regressed]).coef_.reshape(LAGS, len(KINDS))
+    return {name: weights.sum(axis=0) @ signs for name, signs in INDICES.items()}
+
+
 def statistics(trials, counted):
-    found = stays(trials, counted)
-    indices = {name: np.dot(weights, [*found.values()]) for name, weights in INDICES.items()}
-    answered = counted & (np.asarray(trials["choice"]) != 0)
-    rewarded = np.asarray(trials["rewarded"])[answered].mean() if answered.any() else np.nan
-    return found | indices | {"rewarded": rewarded}
+    won = np.asarray(trials["rewarded"])[free_choices(trials, counted)]
+    rewarded = won.mean() if len(won) else np.nan
+    return stays(trials, counted) | indices(trials, counted) | {"rewarded": rewarded}
 
 
 class TwoStepTask(Task):
@@ -112,6 +141,7 @@ class TwoStepTask(Task):
         answered, reached = trials["choice"] != 0, trials["second"] != 0
         trials.require("second", answered | ~reached, "was reached without a choice")
         trials.require("common", ~np.isnan(trials["common"]) | ~reached, "is missing")
+        trials.expect(answered | ~trials["rewarded"], "a trial without a choice was rewarded")
         trials.note("trials have a choice but reach no second port", answered & ~reached)
         trials["common"] = reached & (trials["common"] == 1)
         trials["rewarded"] = answered & trials["rewarded"]
@@ -138,8 +168,8 @@ class TwoStepTask(Task):
     @classmethod
     def measure_curves(cls, trials, context):
         found = stays(context, context.index.isin(trials.index))
-        kinds = [name.removeprefix("stay_").replace("_", ", ") for name in found]
-        curve = pd.Series([*found.values()], pd.Index(kinds, name="The last trial"))
+        labels = [name.removeprefix("stay_").replace("_", ", ") for name in found]
+        curve = pd.Series([*found.values()], pd.Index(labels, name="The last trial"))
         return {"Stays with its choice (share)": curve.dropna()}
 
     @classmethod

@@ -2,6 +2,9 @@
 
 Each adds weight × its `preference` to the log-odds of going right. c is the choice and s the second
 port (-1 left, +1 right), and r is +1 for a reward and -1 for none.
+
+Every agent starts a session afresh, as in Brody-Lab/MixtureAgentsModels. Miller's own code carries
+them over from the session before. His agents are told the transitions, and these count them.
 """
 
 from pydantic import Field
@@ -41,7 +44,7 @@ class _Agent(Mechanism):
 
 
 class Repetition(_Agent):
-    """Perseverates: preference ← preference + rate (c - preference)."""
+    """Perseverates: preference ← preference + rate (c - preference). Miller's has a rate of 1."""
 
     rate: float = Field(1.0, ge=0, le=1, description="At 1, only the last choice counts")
 
@@ -52,7 +55,10 @@ class Repetition(_Agent):
 
 
 class ModelFree(_Agent):
-    """Repeats what paid, wherever it led: preference ← preference + rate (c r - preference)."""
+    """Repeats what paid, wherever it led: preference ← preference + rate (c r - preference).
+
+    This is the agent of Miller et al. (2022). That of 2017 also values the second ports.
+    """
 
     rate: float = Field(0.5, ge=0, le=1, description="Learning rate")
 
@@ -100,10 +106,13 @@ class Planning(_KnowsTransitions):
 
 
 class Novelty(_KnowsTransitions):
-    """Repeats a choice whose transition was rare, and leaves one whose transition was common."""
+    """Repeats a choice whose transition was common, and leaves one whose transition was rare.
+
+    This is the sign of Miller's novelty preference.
+    """
 
     def end_trial(self, outcome, rng):
         super().end_trial(outcome, rng)
         if outcome.reached != 0:
             rare = outcome.choice * outcome.reached * self.straight < -1e-9
-            self.preference = outcome.choice if rare else -outcome.choice
+            self.preference = -outcome.choice if rare else outcome.choice

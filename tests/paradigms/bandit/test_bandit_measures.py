@@ -91,6 +91,24 @@ def test_a_trial_that_does_not_count_is_still_history():
     assert {name: found[name] for name in expected} == expected and np.isnan(found["better_port"])
 
 
+def test_a_forced_trial_is_history_and_no_choice(trials):
+    forced = np.random.default_rng(1).random(len(trials)) < 0.3
+    table = trials.assign(forced=forced)
+    free = table[~forced & (table.choice != 0)]
+    at = looking_up(table)
+    switches = [t.choice != p.choice for t in free.itertuples() if (p := at(t, -1)) and p.choice]
+    found = analysis.bandit_summary(table).iloc[0]
+    assert found.switch == pytest.approx(np.mean(switches))
+    assert found.rightward == pytest.approx((free.choice == 1).mean())
+    as_history = ms.BanditTask.measure_curves(trials[~forced], trials)
+    for label, curve in ms.BanditTask.measure_curves(table, table).items():
+        pd.testing.assert_series_equal(curve, as_history[label])
+    session = table[table.session == 1]
+    assert figures.session(session).get_lines()[-1].get_xdata().tolist() == list(
+        free.trial[free.session == 1]
+    )
+
+
 def test_berons_mice_have_their_known_shares(real_data):
     trials = ms.import_mice(real_data / "bandit-beron", task="bandit").trials
     high = trials[["p_reward_left", "p_reward_right"]].max(axis=1)
