@@ -15,7 +15,8 @@ class Need(NamedTuple):
     which are kept. A "fraction" is from -1 to 1. `key` is the mapping's key for the values of a
     side, or the unit of a fraction or a probability. It is `also` found under other names, and a
     draft mapping offers a column whose name has one of the `hints`. One that serves `instead_of`
-    another is read only where a mapping or a format names it.
+    another is read only where a mapping or a format names it. A draft guesses which value is left
+    only if the table has the columns that the task has it `checked_against`.
     """
 
     kind: Kind
@@ -24,6 +25,7 @@ class Need(NamedTuple):
     also: Sequence[str] = ()
     hints: Sequence[str] = ()
     instead_of: str = ""
+    checked_against: Sequence[str] = ()
 
 
 class Format(NamedTuple):
@@ -37,6 +39,13 @@ class Format(NamedTuple):
     columns: Mapping[str, Sequence[str]]
     settings: Mapping[str, Any] = {}
 
+
+GENERAL_NEEDS = {
+    "forced": Need("flag", also=["forced_choice", "forced_trial", "is_forced", "is_forced_choice"]),
+    "free_choice": Need("flag"),
+    "reward": Need("number"),
+}
+"""What is read for any task, unless it has a column of that name itself."""
 
 HINTS = {
     "choice": ("choice", "resp", "keys", "answer", "action", "turn", "port"),

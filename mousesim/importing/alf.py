@@ -1,9 +1,11 @@
 """ALF, the format of a ONE cache: a file for each of an object's columns, in a session's folder."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -55,8 +57,19 @@ def whole_subject(datasets: Datasets) -> Path | None:
     return datasets.get((_ALL_SESSIONS, "table"))
 
 
-def load(path: Path) -> np.ndarray:
+def settings_of(folder: Path) -> Datasets:
+    """The rig's settings, which lie beside `alf`: those of `alf/task_01` in raw_task_data_01."""
+    task = re.fullmatch(r"task_(\d\d)", folder.name)
+    number, session = (task[1], folder.parent.parent) if task else ("00", folder.parent)
+    places = f"raw_task_data_{number}", "raw_behavior_data"
+    files = (f for place in places for f in session.glob(f"{place}/_iblrig_taskSettings.raw*.json"))
+    return {("taskSettings", "raw"): file} if (file := next(files, None)) else {}
+
+
+def load(path: Path) -> Any:
     try:
+        if path.suffix == ".json":
+            return json.loads(path.read_bytes())
         return np.array(np.load(path, allow_pickle=False, mmap_mode="r"), ndmin=1)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"{path.name} cannot be read: {error}") from None

@@ -123,7 +123,7 @@ def read_arrays(
 
 
 def read_nwb(path: Path, label: str, known: Collection[str]) -> Iterator[Sheet]:
-    """The trials table, with the subject and the session's start."""
+    """The trials table, with the subject, the protocol and the session's start."""
     import h5py
 
     def read(data: Any) -> Any:
@@ -139,6 +139,8 @@ def read_nwb(path: Path, label: str, known: Collection[str]) -> Iterator[Sheet]:
             arrays = {name: read(trials[name]) for name in flat if not trials[name].dtype.names}
             subject = file.get("general/subject", {})
             about = {key: str(read(subject[key])) for key in ("genotype", "sex") if key in subject}
+            if "general/protocol" in file:
+                about["protocol"] = str(read(file["general/protocol"]))
             given = {"date": str(read(file["session_start_time"]))}
             given |= {"mouse": str(read(subject["subject_id"]))} if "subject_id" in subject else {}
     except (OSError, KeyError, TypeError, UnicodeError) as error:

@@ -19,8 +19,8 @@ from mousesim.support.lazy import pa, pc, pd
 MAX_COLUMNS = 5000
 MISSING = frozenset(["", "nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none", "-", "--"])
 NUMBER = re.compile(r"[-+]?(?=[.,]?\d)[\d.,'’ ]+(e[-+]?\d+)? ?%?")
+TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
-_TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _GROUPED = [(r"\.", "[, '’]"), (",", "[. '’]")]  # a decimal mark, and what may group digits
 
 
@@ -152,7 +152,7 @@ class Sheet:
     def _spelt(self, column: int, instead: Mapping[str, str]) -> np.ndarray:
         words = self.words(column)
         text = pd.Series([instead.get(plain(word), word) for word in words.values], dtype=str)
-        text = text.str.normalize("NFKC").str.lower().str.strip("[]' ").replace(_TRUTH)
+        text = text.str.normalize("NFKC").str.lower().str.strip("[]' ").replace(TRUTH)
         percent = text.str.endswith("%")
         text = text.str.replace("\N{MINUS SIGN}", "-").str.rstrip("% ")
         text = text.mask(text.isin(MISSING), "nan")

@@ -28,16 +28,49 @@ def _first_values(trials: Checker, name: str, need: Need) -> np.ndarray:
     return found
 
 
+def _separate_outcome(trials: Checker, outcomes: list[str]) -> None:
+    """Leaves `reward` only if it holds amounts, and derives the outcome if that has no column."""
+    amounts, mapped = trials.pop("reward"), "reward" in trials.layout.mapping.columns
+    filled = np.nan_to_num(amounts)
+    only_flags = np.isin(filled, (0, 1)).all()
+    ours = trials.sheet.find("n_ticks") is not None
+    for name in outcomes:
+        won = trials.get(name, np.zeros(len(amounts))) == 1
+        if not (mapped or ours or only_flags or np.ptp(filled) or won.all()):
+            return  # it is the size on offer
+        if name not in trials and not np.isnan(amounts).all():
+            trials[name] = np.where(np.isnan(amounts), np.nan, amounts > 0)
+        elif not (ours or only_flags):
+            trials.require("reward", ~(won & np.isnan(amounts)), "is missing on a rewarded trial")
+            complaint = (
+                f"is above 0 where {trials.called(name)} is false. Under the mapping's columns, "
+                "say 'reward: reward' if it is what the animal got, or 'reward: null' if it is not"
+            )
+            trials.require("reward", won | (filled <= 0) | mapped, complaint)
+    if ours or not only_flags:
+        trials["reward"] = amounts if ours else filled
+
+
 def fill(trials: Checker, plan: Plan, clock: Clock) -> None:
     """After this the checker has all the task's columns."""
     task, columns = plan.task, trials.layout.columns
+    for name in columns.keys() & plan.outcomes - trials.layout.mapping.values.keys():
+        if "reward" not in columns and values.holds_amounts(trials.sheet, columns[name][0]):
+            columns["reward"] = columns.pop(name)
     for name, need in (plan.needs | {ONSET: Need("number")}).items():
         if name in columns:
             trials[name] = _first_values(trials, name, need)
+    if "reward" in trials.keys() & plan.general:
+        _separate_outcome(trials, plan.outcomes)
+    if "free_choice" in trials.keys() & plan.general:
+        trials.setdefault("forced", trials.pop("free_choice") == 0)
     answered = np.ones(len(trials.sheet), bool)
     for name in trials.keys() & task.columns_with("choice"):
         answered = (trials[name] != 0) & (trials[name] != "") & ~pd.isna(trials[name])
+    stood_for = {need.instead_of for name, need in plan.needs.items() if name in trials}
     for name, need in plan.needs.items():
+        if name in plan.outcomes and need.required and name not in {*trials, *stood_for}:
+            trials.refuse(f"it has no column {name}, and its reward cannot stand in for one")
         if name not in trials or trials[name].dtype.kind != "f":
             continue
         empty = np.isnan(trials[name])

@@ -7,12 +7,12 @@ import unicodedata
 import numpy as np
 
 from mousesim.importing.cells import MISSING, NeedsMapping, Sheet, Words, normal, plain
+from mousesim.importing.mapping import ON, TableMapping
 from mousesim.importing.plan import Layout
 
 JOINED = " / "
 """Stands between the parts of a session's label, where it is made of several columns."""
 
-_ON = {"1", "true", "yes", "y", "on"}
 _PERHAPS_MICE = re.compile(r"id|name|tag|eartag|rfid|(mouse|animal|subject|rat)(n\w{0,5}|code|tag)")
 _NO_NAME = MISSING - {"none"}
 
@@ -50,14 +50,14 @@ def read(sheet: Sheet, layout: Layout) -> dict[str, Words]:
 def _condition(name: str, controls: set[str], word: str) -> str:
     if (word := plain(word)) in controls:
         return ""
-    label = name if word in _ON else f"{name}={word or 'blank'}"
+    label = name if word in ON else f"{name}={word or 'blank'}"
     return label.replace("+", "\N{FULLWIDTH PLUS SIGN}")  # a plain one joins two conditions
 
 
-def controls_seen(sheet: Sheet, layout: Layout) -> dict[str, set[str]]:
+def controls_seen(sheet: Sheet, mapping: TableMapping) -> dict[str, set[str]]:
     """Some of each condition's values, or none if one of them is its control."""
     found = {}
-    for name, controls in layout.mapping.conditions.items():
+    for name, controls in mapping.conditions.items():
         values = {*map(plain, sheet.words(sheet.find(name) or 0).values)}
         found[name] = set() if values & {*map(plain, controls)} else set(sorted(values)[:10])
     return found

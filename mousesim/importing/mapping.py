@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from mousesim.components.needs import GENERAL_NEEDS, Need, usual_need
 from mousesim.components.task import Task
 from mousesim.importing import patterns
 from mousesim.importing.cells import MISSING, plain
@@ -37,6 +38,7 @@ LABELS = {
 """What any task's table may have, and the names under which each is found without a mapping."""
 
 ONSET = "onset"
+ON = ["1", "true", "yes", "y", "on"]
 OFF = ["0", "false", "no", "n", "off", "control", *MISSING]
 
 _USUAL = {
@@ -114,6 +116,15 @@ class TableMapping(Section):
     sessions: Listed = []  # noqa: RUF012
 
 
+def all_needs(task: type[Task]) -> dict[str, Need]:
+    """The task's own, those of any other columns that it replays, and those of every task."""
+    needs, state = dict(task.needs()), task.declared("state")
+    for name in task.replayed_columns():
+        if name not in task.columns:
+            needs.setdefault(name, usual_need(getattr(state.get(name), "annotation", None), None))
+    return needs | {name: need for name, need in GENERAL_NEEDS.items() if name not in needs}
+
+
 @functools.cache
 def _model(task: type[Task]) -> type[TableMapping]:
     unit = Literal["fraction", "percent"], "fraction"
@@ -138,7 +149,7 @@ def validated(written: Any, task: type[Task]) -> TableMapping:
         mapping = _model(task).model_validate(written)
     except ValidationError as error:
         raise report(describe(error, _model(task)), written, "the mapping") from None
-    needs = [*task.needs()]
+    needs = [*all_needs(task)]
     known = {"columns": [*LABELS, *needs, *[ONSET] * bool(task.columns_with("time"))]}
     problems: list[Any] = [
         ((key, name), f"{task.__name__} has no such column; {suggest(name, names)}")

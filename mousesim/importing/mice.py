@@ -15,7 +15,7 @@ import pyarrow as pa
 from mousesim.importing import alf, dates, extras
 from mousesim.importing.cells import Words, normal
 from mousesim.importing.mapping import ONSET
-from mousesim.importing.pieces import EXTRA, LABEL, SIMULATED, Pieces
+from mousesim.importing.pieces import EXTRA, LABEL, Pieces
 from mousesim.importing.plan import Plan
 from mousesim.importing.sessions import Diary, Session
 from mousesim.importing.sources import Search
@@ -25,6 +25,9 @@ from mousesim.support.errors import InputError
 
 GROUP = "real"
 """That of mice whose table and command give none."""
+
+_LAST_COLUMNS = "reward", "n_ticks"
+"""Every run folder has these after the task's own, even if they are empty."""
 
 
 @dataclass
@@ -146,7 +149,16 @@ class _Joining:
         lengths = [len(one) for one in numbers]
         trials = {"session": np.repeat([one.number for one in sessions], lengths)}
         trials |= {"trial": np.concatenate(numbers), **read}
+        if "forced" in trials.keys() & pieces.plan.general:
+            trials["forced"] = trials["forced"] == 1  # it is None where a file lacks the column
+            self.note("trials are forced, with only one option open; see forced", trials["forced"])
         ask(self.task.complete_mouse, trials, self.note)
+        for name in self.task.replayed_columns():
+            if name not in self.task.columns and pd.isna(trials.get(name, [None])).any():
+                raise InputError(
+                    f"{self.name} has trials with no {name}, which {self.task.__name__} replays. "
+                    "If its column has another name, give that in the mapping"
+                )
         recordings = self._recordings(sessions, trials) if recorded else {}
         rows = [
             {
@@ -170,7 +182,7 @@ class _Joining:
                     name: values[end - len(session.rows) : end] for name, values in trials.items()
                 }
 
-                def load(name: str, datasets: Any = datasets) -> np.ndarray | None:
+                def load(name: str, datasets: Any = datasets) -> Any:
                     path = datasets.get(tuple(name.split(".")))
                     return alf.load(path) if path else None
 
@@ -190,8 +202,10 @@ class _Joining:
         phases = given.join(phases, "\0").map(lambda both: both.partition("\0")[0])
         columns = {"mouse": _constant(self.name, rows), "group": _constant(group, rows)}
         columns["phase"] = pa.DictionaryArray.from_arrays(phases.codes, phases.values)
-        trials |= {name: self._numbers(name) for name in SIMULATED if name not in trials}
-        for name in dict.fromkeys(["session", "trial", *self.task.columns, *SIMULATED, *trials]):
+        trials |= {name: self._numbers(name) for name in _LAST_COLUMNS if name not in trials}
+        for name in dict.fromkeys(
+            ["session", "trial", *self.task.columns, *_LAST_COLUMNS, *trials]
+        ):
             columns[name] = (
                 table[name] if trials[name] is read.get(name) else pa.array(trials[name])
             )

@@ -19,12 +19,13 @@ def _as_session(name: str) -> tuple[str, str, str] | None:
 
 
 def likely_pattern(path: Path) -> str | None:
-    """For a file whose name is a session's."""
-    if not (parts := _as_session(path.stem)):
-        return None
-    before, field, after = parts
-    start = "{mouse}" + re.sub(r".*[^\W_]", "", before) if before else "{mouse}/"
-    return start + field + (after[0] + "*" if after else "") + path.suffix
+    """For a file whose name is a session's, or whose folder's is."""
+    for name, ending in [(path.stem, path.suffix), (path.parent.name, f"/{path.name}")]:
+        if parts := _as_session(name):
+            before, field, after = parts
+            start = "{mouse}" + re.sub(r".*[^\W_]", "", before) if before else "{mouse}/"
+            return start + field + (after[0] + "*" if after else "") + ending
+    return None
 
 
 class Namer:

@@ -24,7 +24,7 @@ from mousesim.support.errors import InputError
 LABEL, EXTRA = ":", "+"
 """Begin the names, in a piece, of what is not the task's."""
 
-SIMULATED = "reward", "n_ticks"
+_MOST_NAMED = 5
 
 
 class Origin(NamedTuple):
@@ -139,8 +139,6 @@ class Pieces:
         except NeedsMapping as error:
             raise self._drafting(str(error), source, sheet)() from None
         self.skipped += remarks
-        if sheet.unread:
-            self.skipped.append(f"{sheet.label}: {', '.join(sheet.unread)}: not one value a trial")
         return None
 
     def _add(self, source: Source, sheet: Sheet, layout: Layout, plan: Plan) -> None:
@@ -154,6 +152,9 @@ class Pieces:
             if key in words:
                 sessions = sessions.join(words[key], " ")
         fill(trials := Checker(sheet, layout, mice, sessions.codes), plan, self._clock)
+        if sheet.unread:
+            some = ", ".join(sheet.unread[:_MOST_NAMED]) + ", …" * (len(sheet.unread) > _MOST_NAMED)
+            trials.note(f"these have not one value a trial, so they are no columns: {some}")
         kept = np.ones(len(sheet), bool)
         for why, among in trials.left_out.items():
             if among.all():
@@ -164,25 +165,20 @@ class Pieces:
             ]:
                 self.skipped.append(f"{sheet.at(row)}, to its session's end: {why}")
         columns = {name: _stored(own, plan.needs.get(name)) for name, own in trials.items()}
-        columns |= self._others(source, sheet, layout, words)
+        columns |= self._others(source, trials, words)
         for key in {"session", "date"} & words.keys():
             self.calendar.learn(map(dates.find, words[key].values[:2000]))
-        for name, seen in labels.controls_seen(sheet, layout).items():
+        for name, seen in labels.controls_seen(sheet, plan.mapping).items():
             earlier = self._uncontrolled.get(name, seen)
             self._uncontrolled[name] = earlier | seen if earlier and seen else set()
         self.read_as[_describe(sheet, layout, plan)] = None
         self.store.add(pa.table(columns), kept, trials, words.get("group"))
 
-    def _others(
-        self, source: Source, sheet: Sheet, layout: Layout, words: dict[str, Words]
-    ) -> dict[str, Any]:
+    def _others(self, source: Source, trials: Checker, words: dict[str, Words]) -> dict[str, Any]:
         """The columns of a piece that are not the task's."""
+        sheet, layout = trials.sheet, trials.layout
         origin = Origin(source, sheet.label, sheet.part, sheet.unit)
-        if (
-            not self.origins
-            or self.origins[-1][1:] != origin[1:]
-            or self.origins[-1][0] is not source
-        ):
+        if origin not in self.origins[-1:]:
             self.origins.append(origin)
         own = {key: one.array() for key, one in words.items() if key != "group"}
         own |= {"origin": np.full(len(sheet), len(self.origins) - 1), "row": sheet.rows}
@@ -196,13 +192,12 @@ class Pieces:
         else:
             own["step"] = rows.steps(sheet)
         kept = {"date", ONSET} | ({"group"} if "group" in layout.mapping.columns else set())
+        kept |= {"reward"} - trials.keys()  # it holds no amounts
         used = {i for key, columns in layout.columns.items() if key not in kept for i in columns}
-        simulated = [sheet.find(name) for name in SIMULATED] if "n_ticks" in sheet.names else []
-        for name, place in zip(SIMULATED, simulated, strict=False):
-            if place is not None:
-                counts = name == "n_ticks" and not np.isnan(sheet.numbers(place)).any()
-                own[name] = sheet.numbers(place).astype(int if counts else float)
-                used.add(place)
+        if (place := sheet.find("n_ticks")) is not None:  # it is one of our own tables
+            ticks = sheet.numbers(place)
+            own["n_ticks"] = ticks if np.isnan(ticks).any() else ticks.astype(int)
+            used.add(place)
         found = {LABEL + key: pa.array(one) for key, one in own.items()}
         for name, column in extras.read(sheet, used):
             found[EXTRA + self.spellings.setdefault(normal(name), name)] = column

@@ -1,15 +1,18 @@
 """Matches a table's columns to the task's needs, by the mapping, a format or their names."""
 
 import functools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mousesim.components.needs import Format
+from mousesim.components.needs import GENERAL_NEEDS, Format
 from mousesim.components.task import Task
 from mousesim.importing import dates, mapping, patterns
-from mousesim.importing.cells import MISSING, NUMBER, Sheet, normal, plain
-from mousesim.importing.mapping import LABELS, ONSET, TableMapping
+from mousesim.importing.cells import MISSING, NUMBER, TRUTH, Sheet, normal, plain
+from mousesim.importing.mapping import LABELS, OFF, ON, ONSET, TableMapping
+
+_LASER = re.compile(r"(is)?(laser|opto)(on|stim|stimulation)?(trial)?")
 
 
 @dataclass
@@ -23,7 +26,13 @@ class Layout:
 
 class Plan:
     def __init__(self, task: type[Task], written: Any) -> None:
-        self.task, self.written, self.needs = task, written, task.needs()
+        self.task, self.written, self.needs = task, written, mapping.all_needs(task)
+        self.general = {
+            name: need for name, need in GENERAL_NEEDS.items() if need is self.needs[name]
+        }
+        # The flags that amounts of reward can stand in for:
+        outcomes = task.columns_with("outcome") if "reward" in self.general else []
+        self.outcomes = [n for n in outcomes if n in self.needs and self.needs[n].kind == "flag"]
         self.mapping = mapping.validated(written, task)
         self.named = {key: [*filter(None, own)] for key, own in self.mapping.columns.items()}
         self.formats: Sequence[Format] = task.formats
@@ -52,9 +61,12 @@ class Plan:
 
     def _wanted(self, known: Format | None) -> dict[str, Sequence[str]]:
         """The names to look for."""
+        usual: dict[str, Sequence[str]]
         usual = {n: (n, *need.also) for n, need in self.needs.items() if not need.instead_of}
         replaced = {self._stands_for(name) for name in self.named if self.named[name]}
-        own = {k: v for k, v in (known.columns if known else usual).items() if k not in replaced}
+        if known:
+            usual = {name: usual[name] for name in self.general} | dict(known.columns)
+        own = {key: names for key, names in usual.items() if key not in replaced}
         return {key: names.split() for key, names in LABELS.items()} | own | self.named
 
     def format_of(self, header: Sequence[str]) -> Format | None:
@@ -70,6 +82,8 @@ class Plan:
                 self._stands_for(n) for n in self.named if self.named[n]
             }
             found = {n for n in unsaid for a in self.needs[n].also if normal(a) in names}
+            if self.named.get("reward", "reward" in names):
+                found.update(self.outcomes)
             asked += [name for name in self.needs if name in unsaid - found]
         lacking = [name for name in dict.fromkeys(asked) if normal(name) not in names]
         for known in self.formats if lacking else ():
@@ -98,6 +112,9 @@ class Plan:
             for name in set(self.task.columns_with("time")) - set(self.named):
                 columns.pop(name, None)
         settings = self._settings(self.formats.index(known)) if known else self.mapping
+        if "intervention" not in {*columns, *self.named}:
+            lasers = _lasers(sheet, taken | {*map(sheet.find, settings.conditions)})
+            settings = settings.model_copy(update={"conditions": settings.conditions | lasers})
         return Layout(columns, settings, known)
 
     @functools.cache  # noqa: B019
@@ -105,13 +122,26 @@ class Plan:
         return mapping.validated({**self.formats[place].settings, **self.written}, self.task)
 
 
+def _lasers(sheet: Sheet, taken: set[int | None]) -> dict[str, list[str]]:
+    """The columns that say on which trials a laser was on, as a mapping's `conditions`."""
+    found = {}
+    for column, name in enumerate(sheet.names):
+        if column not in taken and _LASER.fullmatch(normal(name)):
+            words = {*map(plain, sheet.words(column).values)} - {*OFF}
+            if words and words <= {*ON}:
+                found[name] = OFF
+    return found
+
+
 def _suits(sheet: Sheet, key: str, column: int) -> bool:
-    """Whether a column that has one of our labels' names also has its meaning."""
-    if key not in LABELS:
+    """Whether a column that has one of our labels' names, or is `reward`, also has its meaning."""
+    if key not in (*LABELS, "reward"):
         return True
     cells = sheet.table[column].drop_null().slice(0, 5).to_pylist()
     words = [word for cell in cells if plain(word := str(cell).strip()) not in MISSING]
     numbers = any(NUMBER.fullmatch(word) for word in words)
+    if key == "reward":
+        return all(NUMBER.fullmatch(word) or word in TRUTH for word in map(plain, words))
     if key == "date" and normal(sheet.names[column]) in ("timestamp", "datetime"):
         return not numbers and any(map(dates.find, words))
     return key == "intervention" or (bool(words) and not (key == "phase" and numbers))

@@ -20,7 +20,7 @@ MAX_FILES = 1_000_000
 MAX_BYTES = 500_000_000
 """For a workbook or a MATLAB file, which is read whole."""
 
-TEXT = ".csv", ".tsv", ".txt"
+TEXT = ".csv", ".tsv", ".htsv", ".txt"
 WORKBOOKS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
 PARQUET = ".parquet", ".pqt"
 SUFFIXES = (*TEXT, *WORKBOOKS, *PARQUET, ".mat", ".nwb")
@@ -29,7 +29,7 @@ _BINARY = ".pkl", ".pickle", ".npy", ".npz", ".h5", ".hdf5", ".zip", ".gz", ".fe
 Data: TypeAlias = str | Path | pd.DataFrame | Run | Mapping[str, Any] | Iterable[Any]
 
 
-@dataclass
+@dataclass(eq=False)
 class Source:
     """A file, an ALF session or a table in memory.
 
@@ -177,7 +177,7 @@ class Search:
                 name = (place.parent if place.name == "alf" else place).name
                 read = functools.partial(_read_session, datasets, label(folder))
                 own = Source(label(folder), read, name, folder, walked, True, alf.identify(folder))
-                own.datasets, own.place = datasets, place
+                own.datasets, own.place = datasets | alf.settings_of(folder), place
                 self._keep(own)
                 used |= {(folder, kind) for kind, _ in datasets}
                 held.update(filter(None, [alf.session_of(folder)]))

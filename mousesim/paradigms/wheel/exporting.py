@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from mousesim.paradigms.wheel.importing import THRESHOLD_RADIANS
+from mousesim.paradigms.wheel.importing import AZIMUTH, RADIUS, USUAL_GAIN
 from mousesim.paradigms.wheel.movements import MOVED
 from mousesim.paradigms.wheel.samples import WHEEL_VARIABLES, wheel_traces
 from mousesim.paradigms.wheel.task import WheelTask
@@ -154,4 +154,4 @@ def _write_session(folder: Path, trials: pd.DataFrame, traces: _Traces | None) -
     np.save(folder / "_ibl_wheel.timestamps.npy", stamps)
     turned, ends = np.insert(traces.position, firsts, 0), traces.position[firsts + ticks - 1]
     turned += (ends.cumsum() - ends).repeat(ticks + 1)
-    np.save(folder / "_ibl_wheel.position.npy", turned * THRESHOLD_RADIANS)
+    np.save(folder / "_ibl_wheel.position.npy", turned * (AZIMUTH / USUAL_GAIN / RADIUS))

@@ -14,8 +14,8 @@ from mousesim.paradigms.wheel.samples import WHEEL
 from mousesim.support.errors import InputError
 from mousesim.support.lazy import pd
 
-THRESHOLD_RADIANS = 8.75 / 31
-"""IBL's wheel, of radius 31 mm, must turn 8.75 mm to make a choice."""
+RADIUS, AZIMUTH, USUAL_GAIN = 31.0, 35.0, 4.0
+"""IBL's wheel (mm), how far the stimulus must move for a choice (°), and how it moves (°/mm)."""
 
 MAX_UNLOGGED = 3
 """A block goes on through this many trials in a row that log no probability."""
@@ -26,7 +26,9 @@ NEEDS = {
     "contrast": Need("fraction", True, "contrast_unit", hints=_STRENGTHS),
     "contrast_left": Need("fraction", key="contrast_unit", instead_of="contrast"),
     "contrast_right": Need("fraction", key="contrast_unit", instead_of="contrast"),
-    "choice": Need("side", True, "choices", hints=HINTS["choice"]),
+    "choice": Need(
+        "side", True, "choices", hints=HINTS["choice"], checked_against=["side", "correct"]
+    ),
     "side": Need("side", key="sides", hints=_SIDES),
     "position": Need("number", instead_of="side"),
     "correct": Need("flag", hints=HINTS["outcome"]),
@@ -253,6 +255,18 @@ def complete(trials: dict[str, np.ndarray], note: Callable[..., None]) -> None:
     note("trials log a probability that is no block; their p_right is 0.5", unused)
 
 
+def _threshold(settings: Any, turns: np.ndarray) -> float:
+    """The turn that makes a choice (radians), by the rig's settings, or else by those that did."""
+    if settings is None:
+        usual = np.median(np.abs(turns)) * RADIUS if len(turns) >= MIN_JUDGED else 0
+        return AZIMUTH / (max(round(AZIMUTH / usual), 1) if usual > 0 else USUAL_GAIN) / RADIUS
+    try:
+        azimuth = settings.get("STIM_POSITIONS", [AZIMUTH])[0]
+        return abs(float(azimuth) / float(settings["STIM_GAIN"])) / RADIUS
+    except (AttributeError, LookupError, TypeError, ValueError, ZeroDivisionError):
+        raise InputError("the rig's settings give no STIM_GAIN, so the wheel is not read") from None
+
+
 def wheel(trials: Mapping[str, np.ndarray], load: Callable[[str], Any]) -> dict[str, pd.DataFrame]:
     """Each trial's turn, every 10 ms. Anticlockwise, which is positive, is a rightward choice."""
     times, turned = load("wheel.timestamps"), load("wheel.position")
@@ -272,5 +286,7 @@ def wheel(trials: Mapping[str, np.ndarray], load: Callable[[str], Any]) -> dict[
     since = (np.arange(len(row)) - np.repeat(np.cumsum(steps) - steps, steps) + 1) / 100
     onset = trials["onset"][row]
     change = np.interp(onset + since, times, turned) - np.interp(onset, times, turned)
-    trace = {"trial": trials["trial"][row], "time": since, "position": change / THRESHOLD_RADIANS}
+    at_choices = change[np.cumsum(steps) - 1][trials["choice"][timed] != 0]
+    threshold = _threshold(load("taskSettings.raw"), at_choices)
+    trace = {"trial": trials["trial"][row], "time": since, "position": change / threshold}
     return {WHEEL: pd.DataFrame(trace)}

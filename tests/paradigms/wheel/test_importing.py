@@ -169,6 +169,50 @@ def test_zero_is_not_guessed_to_mean_no_choice():
         imported(write("lab.csv", "contrast,choice\n-1,0\n1,1\n"))
 
 
+def turned_to(threshold, folder, settings=None, place="raw_behavior_data"):
+    """The imported position at each choice, in a session whose wheel turned `threshold` mm."""
+    onsets, choices = 2.0 * np.arange(24), np.tile([1, -1], 12)
+    sides = {"contrastLeft": np.where(choices == 1, 1, NAN)}
+    sides["contrastRight"] = np.where(choices == 1, NAN, 1)
+    times = {"stimOn_times": onsets, "response_times": onsets + 1}
+    others = {"choice": choices, "feedbackType": np.ones(24), "probabilityLeft": np.full(24, 0.5)}
+    save_alf(f"m/2024-03-13/001/{folder}", **sides, **times, **others)
+    positions = np.column_stack([np.zeros(24), -choices * threshold / 31]).ravel()
+    np.save(f"m/2024-03-13/001/{folder}/_ibl_wheel.timestamps.npy", np.arange(48.0))
+    np.save(f"m/2024-03-13/001/{folder}/_ibl_wheel.position.npy", positions)
+    if settings:
+        write(f"m/2024-03-13/001/{place}/_iblrig_taskSettings.raw.json", settings)
+    run = ms.import_mice("m", "out")
+    return run.info["skipped"] or run.recording("sample.wheel").query("time == 1").position.abs()
+
+
+@pytest.mark.parametrize(
+    ("threshold", "folder", "settings", "place", "position"),
+    [
+        (4.375, "alf", '{"STIM_GAIN": 8.0}', "raw_behavior_data", 1),
+        (4.375, "alf", '{"STIM_GAIN": 4.0}', "raw_task_data_00", 0.5),
+        (
+            10,
+            "alf/task_01",
+            '{"STIM_GAIN": -2.5, "STIM_POSITIONS": [-50, 50]}',
+            "raw_task_data_01",
+            0.5,
+        ),
+        (4.375 * 1.03, "alf", None, "", 1.03),
+        (8.75, "alf", None, "", 1),
+    ],
+)
+def test_the_wheels_threshold_is_the_sessions_own(threshold, folder, settings, place, position):
+    np.testing.assert_allclose(turned_to(threshold, folder, settings, place), [position] * 24)
+
+
+@pytest.mark.parametrize("settings", ["{", "[]", "{}", '{"STIM_GAIN": 0}', '{"STIM_GAIN": ""}'])
+def test_a_wheel_is_not_read_by_damaged_settings(settings):
+    (reason,) = turned_to(8.75, "alf", settings)
+    assert "taskSettings" in reason or "STIM_GAIN" in reason
+    assert len(ms.Run("out").trials) == 24
+
+
 class AlwaysRight(ms.Policy):
     def act(self, inputs, rng):
         return 2
