@@ -60,16 +60,12 @@ class _Column:
     def has(self, hint: str) -> bool:
         return hint in self.pieces or (len(hint) > 3 and hint in normal(self.field))
 
-    def is_amounts(self) -> bool:
-        return holds_amounts(self.sheet, self.place)
-
     def suits(self, kind: str) -> bool:
         if kind in ("side", "choice", "flag"):
             whole = self.numbers is None or not (self.numbers % 1).any()
             coded = 0 < len(self.words) <= _MOST_CODES and whole
-            return (
-                coded or (kind == "flag" and self.is_amounts())
-            ) and not self.pieces & _QUANTITIES
+            fits = coded or (kind == "flag" and holds_amounts(self.sheet, self.place))
+            return fits and not self.pieces & _QUANTITIES
         return bool(self.words) and (kind == "text" or self.numbers is not None)
 
 
@@ -104,9 +100,10 @@ def _settings(name: str, need: Need, column: _Column, checked: bool) -> Iterator
     if need.kind in ("side", "choice") and need.key:
         yield from _codes(need.key, column, checked)
     elif need.kind == "flag":
-        if {*map(plain, column.words)} - _FLAG_WORDS and not column.is_amounts():
+        unknown = {*map(plain, column.words)} - _FLAG_WORDS
+        if unknown and not holds_amounts(column.sheet, column.place):
             entries = ", ".join(f"{_quoted(word)}: ?" for word in column.words[:_MOST_CODES])
-            yield f"# values: {{{name}: {{{entries}}}}}  # 1 for true, and 0 for false"
+            yield f"# values: {{{name}: {{{entries}}}}}  # 1 or 0; or list amounts as reward"
     elif column.numbers is not None and need.kind == "time":
         median = np.median(column.numbers)
         yield f"time_unit: {'ms' if median > LONG else 's'}  # the median is {median:g}"

@@ -28,18 +28,19 @@ def _first_values(trials: Checker, name: str, need: Need) -> np.ndarray:
     return found
 
 
-def _separate_outcome(trials: Checker, outcomes: list[str]) -> None:
+def _amounts_and_outcomes(trials: Checker, outcomes: list[str]) -> None:
     """Leaves `reward` only if it holds amounts, and derives the outcome if that has no column."""
     amounts, mapped = trials.pop("reward"), "reward" in trials.layout.mapping.columns
     filled = np.nan_to_num(amounts)
     only_flags = np.isin(filled, (0, 1)).all()
-    ours = trials.sheet.find("n_ticks") is not None
+    ours = "n_ticks" in trials.sheet.names  # a run's own table, whose reward stays as it is
     for name in outcomes:
         won = trials.get(name, np.zeros(len(amounts))) == 1
         if not (mapped or ours or only_flags or np.ptp(filled) or won.all()):
             return  # it is the size on offer
         if name not in trials and not np.isnan(amounts).all():
             trials[name] = np.where(np.isnan(amounts), np.nan, amounts > 0)
+            trials.layout.columns[name] = trials.layout.columns["reward"]
         elif not (ours or only_flags):
             trials.require("reward", ~(won & np.isnan(amounts)), "is missing on a rewarded trial")
             complaint = (
@@ -55,13 +56,15 @@ def fill(trials: Checker, plan: Plan, clock: Clock) -> None:
     """After this the checker has all the task's columns."""
     task, columns = plan.task, trials.layout.columns
     for name in columns.keys() & plan.outcomes - trials.layout.mapping.values.keys():
-        if "reward" not in columns and values.holds_amounts(trials.sheet, columns[name][0]):
-            columns["reward"] = columns.pop(name)
+        if values.holds_amounts(trials.sheet, columns[name][0]):
+            columns.setdefault("reward", columns[name])
+        if columns.get("reward") == columns[name]:
+            del columns[name]
     for name, need in (plan.needs | {ONSET: Need("number")}).items():
         if name in columns:
             trials[name] = _first_values(trials, name, need)
     if "reward" in trials.keys() & plan.general:
-        _separate_outcome(trials, plan.outcomes)
+        _amounts_and_outcomes(trials, plan.outcomes)
     if "free_choice" in trials.keys() & plan.general:
         trials.setdefault("forced", trials.pop("free_choice") == 0)
     answered = np.ones(len(trials.sheet), bool)

@@ -7,12 +7,15 @@ import unicodedata
 import numpy as np
 
 from mousesim.importing.cells import MISSING, NeedsMapping, Sheet, Words, normal, plain
-from mousesim.importing.mapping import ON, TableMapping
+from mousesim.importing.mapping import OFF
 from mousesim.importing.plan import Layout
 
 JOINED = " / "
 """Stands between the parts of a session's label, where it is made of several columns."""
 
+_ON = {"1", "true", "yes", "y", "on"}
+_LASER = re.compile(r"(is)?(laser|opto)(on|stim|stimulation)?(trial)?")
+_MOST_POWERS = 12
 _PERHAPS_MICE = re.compile(r"id|name|tag|eartag|rfid|(mouse|animal|subject|rat)(n\w{0,5}|code|tag)")
 _NO_NAME = MISSING - {"none"}
 
@@ -39,7 +42,7 @@ def read(sheet: Sheet, layout: Layout) -> dict[str, Words]:
             found[key] = functools.reduce(lambda one, other: one.join(other, between), parts)
     if parts := [sheet.words(column) for column in layout.columns.get("intervention", ())]:
         parts = [words.map(lambda word: "" if plain(word) in MISSING else word) for words in parts]
-    for name, controls in layout.mapping.conditions.items():
+    for name, controls in (layout.mapping.conditions | _lasers(sheet, layout)).items():
         label = functools.partial(_condition, name, {*map(plain, controls)})
         parts.append(sheet.words(sheet.find(name) or 0).map(label))
     if parts:
@@ -47,17 +50,32 @@ def read(sheet: Sheet, layout: Layout) -> dict[str, Words]:
     return found
 
 
+def _lasers(sheet: Sheet, layout: Layout) -> dict[str, list[str]]:
+    """The columns that say when a laser was on, unless the table has interventions of its own."""
+    if "intervention" in {*layout.columns, *layout.mapping.columns}:
+        return {}
+    used = {column for own in layout.columns.values() for column in own}
+    used.update(sheet.find(name) or 0 for name in layout.mapping.conditions)
+    found = {}
+    for column, name in enumerate(sheet.names):
+        if column not in used and _LASER.fullmatch(normal(name)):
+            powers = {*map(plain, sheet.words(column).values)} - {*OFF}
+            if 0 < len(powers) <= _MOST_POWERS:  # a column with more values holds times
+                found[name] = OFF
+    return found
+
+
 def _condition(name: str, controls: set[str], word: str) -> str:
     if (word := plain(word)) in controls:
         return ""
-    label = name if word in ON else f"{name}={word or 'blank'}"
+    label = name if word in _ON else f"{name}={word or 'blank'}"
     return label.replace("+", "\N{FULLWIDTH PLUS SIGN}")  # a plain one joins two conditions
 
 
-def controls_seen(sheet: Sheet, mapping: TableMapping) -> dict[str, set[str]]:
+def controls_seen(sheet: Sheet, layout: Layout) -> dict[str, set[str]]:
     """Some of each condition's values, or none if one of them is its control."""
     found = {}
-    for name, controls in mapping.conditions.items():
+    for name, controls in layout.mapping.conditions.items():
         values = {*map(plain, sheet.words(sheet.find(name) or 0).values)}
         found[name] = set() if values & {*map(plain, controls)} else set(sorted(values)[:10])
     return found

@@ -38,7 +38,6 @@ LABELS = {
 """What any task's table may have, and the names under which each is found without a mapping."""
 
 ONSET = "onset"
-ON = ["1", "true", "yes", "y", "on"]
 OFF = ["0", "false", "no", "n", "off", "control", *MISSING]
 
 _USUAL = {

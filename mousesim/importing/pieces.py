@@ -168,7 +168,7 @@ class Pieces:
         columns |= self._others(source, trials, words)
         for key in {"session", "date"} & words.keys():
             self.calendar.learn(map(dates.find, words[key].values[:2000]))
-        for name, seen in labels.controls_seen(sheet, plan.mapping).items():
+        for name, seen in labels.controls_seen(sheet, layout).items():
             earlier = self._uncontrolled.get(name, seen)
             self._uncontrolled[name] = earlier | seen if earlier and seen else set()
         self.read_as[_describe(sheet, layout, plan)] = None
@@ -194,8 +194,8 @@ class Pieces:
         kept = {"date", ONSET} | ({"group"} if "group" in layout.mapping.columns else set())
         kept |= {"reward"} - trials.keys()  # it holds no amounts
         used = {i for key, columns in layout.columns.items() if key not in kept for i in columns}
-        if (place := sheet.find("n_ticks")) is not None:  # it is one of our own tables
-            ticks = sheet.numbers(place)
+        if "n_ticks" in sheet.names:  # it is one of our own tables
+            ticks = sheet.numbers(place := sheet.names.index("n_ticks"))
             own["n_ticks"] = ticks if np.isnan(ticks).any() else ticks.astype(int)
             used.add(place)
         found = {LABEL + key: pa.array(one) for key, one in own.items()}

@@ -1,7 +1,6 @@
 """Matches a table's columns to the task's needs, by the mapping, a format or their names."""
 
 import functools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +9,7 @@ from mousesim.components.needs import GENERAL_NEEDS, Format
 from mousesim.components.task import Task
 from mousesim.importing import dates, mapping, patterns
 from mousesim.importing.cells import MISSING, NUMBER, TRUTH, Sheet, normal, plain
-from mousesim.importing.mapping import LABELS, OFF, ON, ONSET, TableMapping
-
-_LASER = re.compile(r"(is)?(laser|opto)(on|stim|stimulation)?(trial)?")
+from mousesim.importing.mapping import LABELS, ONSET, TableMapping
 
 
 @dataclass
@@ -112,25 +109,11 @@ class Plan:
             for name in set(self.task.columns_with("time")) - set(self.named):
                 columns.pop(name, None)
         settings = self._settings(self.formats.index(known)) if known else self.mapping
-        if "intervention" not in {*columns, *self.named}:
-            lasers = _lasers(sheet, taken | {*map(sheet.find, settings.conditions)})
-            settings = settings.model_copy(update={"conditions": settings.conditions | lasers})
         return Layout(columns, settings, known)
 
     @functools.cache  # noqa: B019
     def _settings(self, place: int) -> TableMapping:
         return mapping.validated({**self.formats[place].settings, **self.written}, self.task)
-
-
-def _lasers(sheet: Sheet, taken: set[int | None]) -> dict[str, list[str]]:
-    """The columns that say on which trials a laser was on, as a mapping's `conditions`."""
-    found = {}
-    for column, name in enumerate(sheet.names):
-        if column not in taken and _LASER.fullmatch(normal(name)):
-            words = {*map(plain, sheet.words(column).values)} - {*OFF}
-            if words and words <= {*ON}:
-                found[name] = OFF
-    return found
 
 
 def _suits(sheet: Sheet, key: str, column: int) -> bool:
@@ -141,7 +124,7 @@ def _suits(sheet: Sheet, key: str, column: int) -> bool:
     words = [word for cell in cells if plain(word := str(cell).strip()) not in MISSING]
     numbers = any(NUMBER.fullmatch(word) for word in words)
     if key == "reward":
-        return all(NUMBER.fullmatch(word) or word in TRUTH for word in map(plain, words))
+        return not words or any(NUMBER.fullmatch(w) or w in TRUTH for w in map(plain, words))
     if key == "date" and normal(sheet.names[column]) in ("timestamp", "datetime"):
         return not numbers and any(map(dates.find, words))
     return key == "intervention" or (bool(words) and not (key == "phase" and numbers))

@@ -165,7 +165,7 @@ class Search:
 
     def _add_alf(self, found: list[Path], held: set[Path], label: Any, walked: bool) -> list[Path]:
         """Gives the files that are left. `held` gets the sessions whose trials are in ALF."""
-        used = set()
+        used, loaded = set(), set[Path]()
         for folder, datasets in alf.collections(found).items():
             if table := alf.whole_subject(datasets):
                 read = functools.partial(_read_file, table, label(table))
@@ -180,8 +180,10 @@ class Search:
                 own.datasets, own.place = datasets | alf.settings_of(folder), place
                 self._keep(own)
                 used |= {(folder, kind) for kind, _ in datasets}
+                loaded.update(own.inputs())
                 held.update(filter(None, [alf.session_of(folder)]))
-        return [file for file in found if (alf.folder_of(file), alf.object_of(file)) not in used]
+        rest = (file for file in found if file not in loaded)
+        return [file for file in rest if (alf.folder_of(file), alf.object_of(file)) not in used]
 
     def _keep(self, source: Source) -> None:
         if self.pattern and (path := source.path):

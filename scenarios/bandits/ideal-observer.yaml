@@ -1,4 +1,4 @@
-description: An observer that infers the better port, with Beron et al.'s (2022) fading stickiness
+description: An observer that infers the better port, with the fading stickiness of Beron et al. (2022)
 extends: bandit
 
 # In their terms, stickiness is α, habit.weight × habit.rate is β / 2, and habit.rate is

@@ -56,6 +56,8 @@ def test_amounts_are_kept_and_those_above_0_are_rewards(name, amounts):
 def test_a_column_of_0_and_1_is_the_outcome_and_no_amount():
     trials = bandit("choice,reward\nL,1\nR,0\nmiss,\n")
     assert trials.rewarded.tolist() == [True, False, False] and trials.reward.isna().all()
+    with pytest.raises(ms.InputError, match="line 3: reward '' is missing, though a choice"):
+        bandit("choice,reward\nL,1\nR,\n")
     assert bandit("choice,rewarded\nL,1\nR,-1\n").reward.isna().all()
     assert bandit("choice,reward\nL,1\nR,-1\n").reward.tolist() == [1, -1]
 
@@ -65,8 +67,8 @@ def test_codes_for_outcomes_are_not_taken_for_amounts(codes):
     text = "choice,rewarded\n" + "".join(f"L,{code}\n" for code in codes.split())
     with pytest.raises(ms.InputError, match="is neither true nor false"):
         bandit(text)
-    mapped = bandit(text, columns={"reward": "rewarded"})
-    assert mapped.reward.tolist() == [*map(int, codes.split())]
+    for columns in ({"reward": "rewarded"}, {"reward": "rewarded", "rewarded": "rewarded"}):
+        assert bandit(text, columns=columns).reward.tolist() == [*map(int, codes.split())]
 
 
 def test_an_outcome_with_a_column_of_its_own_is_believed():
@@ -74,6 +76,8 @@ def test_an_outcome_with_a_column_of_its_own_is_believed():
     assert trials.rewarded.tolist() == [1, 0, 0, 1] and trials.reward.tolist() == [3, 0, -1, 0]
     with pytest.raises(ms.InputError, match="line 3: reward '' is missing on a rewarded trial"):
         bandit("choice,rewarded,reward\nL,1,3\nR,1,\n")
+    with pytest.raises(ms.InputError, match="line 3: reward '3 ul' is not a number"):
+        bandit("choice,rewarded,reward\nL,1,3\nR,1,3 ul\n")
 
 
 def test_the_size_on_offer_is_not_what_the_animal_got():
@@ -105,6 +109,8 @@ def test_a_laser_is_an_intervention():
     assert labels.tolist() == ["", "Opto"]
     assert imported(made_up(2, laser=1)).intervention.tolist() == ["laser", "laser"]
     assert "intervention" not in imported(made_up(2, laser=0))
+    powers = bandit("choice,rewarded,laser\nL,1,0\nchoice,rewarded,laser\nR,0,5\n")
+    assert powers.intervention.tolist() == ["", "laser=5"]
 
 
 class Sized(ms.BanditTask):

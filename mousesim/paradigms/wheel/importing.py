@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -259,12 +260,13 @@ def _threshold(settings: Any, turns: np.ndarray) -> float:
     """The turn that makes a choice (radians), by the rig's settings, or else by those that did."""
     if settings is None:
         usual = np.median(np.abs(turns)) * RADIUS if len(turns) >= MIN_JUDGED else 0
-        return AZIMUTH / (max(round(AZIMUTH / usual), 1) if usual > 0 else USUAL_GAIN) / RADIUS
-    try:
+        settings = {"STIM_GAIN": max(round(AZIMUTH / usual), 1) if usual > 0 else USUAL_GAIN}
+    with contextlib.suppress(AttributeError, LookupError, TypeError, ValueError, ZeroDivisionError):
         azimuth = settings.get("STIM_POSITIONS", [AZIMUTH])[0]
-        return abs(float(azimuth) / float(settings["STIM_GAIN"])) / RADIUS
-    except (AttributeError, LookupError, TypeError, ValueError, ZeroDivisionError):
-        raise InputError("the rig's settings give no STIM_GAIN, so the wheel is not read") from None
+        distance = abs(float(azimuth) / float(settings["STIM_GAIN"]))
+        if 0 < distance < np.inf:
+            return distance / RADIUS
+    raise InputError("the rig's settings give no STIM_GAIN, so the wheel is not read")
 
 
 def wheel(trials: Mapping[str, np.ndarray], load: Callable[[str], Any]) -> dict[str, pd.DataFrame]:

@@ -206,7 +206,7 @@ def test_the_wheels_threshold_is_the_sessions_own(threshold, folder, settings, p
     np.testing.assert_allclose(turned_to(threshold, folder, settings, place), [position] * 24)
 
 
-@pytest.mark.parametrize("settings", ["{", "[]", "{}", '{"STIM_GAIN": 0}', '{"STIM_GAIN": ""}'])
+@pytest.mark.parametrize("settings", ["{", "[]", "{}", '{"STIM_GAIN": 0}', '{"STIM_GAIN": NaN}'])
 def test_a_wheel_is_not_read_by_damaged_settings(settings):
     (reason,) = turned_to(8.75, "alf", settings)
     assert "taskSettings" in reason or "STIM_GAIN" in reason
