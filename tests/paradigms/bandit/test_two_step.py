@@ -142,6 +142,8 @@ def test_the_planner_predicts_the_rat_whose_transition_crosses(real_data):
         (s * r).groupby(rat.session).transform(lambda x: signal.lfilter([0, 0.5], [1, -0.5], x))
     )
     straight = ((c * s).cumsum() / np.arange(3, len(rat) + 3)).shift(fill_value=0)
-    found = pd.read_parquet("out/predictions").query("model == model.iloc[0]").p_right
-    np.testing.assert_allclose(found, special.expit(3 * straight * values), atol=1e-6)
-    assert np.mean((found > 0.5).to_numpy() == (c == 1)) > 0.55
+    predictions = pd.read_parquet("out/predictions").query("model == model.iloc[0]")
+    free = rat.assign(expected=special.expit(3 * straight * values)).query("forced == 0")
+    free = free.merge(predictions[["session", "trial", "p_right"]], how="left")
+    np.testing.assert_allclose(free.p_right, free.expected, atol=1e-6)
+    assert np.mean((free.p_right > 0.5) == (free.choice == 1)) > 0.55
