@@ -7,12 +7,15 @@ import unicodedata
 import numpy as np
 
 from mousesim.importing.cells import MISSING, NeedsMapping, Sheet, Words, normal, plain
+from mousesim.importing.mapping import OFF
 from mousesim.importing.plan import Layout
 
 JOINED = " / "
 """Stands between the parts of a session's label, where it is made of several columns."""
 
 _ON = {"1", "true", "yes", "y", "on"}
+_LASER = re.compile(r"(is)?(laser|opto)(on|stim|stimulation)?(trial)?")
+_MOST_POWERS = 12
 _PERHAPS_MICE = re.compile(r"id|name|tag|eartag|rfid|(mouse|animal|subject|rat)(n\w{0,5}|code|tag)")
 _NO_NAME = MISSING - {"none"}
 
@@ -39,11 +42,26 @@ def read(sheet: Sheet, layout: Layout) -> dict[str, Words]:
             found[key] = functools.reduce(lambda one, other: one.join(other, between), parts)
     if parts := [sheet.words(column) for column in layout.columns.get("intervention", ())]:
         parts = [words.map(lambda word: "" if plain(word) in MISSING else word) for words in parts]
-    for name, controls in layout.mapping.conditions.items():
+    for name, controls in (layout.mapping.conditions | _lasers(sheet, layout)).items():
         label = functools.partial(_condition, name, {*map(plain, controls)})
         parts.append(sheet.words(sheet.find(name) or 0).map(label))
     if parts:
         found["intervention"] = functools.reduce(lambda one, other: one.join(other, "+"), parts)
+    return found
+
+
+def _lasers(sheet: Sheet, layout: Layout) -> dict[str, list[str]]:
+    """The columns that say when a laser was on, unless the table has interventions of its own."""
+    if "intervention" in {*layout.columns, *layout.mapping.columns}:
+        return {}
+    used = {column for own in layout.columns.values() for column in own}
+    used.update(sheet.find(name) or 0 for name in layout.mapping.conditions)
+    found = {}
+    for column, name in enumerate(sheet.names):
+        if column not in used and _LASER.fullmatch(normal(name)):
+            powers = {*map(plain, sheet.words(column).values)} - {*OFF}
+            if 0 < len(powers) <= _MOST_POWERS:  # a column with more values holds times
+                found[name] = OFF
     return found
 
 
