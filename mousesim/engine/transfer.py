@@ -39,14 +39,15 @@ class Targets(Taps):
     """Taps that are written to, so compiled code must not take their variables for constants."""
 
 
-def paste_taps(taps: Targets, tap: int, buffer: np.ndarray, at: int) -> None:
-    """Give one variable the values at `buffer[at:]`."""
+def paste_taps(taps: Targets, tap: int, buffer: np.ndarray, at: int) -> int:
+    """Give one variable the values at `buffer[at:]`, and return where they end."""
     owner, name, count = taps[tap]
     if isinstance(value := getattr(owner, name), np.ndarray):
         value[...] = buffer[at : at + count].reshape(value.shape)
     else:
         kind: Any = number_types(type(owner)).get(name, [type(value)])[0]
         setattr(owner, name, kind(buffer[at]))
+    return at + count
 
 
 class Variables(list[tuple[Declared, str]]):

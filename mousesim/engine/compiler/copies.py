@@ -55,7 +55,7 @@ def _copy(taps: Any, first: int, last: int, buffer: Any, at: int) -> int:
 
 
 @_in_place_of(transfer.paste_taps)
-def _paste(taps: Any, tap: int, buffer: Any, at: int) -> None:
+def _paste(taps: Any, tap: int, buffer: Any, at: int) -> int:
     target, kind, count = _place(taps, tap), taps[tap, 1], taps[tap, 2]
     for i in range(count):
         if kind == 0:
@@ -68,6 +68,7 @@ def _paste(taps: Any, tap: int, buffer: Any, at: int) -> None:
             numba.carray(target, count, np.float32)[i] = buffer[at + i]
         else:
             numba.carray(target, count, np.int32)[i] = buffer[at + i]
+    return int(at + count)
 
 
 @intrinsic
