@@ -91,8 +91,9 @@ distributions.random_standard_normal = numba.njit(lambda bits: 0.0)
     ids=["a function that only compiling needs", "wrong numbers"],
 )
 def test_the_compiler_checks_itself_and_says_in_one_line_if_it_fails(trials, fault, cause):
-    status, (note,) = commands(f"{RUN} out --workers 2", first=fault)
+    status, (note,) = commands(f"{RUN} out", first=fault)
     assert status == 0 and cause in note and not list(Path("cache").glob("*.check"))
+    assert note.startswith("The compiler does not work with the installed libraries")
     assert_run("out", trials, "python")
 
 

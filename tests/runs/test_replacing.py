@@ -419,9 +419,8 @@ def test_a_study_is_replaced_whole_with_its_fits():
         ms.rank(*arguments, effort=0.1, overwrite=True, progress=stop_after(1))
     assert snapshot("recovery") == before
     (fit,) = ms.rank(*arguments, effort=0.1, resume=True).fits
-    assert fit.path == Path("recovery/models/1") and len(fit.predictions) == len(
-        ms.Run("run").trials
-    )
+    assert fit.path == Path("recovery/models/streak")
+    assert len(fit.predictions) == len(ms.Run("run").trials)
     assert ms.validate(fit.path / "fitted.yaml").size > 0  # its path to the data holds
     with pytest.raises(ms.InputError, match="would delete"):
         ms.rank([fit.path], "run", "recovery", overwrite=True)

@@ -11,6 +11,7 @@ from mousesim.engine.compiler import building
 from mousesim.engine.compiler.binding import Binding
 from mousesim.engine.surprises import Surprise
 from mousesim.support import cache
+from mousesim.support.errors import CompileError
 
 
 class _Sample(Declared):
@@ -41,7 +42,7 @@ def _compiled_numbers() -> list[float]:
         sample = _sample()
         binding = Binding(sample, {}, None)
         if binding.notices:
-            raise RuntimeError(binding.notices[0])
+            raise CompileError(binding.notices[0])
         with contextlib.suppress(Surprise):
             binding.run()
             binding.read_back()
@@ -55,6 +56,10 @@ def run_once() -> None:
         return
     in_python = _sample()
     in_python.run()
-    if not np.allclose(_compiled_numbers(), in_python.numbers(), rtol=1e-12, atol=0):
+    try:
+        compiled = _compiled_numbers()
+    except CompileError as error:  # its advice is for one who wrote the hook
+        raise RuntimeError(str(error).partition("; ")[0]) from error
+    if not np.allclose(compiled, in_python.numbers(), rtol=1e-12, atol=0):
         raise ArithmeticError("compiled code and Python give different numbers")
     cache.write(name, b"passed")
