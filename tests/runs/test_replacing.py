@@ -420,7 +420,7 @@ def test_a_study_is_replaced_whole_with_its_fits():
     assert snapshot("recovery") == before
     (fit,) = ms.rank(*arguments, effort=0.1, resume=True).fits
     assert fit.path == Path("recovery/models/streak")
-    assert len(fit.predictions) == len(ms.Run("run").trials)
+    assert len(fit.predictions) == 3 * 120 * 5
     assert ms.validate(fit.path / "fitted.yaml").size > 0  # its path to the data holds
     with pytest.raises(ms.InputError, match="would delete"):
         ms.rank([fit.path], "run", "recovery", overwrite=True)
