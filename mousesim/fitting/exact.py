@@ -20,7 +20,7 @@ from mousesim.support.errors import SimulationError
 
 NO_EFFECT = "it changes no prediction, at the other parameters' fitted values"
 
-_STARTS = 6
+_STARTS = 3
 _SHORT = 3000  # with fewer trials there are more optima, and a start costs little
 _LEAST = 1e-13  # the softmax gives no action less
 
@@ -48,8 +48,8 @@ class ExactFitter(Fitter):
         layout, short = likelihood.layout, subject.fitted.sum() < _SHORT
         starts = max(round(self.effort * _STARTS * (1 + short)), 1) * thorough
         search = Search(likelihood, layout.prior(prior or Prior()))
-        rng = stream(self.model.spec.seed, "starts")
-        best = search.best([*given, layout.start], starts, rng, layout.parameters)
+        rng, edges = stream(self.model.spec.seed, "starts"), layout.separate() if thorough else []
+        best = search.best([*given, layout.start], starts, rng, layout.parameters, edges)
         fault = likelihood.fault(layout.values(best.point if best else layout.start))
         if fault or not best:
             raise Unfitted(fault or "its logits have no finite slopes")

@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -13,6 +13,8 @@ Z = 1.96
 
 _MOST_STEPS = 150
 _SCREENED = 6  # points are tried for each start
+_EDGES = 0.02, 0.98
+_ROUGH, _VERY_ROUGH = 0.02, 1.0  # tolerances of the log-likelihood, while exploring
 _SAME = 0.01  # a search that comes this near to a better optimum would end there
 _SAME_ERRORS = 8.0  # if it is also within so many standard errors of it
 _GRID = np.linspace(0, 1, 41)
@@ -127,10 +129,6 @@ class Search:
                 return Optimum(point, value, found.gradient - information @ step, information)
         return found
 
-    def climb_others(self, point: np.ndarray, i: int, tolerance: float) -> Optimum | None:
-        """The same, with share i held where it is."""
-        return self.pinned(point, np.arange(len(point)) == i).climb(point, None, tolerance)
-
     def _is_near(self, point: np.ndarray, best: Optimum) -> bool:
         """Whether a search from here would end at `best`. Wide bounds make any point look near."""
         away = point - best.point
@@ -161,25 +159,51 @@ class Search:
         tied = np.abs(self.precision) + np.eye(self.model.size)
         return np.flatnonzero(tied @ optimum.information.diagonal() == 0)
 
+    def _explore(self, point: np.ndarray) -> None:
+        """Climb roughly from a point, and keep the optimum if it is a new one."""
+        tolerance = max(_ROUGH, self.model.tolerance)
+        if found := self.climb(point, self.highest(), tolerance):
+            self.optima.append(found)
+
+    def highest(self) -> Optimum | None:
+        return max(self.optima, key=lambda one: one.value, default=None)
+
+    def _explore_edges(self, shares: np.ndarray) -> None:
+        """Start again with these shares near each bound, where random starts seldom find a peak.
+
+        A slow learner's rate of 0.01 is such a peak. The other shares adapt first.
+        """
+        for edge in _EDGES:
+            best = self.highest()
+            if best and np.abs(best.point[shares] - edge).max() > _EDGES[0]:
+                point = np.where(shares, edge, best.point)
+                if adapted := self.pinned(point, shares).climb(point, None, _VERY_ROUGH):
+                    self._explore(adapted.point)
+
     def best(
         self,
         given: list[np.ndarray],
         starts: int,
         rng: np.random.Generator,
         tied: Any = slice(None),
+        edges: Iterable[np.ndarray] = (),
     ) -> Optimum | None:
         """From the `given` points, and the best of some random ones, whose shares may be `tied`.
 
-        A parameter that has no slope there, as a threshold has none, is then tried on a grid.
+        Each mask of shares in `edges` is then tried near its bounds. A parameter that has no slope,
+        as a threshold has none, is tried on a grid.
         """
-        count, best = _SCREENED * starts, None
+        count = _SCREENED * starts
         cells = rng.permuted(np.tile(np.arange(count), (self.model.size, 1)), axis=1).T
         points = ((cells + rng.random(cells.shape)) / max(count, 1))[:, tied]
         values = np.array([self.value(point) for point in points])
         for point in [*given, *points[np.argsort(-values)[:starts]]]:
-            if found := self.climb(point, best):
-                self.optima.append(found)
-                best = max(self.optima, key=lambda one: one.value)
+            self._explore(point)
+        for shares in edges:
+            self._explore_edges(shares)
+        best = self.highest()
+        if best and self.model.tolerance < _ROUGH:
+            best = self.climb(best.point) or best
         while best:
             before = best.value
             for i in self._flat(best):

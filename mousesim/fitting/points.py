@@ -43,6 +43,11 @@ class Layout:
         """Levels × parameters, for each point."""
         return self.model.spread(points[..., self.index])
 
+    def separate(self) -> list[np.ndarray]:
+        """Masks of the shares that can move apart: each by itself, but a walk's all together."""
+        owners = self.parameters if self.model.drifting else np.arange(self.size)
+        return [owners == owner for owner in np.unique(owners)]
+
     def snapped(self, point: np.ndarray) -> np.ndarray:
         """The nearest point within the bounds that has whole numbers where they are needed."""
         found = np.empty(self.size)

@@ -34,7 +34,8 @@ def _end(search: Search, optimum: Optimum, top: float, i: int, bound: int, z: fl
         share = origin + direction * distance
         followed = (inner_point + along * (distance - inner)).clip(0, 1)
         guesses = [with_entry(point, i, share) for point in (inner_point, followed)]
-        found = search.climb_others(max(guesses, key=search.value), i, _TOLERANCE)
+        guess = max(guesses, key=search.value)
+        found = search.pinned(guess, np.arange(len(guess)) == i).climb(guess, None, _TOLERANCE)
         value = search.value(found.point) if found else -np.inf
         if found and value > top + _TOLERANCE:
             raise _Better(found.point)
