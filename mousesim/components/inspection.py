@@ -1,5 +1,6 @@
-"""Reads the code of a user's component class, without running it."""
+"""Reads the code of a user's component class."""
 
+import contextlib
 import dis
 import functools
 import inspect
@@ -48,6 +49,16 @@ def methods(cls: type) -> dict[str, types.FunctionType]:
     own = {k: m for k, m in vars(cls).items() if callable(m) or hasattr(type(m), "__get__")}
     found = {k: _function_in(member) for k, member in own.items() if not k.startswith(made)}
     return {name: function for name, function in found.items() if inspect.isfunction(function)}
+
+
+def cached_properties(owner: object) -> Iterator[str]:
+    """The names of those that a user gave it, and that can be worked out now."""
+    for base in own_bases(type(owner)):
+        for name, member in vars(base).items():
+            if isinstance(member, functools.cached_property):
+                with contextlib.suppress(Exception):  # it may need state that only a trial sets
+                    getattr(owner, name)
+                    yield name
 
 
 def nested(code: types.CodeType) -> Iterator[types.CodeType]:

@@ -1,9 +1,6 @@
 """Finds a mouse's variables: those to read as latents, and those that follow from a parameter."""
 
 import collections
-import contextlib
-import functools
-import inspect
 import re
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from mousesim.components import base
-from mousesim.components.base import Declared, is_built_in, private
+from mousesim.components.base import Declared, private
+from mousesim.components.inspection import cached_properties
 from mousesim.engine.ownership import inherited_names
 from mousesim.engine.transfer import TAP_DTYPES, Targets
 from mousesim.simulation.lone import LoneMouse
@@ -62,18 +60,9 @@ def _numbers_in(value: Any) -> np.ndarray:
     return np.concatenate(found)
 
 
-def _cached_properties(owner: Declared) -> Iterator[str]:
-    """Those that can be worked out now."""
-    for name, member in inspect.getmembers_static(type(owner)):
-        if isinstance(member, functools.cached_property):
-            with contextlib.suppress(Exception):  # it may need state that only a trial sets
-                getattr(owner, name)
-                yield name
-
-
 def _attributes(owner: Declared, above: Variable) -> Iterator[tuple[Variable, Any]]:
     names = [*owner.declared("parameter", "state", "scratch"), *private(owner)]
-    for name in names if is_built_in(type(owner)) else (*names, *_cached_properties(owner)):
+    for name in (*names, *cached_properties(owner)):
         value = getattr(owner, name)
         if isinstance(value, Declared) and name in owner.declared("parameter", "state"):
             yield from _attributes(value, (*above, name))

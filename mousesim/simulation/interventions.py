@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
-from mousesim.components.base import Component, Declared, parameters_of
+from mousesim.components.base import Component, Declared, parameters_of, private
+from mousesim.components.faults import hooks_of
+from mousesim.components.inspection import cached_properties, mentioned
 from mousesim.components.mechanism import Mechanism
 from mousesim.engine.changes import Setting
 from mousesim.engine.recorder import template
 from mousesim.scenario import Scenario
 from mousesim.scenario.document import leaves
 from mousesim.scenario.fields import describe
-from mousesim.scenario.selection import Intervention
+from mousesim.scenario.selection import Intervention, Span
 from mousesim.simulation import assembly
 from mousesim.support.chance import stream
 from mousesim.support.errors import suggest
@@ -60,8 +62,15 @@ def _same(a: Any, b: Any) -> bool:
 
 
 def _same_state(one: Declared, other: Declared) -> bool:
-    """Whether two components of one class hold the same numbers in their state."""
-    return all(map(_same, _state(one).values(), _state(other).values()))
+    """Whether two components of one class hold the same numbers, beside their parameters."""
+    names = [*one.declared("state", "scratch"), *private(one), *cached_properties(one)]
+    return all(_same(getattr(one, name), getattr(other, name, None)) for name in names)
+
+
+def _acts_between_sessions(cls: type, name: str) -> bool:
+    """Whether `start_session` reads a parameter, and no hook of a trial does."""
+    others = hooks_of(cls).keys() - {"setup", "reserve", "start_session"}
+    return name in mentioned([cls], ["start_session"]) - mentioned([cls], others)
 
 
 def _setting(name: str, text: str, value: Any, parts: Parts, birth: Birth) -> Change:
@@ -83,7 +92,9 @@ def _setting(name: str, text: str, value: Any, parts: Parts, birth: Birth) -> Ch
         raise ValueError(f"{text} {describe(error, type(parts[slot]))[0][1]}") from None
     birth(slot, stand_in)
     if not _same_state(stand_in, parts[slot]):
-        raise ValueError(f"{text} shapes the mouse at birth; give it to a group instead")
+        raise ValueError(
+            f"{text} shapes the mouse at birth; give it to a group, or read it in start_trial"
+        )
     owner = _owner(path, parts)
     change = Change(name, path, getattr(_owner(path, {slot: stand_in}), path[-1]))
     before = assembly.max_ticks(parts["task"])
@@ -129,7 +140,15 @@ def _on_units(name: str, plan: Intervention, policy: Any) -> Iterator[Change]:
 
 def _changes(name: str, plan: Intervention, parts: Parts, birth: Birth) -> Iterator[Change]:
     for keys, value in leaves(plan.set):
-        yield _setting(name, ".".join(map(str, keys)), value, parts, birth)
+        text = ".".join(map(str, keys))
+        yield (change := _setting(name, text, value, parts, birth))
+        within_sessions = plan.fraction < 1 or plan.trials != Span()
+        owner = type(_owner(change.path, parts))
+        if within_sessions and _acts_between_sessions(owner, change.path[-1]):
+            raise ValueError(
+                f"{text} is read only as a session starts, so it cannot change on some trials. "
+                "Choose whole sessions, or move the line that reads it to start_trial"
+            )
     for text in plan.reset:
         yield from _resets(name, text, parts)
     yield from _on_units(name, plan, parts["policy"])

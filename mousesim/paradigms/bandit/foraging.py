@@ -108,7 +108,7 @@ class _Drift(Mechanism):
     """A weight on some cue, which each choice moves by as much as that choice was unexpected.
 
     On average it does not move, so in a simulated mouse it wanders. Given a real mouse's choices,
-    it follows that mouse's own drift.
+    it follows that mouse's own drift. A forced trial surprises nobody, and leaves it alone.
     """
 
     plastic: ClassVar[bool] = True
@@ -136,7 +136,7 @@ class _Drift(Mechanism):
 
     def end_trial(self, outcome: Outcome, rng: Rng) -> None:
         super().end_trial(outcome, rng)
-        if outcome.choice != 0:
+        if outcome.choice != 0 and not outcome.forced:
             surprise = (outcome.choice + 1) / 2 - self.policy.probabilities[-1]
             self.drift += self.rate * surprise * self.cue - self.fading * self.drift
 
