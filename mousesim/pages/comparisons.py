@@ -1,5 +1,6 @@
 """The report's part on telling groups apart, and on the size of experiment that it takes."""
 
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from mousesim.runs.tasks import ask
 from mousesim.stats import conditions
 from mousesim.stats import groups as inference
 from mousesim.stats.measures import KEYS, Findings, main_measures, measure_each
-from mousesim.stats.scales import Measure, describe
+from mousesim.stats.scales import Limits, Measure, describe
 from mousesim.support.errors import suggest
 
 _TRIALS = (250, 500, 1000, 2000, 4000)
@@ -41,6 +42,12 @@ def _effect(found: Any) -> str:
     return "–" if np.isnan(found.g) else tables.estimate(row, 1, 1)
 
 
+def _limits(groups: list[Findings], name: str) -> Limits:
+    """The range of a measure over all these groups."""
+    lows, highs = zip(*(group.limits(name) for group in groups), strict=True)
+    return min(lows), max(highs)
+
+
 def _tested(
     test: Any,
     task: type[Task],
@@ -54,7 +61,7 @@ def _tested(
         [(m.group, m.intervention) for m in shown], columns=["group", "intervention"]
     )
     measures = {name: describe(task, name) for name in names if name in mice}
-    found = test(keys.merge(mice), list(measures), *more, lambda name: measures[name].limits)
+    found = test(keys.merge(mice), list(measures), *more, functools.partial(_limits, shown))
     return [
         (
             r,
@@ -132,14 +139,14 @@ def _needed(effect: float) -> str:
 
 
 def _verdict(
-    task: type[Task], statistic: str, sides: list[tuple[str, pd.DataFrame]]
+    task: type[Task], statistic: str, sides: list[tuple[str, pd.DataFrame]], limits: Limits
 ) -> tuple[list[str], dict[float, float]]:
     """The cells of one comparison, and the mice that it needs at each length."""
     lengths = sorted(set.intersection(*(set(own[_LENGTH]) for _, own in sides)))
     curve, measure = {}, describe(task, statistic)
     for length in lengths or [0]:
         parts = [own[own[_LENGTH] == (length or own[_LENGTH].max())] for _, own in sides]
-        found = inference.compare(parts[0][statistic], parts[1][statistic], measure.limits)
+        found = inference.compare(parts[0][statistic], parts[1][statistic], limits)
         if length and found.p < inference.LEVEL:
             curve[length] = inference.mice_needed(found.g)
     means = []
@@ -163,7 +170,9 @@ def _verdict(
     return [". ".join(means), *cells], curve
 
 
-def planned(run: Run, task: type[Task], mice: pd.DataFrame) -> tuple[list[Table], Figure | None]:
+def planned(
+    run: Run, task: type[Task], mice: pd.DataFrame, groups: list[Findings]
+) -> tuple[list[Table], Figure | None]:
     """The scenario's `compare`: what each measurement finds, and the mice and trials it needs."""
     if not (plans := run.written_scenario().get("compare")):
         return [], None
@@ -180,7 +189,7 @@ def planned(run: Run, task: type[Task], mice: pd.DataFrame) -> tuple[list[Table]
         if not (matched := _matched(table, plan["groups"])):
             rows.append([name, "One of its groups has no such phase", *"––––"])
         for sides in matched:
-            cells, curve = _verdict(task, statistic, sides)
+            cells, curve = _verdict(task, statistic, sides, _limits(groups, statistic))
             rows.append([name, *cells])
             under = f" ({' − '.join(title for title, _ in sides)})" if len(matched) > 1 else ""
             curves[name + under] = curve

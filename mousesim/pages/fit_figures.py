@@ -1,7 +1,7 @@
 """The figures of fits, rankings and recoveries."""
 
 import textwrap
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from mousesim.pages.drawing import (
 from mousesim.pages.panels import grid, with_legend
 from mousesim.pages.plotted import note
 from mousesim.stats.groups import compare_paired
+from mousesim.stats.scales import Limits, limits_of
 from mousesim.stats.trials import across_mice
 
 _YARDSTICKS = "history-glm", "action-kernel"
@@ -122,7 +123,7 @@ def curves(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def profiles(table: pd.DataFrame) -> Figure:
+def profiles(table: pd.DataFrame, limits: Callable[[str], Limits] = limits_of) -> Figure:
     """From `Fit.profiles`: each curve's mean in the mice, and in their twins."""
     curves = list(table.dropna().groupby(["x_label", "y_label"], sort=False))
     figure, axes = grid(len(curves), 3, (2.9, 2.3))
@@ -135,7 +136,7 @@ def profiles(table: pd.DataFrame) -> Figure:
             ("real", INK, "Mice", 0),
             ("twin", MODEL, "Twins", 0.15),
         ]:
-            means = well_sampled(across_mice(own, column, ["x"]))
+            means = well_sampled(across_mice(own, column, ["x"], limits(y)))
             band(
                 ax,
                 means.x + shift * (not numeric),

@@ -136,7 +136,7 @@ class Report:
     ) -> None:
         """Interventions and groups on the statistics `names`, and then the scenario's `compare`."""
         compared = self.task, mice, own[:MAX_PANELS], names
-        verdicts, power = comparisons.planned(self.run, self.task, mice)
+        verdicts, power = comparisons.planned(self.run, self.task, mice, own)
         self.opening += [*comparisons.within_groups(*compared), *between, *verdicts]
         self.tables += comparisons.against_first(*compared)
         caption = "From each mouse's first so many trials, wherever the groups differ."

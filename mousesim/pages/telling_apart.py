@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from mousesim.pages.drawing import INK, MODEL, labelled
 from mousesim.pages.panels import grid
 from mousesim.pages.progress import Source
-from mousesim.pages.tables import Table
+from mousesim.pages.tables import Table, estimate
 from mousesim.runs.tasks import with_role
 from mousesim.stats import measures
 from mousesim.stats.sessions import Describe, Session
@@ -57,19 +57,11 @@ def verdicts(own: Source, other: Source, more: Describe | None) -> dict[str, Ver
 
 def scores(found: dict[str, Verdict], other: str) -> Table:
     kinds = list(dict.fromkeys(kind for own in found.values() for kind in own.scores.index))
-    rows = [
-        [
-            name,
-            *(
-                "{:.2f} [{:.2f}, {:.2f}]".format(*own.scores.loc[kind])
-                if kind in own.scores.index
-                else "–"
-                for kind in kinds
-            ),
-            own.gaps.index[0],
-        ]
-        for name, own in found.items()
-    ]
+    rows = []
+    for name, own in found.items():
+        aucs = own.scores.reindex(kinds).rename(columns={"auc": "mean"})
+        cells = [estimate(auc, missing="–") for _, auc in aucs.iterrows()]
+        rows.append([name, *cells, own.gaps.index[0]])
     note = (
         f"How well a classifier tells a group's sessions from those of {other}, in mice that it "
         "has not seen: 0.5 is not at all, and 1 is always. The 95% intervals are across mice. It "

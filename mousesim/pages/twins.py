@@ -1,22 +1,23 @@
 """The part of a fit's report that sets mice beside their twins, which the task fills."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from mousesim.pages import fit_figures
-from mousesim.pages.tables import Table, estimate
+from mousesim.pages.tables import MEANS, Table, estimate
 from mousesim.stats.groups import LEVEL, adjust, compare_paired
+from mousesim.stats.scales import Limits, limits_of
 
 AGREEMENT = "agreement", "Mice and twins", "A dot for each mouse."
 BESIDE = "Dots are the mouse, and lines the mean of its twins."
 
 
-def _differences(statistics: dict[str, pd.DataFrame]) -> Table:
-    tests = adjust(
-        pd.DataFrame([compare_paired(own.twin, own.real) for own in statistics.values()])
-    )
+def _differences(statistics: dict[str, pd.DataFrame], limits: Callable[[str], Limits]) -> Table:
+    each = [compare_paired(own.twin, own.real, limits(name)) for name, own in statistics.items()]
+    tests = adjust(pd.DataFrame(each))
     rows = [
         [
             name,
@@ -50,6 +51,7 @@ class TwinReport:
     shown: list[str]
     profiles: pd.DataFrame = field(default_factory=pd.DataFrame)
     examples: pd.DataFrame = field(default_factory=pd.DataFrame)
+    limits: Callable[[str], Limits] = limits_of  # the range of each statistic and curve
     tables: list[Table] = field(default_factory=list)
     figures: list[tuple[Figure, str, str, str]] = field(default_factory=list)
 
@@ -61,10 +63,10 @@ class TwinReport:
         statistics = dict(list(self.twins.groupby("statistic", sort=False)))
         if not statistics:
             return
-        self.tables.append(_differences(statistics))
+        self.tables.append(_differences(statistics, self.limits))
         if len(self.profiles.dropna()):
-            caption = "Means across mice, with 95% intervals."
-            self.add_figure(fit_figures.profiles(self.profiles), "profiles", "Behaviour", caption)
+            figure = fit_figures.profiles(self.profiles, self.limits)
+            self.add_figure(figure, "profiles", "Behaviour", MEANS)
         self.add_figure(fit_figures.agreement(statistics), *AGREEMENT)
         if len(curves := self.curves[self.curves.mouse.isin(self.shown)]):
             self.add_figure(fit_figures.curves(curves), "choices", "Each mouse's choices", BESIDE)

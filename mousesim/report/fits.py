@@ -1,5 +1,6 @@
 """The reports on a fit, a ranking and a recovery."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from mousesim.pages.twins import TwinReport
 from mousesim.paradigms.wheel.task import WheelTask
 from mousesim.runs import tasks
 from mousesim.stats.groups import adjust, compare_paired
+from mousesim.stats.scales import declared_limits
 from mousesim.support import layout
 
 MAX_SHOWN = 60
@@ -163,7 +165,8 @@ def beside_twins(fit: Fit, run_plugins: bool, shown: list[str] | None = None) ->
     if run_plugins and recorded.get("name", task.__name__) != task.__name__:
         task = tasks.load_task(recorded["name"], fit.run.written_scenario()["plugins"], fit.path)
     examples = fit.examples[fit.examples.mouse.isin(shown)] if len(fit.examples) else fit.examples
-    twins = TwinReport(fit.twins, fit.curves, shown, fit.profiles, examples)
+    limits = functools.partial(declared_limits, task)
+    twins = TwinReport(fit.twins, fit.curves, shown, fit.profiles, examples, limits)
     tasks.ask(task.build_fit_report, twins)
     if len(known := fit.parameters.dropna(subset="value")):
         figure = fit_figures.parameters(known, fit.settings.get("by"))

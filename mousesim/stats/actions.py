@@ -7,7 +7,7 @@ import pandas as pd
 
 from mousesim.stats import arrays
 from mousesim.stats.encoding import GAP
-from mousesim.stats.permutation import block_test
+from mousesim.stats.permutation import block_test, whitened
 from mousesim.support.errors import InputError
 
 
@@ -51,7 +51,8 @@ def decode_actions(
             x = np.column_stack([x, np.zeros(len(x))])  # so that a constant layer has a column
             model = LogisticRegression(class_weight="balanced", max_iter=1000)
             lean = model.fit(x[: len(train)], sides[train]).decision_function(x[len(train) :])
-            pairs.append((lean[:, None], sides[test, None] * 1.0))
+            pair = lean[:, None], sides[test, None] * 1.0
+            pairs.append(whitened(pair, order[test]) if forward else pair)
         return pairs
 
     rows = []

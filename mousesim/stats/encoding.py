@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import signal, stats
 
 from mousesim.stats import arrays
-from mousesim.stats.permutation import block_test
+from mousesim.stats.permutation import block_test, whitened
 from mousesim.support.errors import InputError
 
 PENALTIES = 10.0 ** np.arange(-1, 8)
@@ -85,7 +85,8 @@ def encode(
     `features` is an array or a mapping of layers, each reduced to its first `components`. With
     `interval`, the seconds between moments, they pass through a haemodynamic response; then come
     the `lags`. Each layer's column is its share of `r`, and the shares add up to it. `p` and
-    `significant` are from block permutations, of predictions made from the past alone.
+    `significant` are from block permutations, of predictions made from the past alone. Each column
+    gets at least `permutations` of them, and more if it needs them to reach the `fdr`.
     """
     y = arrays.numbers("responses", responses)
     layers, order = arrays.named(features, len(y)), arrays.run_numbers(runs, len(y))
@@ -116,8 +117,11 @@ def encode(
     table = pd.DataFrame({"r": shares.sum(axis=0)})
     if permutations:
         forward = arrays.require_enough(arrays.splits(order, gap, forward=True))
-        pairs = [(np.sum(predict(*fold), axis=0), y[fold[1]] * 1.0) for fold in forward]
-        table["p"] = block_test(pairs, permutations, seed)
+        pairs = [
+            whitened((np.sum(predict(train, test), axis=0), y[test] * 1.0), order[test])
+            for train, test in forward
+        ]
+        table["p"] = block_test(pairs, permutations, seed, fdr)
         table["significant"] = varies
         table.loc[varies, "significant"] = stats.false_discovery_control(table.p[varies]) <= fdr
     if len(layers) > 1:

@@ -20,6 +20,7 @@ from mousesim.stats.trials import varies
 
 LEVEL = 0.05
 MAX_MICE = 10_000
+_ENOUGH_FOR_WELCH = 6  # mice in the smaller group
 COLUMNS = ["difference", "low", "high", "g", "g_low", "g_high", "p", "p_student"]
 _KEYS = ["group", conditions.COLUMN, "against"]
 _TESTED = [name for name in COLUMNS if not name.startswith("g")]
@@ -50,6 +51,11 @@ def _limits(first: pd.Series, second: pd.Series, given: Limits | None) -> Limits
     return (low, high) if within else ANY
 
 
+def _satterthwaite(variances: np.ndarray, mice: np.ndarray) -> float:
+    """The degrees of freedom of a sum of variances, each estimated from so many mice."""
+    return float(variances.sum() ** 2 / (variances**2 / (mice - 1)).sum())
+
+
 def _noncentrality(t: float, df: float, below: float) -> float:
     """Of the t distribution that has this share below `t`."""
     if abs(t) > 1000:  # all the doubt is in the spread
@@ -63,6 +69,7 @@ def compare(first: pd.Series, second: pd.Series, limits: Limits | None = None) -
     It gives the `difference` with Welch's 95% interval (`low`, `high`) and `p`; and Hedges' `g`,
     the difference over the root of the mean variance, with a noncentral t interval. `limits` is
     the range of the values. Equal groups need four mice each for an interval or a p below 0.05.
+    If a group has under six, the degrees of freedom are at most what equal variances would give.
     """
     a, b = (pd.Series(values).dropna().astype(float) for values in (first, second))
     if min(len(a), len(b)) < 2:
@@ -71,12 +78,15 @@ def compare(first: pd.Series, second: pd.Series, limits: Limits | None = None) -
     n, means = np.array([len(a), len(b)]), (a.mean(), b.mean())
     difference, shares = (means[0] - means[1]) * varies(*sorted(means)), variances / n
     error = np.sqrt(shares.sum())
-    df = error and shares.sum() ** 2 / (shares**2 / (n - 1)).sum()
+    df = error and _satterthwaite(shares, n)
+    if n.min() < _ENOUGH_FOR_WELCH:  # a few mice that are alike by chance would raise it
+        df = min(df, _satterthwaite(1 / n, n))
     least = least_p(len(a), len(b))
     found = _t_test(difference, error, df, least, _limits(a, b, limits))
     if error:
         spread = np.sqrt(variances.mean())
-        found["g"] = difference / spread * (1 - 3 / (4 * (n.sum() - 2) - 1))
+        spread_df = max(_satterthwaite(variances, n), 2)
+        found["g"] = difference / spread * (1 - 3 / (4 * spread_df - 1))
         for name, below in [("g_low", 1 - LEVEL / 2), ("g_high", LEVEL / 2)] * (least < LEVEL):
             found[name] = _noncentrality(difference / error, df, below) * error / spread
     return pd.Series(found, COLUMNS, float)

@@ -38,13 +38,19 @@ def describe(task: type[Task], name: str) -> Measure:
     for key in said.keys() - set(Measure._fields):
         hint = suggest(key, Measure._fields)
         raise InputError(f"{task.__name__}.describe_measure: {key!r} means nothing; {hint}")
-    return Measure(**{"label": name, **said})
+    return Measure(**{"label": name, "limits": SHARE if name.endswith("(share)") else ANY, **said})
 
 
 def limits_of(name: Any) -> Limits:
     """The range of a measure that the analyses or a built-in task give."""
     declared = (describe(task, str(name)).limits for task in built_in_tasks().values())
     return next((limits for limits in declared if limits != ANY), _GENERAL.get(name, ANY))
+
+
+def declared_limits(task: type[Task], name: str) -> Limits:
+    """The range that a task gives a measure, or else that of a built-in measure of this name."""
+    limits = describe(task, name).limits
+    return limits_of(name) if limits == ANY else limits
 
 
 def extremes_of(trials: pd.DataFrame, earlier: Extremes | None = None) -> dict[str, Limits]:

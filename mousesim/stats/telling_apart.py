@@ -8,7 +8,9 @@ import pandas as pd
 
 from mousesim.runs.tasks import Roles, with_role
 from mousesim.stats import sessions
+from mousesim.stats.scales import SHARE
 from mousesim.stats.sessions import Describe, Session
+from mousesim.stats.trials import mean_interval
 
 MIN_MICE, MAX_MICE = 6, 60
 SESSIONS = 8
@@ -16,7 +18,7 @@ SESSIONS = 8
 
 _SHORTEST, _LONGEST = 100, 600  # trials that are read from a session's start
 _END = 10  # and this share of as many, from its end
-_FOLDS, _TREES, _RESAMPLES = 6, 150, 400
+_FOLDS, _TREES = 6, 150
 
 
 class Verdict(NamedTuple):
@@ -64,10 +66,14 @@ def _features(
 
 
 def _auc(table: pd.DataFrame) -> tuple[float, float, float]:
-    """Of a classifier that has not seen the mouse, with a 95% interval from resampling mice."""
+    """Of a classifier that has not seen the mouse, with a 95% interval. There is none at 0 or 1.
+
+    The variance across the tested mice is doubled, since each mouse also helps to train the
+    classifier for the others, which makes the folds' errors alike.
+    """
     from sklearn.ensemble import ExtraTreesClassifier  # slow to import
 
-    rng, sides = np.random.default_rng(0), table.index.get_level_values("side").to_numpy()
+    sides = table.index.get_level_values("side").to_numpy()
     mice = table.groupby(["side", "mouse"]).ngroup().to_numpy()
     values, guesses = table.fillna(table.median()).to_numpy(), np.empty(len(table))
     for fold in range(_FOLDS):
@@ -77,12 +83,12 @@ def _auc(table: pd.DataFrame) -> tuple[float, float, float]:
         )
         guesses[held] = trees.fit(values[~held], sides[~held]).predict_proba(values[held])[:, 1]
     ahead = (1 + np.sign(guesses[sides == 1][:, None] - guesses[sides == 0])) / 2
-    weights = []
-    for side in (1, 0):
-        codes, own = pd.factorize(mice[sides == side])
-        drawn = rng.multinomial(len(own), np.full(len(own), 1 / len(own)), _RESAMPLES)[:, codes]
-        weights.append(drawn / drawn.sum(1, keepdims=True))
-    low, high = np.quantile(((weights[0] @ ahead) * weights[1]).sum(1), [0.025, 0.975])
+    by_mouse = [
+        pd.Series(ahead.mean(axis=side)).groupby(mice[sides == side]).mean() for side in (0, 1)
+    ]
+    variance = 2 * sum(own.sem() ** 2 for own in by_mouse)
+    count = 2 * min(map(len, by_mouse))
+    low, high = mean_interval(ahead.mean(), np.sqrt(variance * count), count, *SHARE)
     return float(ahead.mean()), float(low), float(high)
 
 

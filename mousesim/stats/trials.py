@@ -17,6 +17,7 @@ TRIAL = [*SESSION, "trial"]
 _TIME_EDGES = np.geomspace(0.01, 100, 41)
 TIME_MIDDLES = np.sqrt(_TIME_EDGES[1:] * _TIME_EDGES[:-1])
 _NAMING = ("statistic", "parameter", "measure")  # say what a column `value` holds
+Numbers = np.ndarray | float
 
 
 def in_window(values: np.ndarray, width: int) -> np.ndarray:
@@ -37,7 +38,7 @@ def varies(least: Any, most: Any) -> Any:
 
 
 def mean_interval(
-    mean: np.ndarray, sd: np.ndarray, mice: np.ndarray, low: np.ndarray, high: np.ndarray
+    mean: Numbers, sd: Numbers, mice: Numbers, low: Numbers, high: Numbers
 ) -> tuple[np.ndarray, np.ndarray]:
     """The 95% score interval of a mean that lies between `low` and `high`. NaN where `sd` is 0.
 
@@ -48,7 +49,7 @@ def mean_interval(
     """
     with np.errstate(all="ignore"):
         square = np.where(sd > 0, special.stdtrit(mice - 1.0, 0.975) ** 2 * sd**2 / mice, np.nan)
-        down, up = 1 / (mean - low), 1 / (high - mean)
+        down, up = np.divide(1, mean - low), np.divide(1, high - mean)
         # V(mean + x) / V(mean) = (1 + x down) (1 - x up), which leaves a quadratic in x.
         bend, lean = 1 + square * down * up, square * (down - up) / 2
         half = np.sqrt(lean**2 + square * bend)

@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import small
 from scipy import io, signal, stats
@@ -44,6 +45,13 @@ def test_encoding_finds_nothing_in_autocorrelated_noise(rng, features, runs):
     ]
     assert np.mean([fit.p <= 0.05 for fit in fits]) < 0.07
     assert sum(fit.significant.any() for fit in fits) <= 1
+
+
+@pytest.mark.parametrize("moments", [1200, 3360])
+def test_encoding_finds_the_events_in_a_smooth_bold_series(real_data, moments):
+    series = pd.read_csv(real_data / "bold-series/event_related_fmri.csv")[:moments]
+    events = analysis.motor_regressors(series.events)[:, 1:]
+    assert analysis.encode(events, series.bold, interval=2).p[0] < 0.002
 
 
 def test_ridge_is_himalayas(rng):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,7 +41,8 @@ def test_like_mice_are_not_told_apart_by_who_they_are_or_how_long_they_work():
 
 def test_a_planted_difference_is_found_and_named_and_only_in_the_times():
     found = tell_apart(side(0), side(100, slower=0.3))
-    assert found.scores.auc["choices"] < 0.65 and found.scores.low["choices and times"] > 0.9
+    assert found.scores.auc["choices"] < 0.65 and found.scores.auc["choices and times"] > 0.95
+    assert found.scores.low["choices and times"] > 0.85
     assert found.gaps.index[0].startswith("Failures slower") and found.gaps.iloc[0] > 0.9
 
 
@@ -52,7 +55,6 @@ def test_the_report_says_so(undrawn):
     one, other = (pd.concat(mouse(at + i, slower=at) for i in range(6)) for at in (0, 50))
     ms.import_mice(other.assign(response_time=other.response_time.clip(0, 9)), "real")
     written = write_report(one, "real", out="run")
-    assert (
-        "AUC from choices and times" in written.summary and "1.00 [1.00, 1.00]" in written.summary
-    )
+    assert "AUC from choices and times" in written.summary
+    assert re.search(r"0\.\d\d \[0\.\d\d, 0\.\d\d\] +1\.00  ", written.summary)
     assert "What gives them away" in written.page.read_text("utf-8")

@@ -140,7 +140,7 @@ class BanditTask(Task):
             return {"label": label, "scale": 100, "digits": 1, "unit": "share", "limits": (0, 1)}
         if name == "matching_slope":
             return {"label": "Slope of matching", "digits": 2}
-        return {"limits": (0, 1)} if name.endswith("(share)") else super().describe_measure(name)
+        return super().describe_measure(name)
 
     @classmethod
     def main_measures(cls, mice: pd.DataFrame) -> list[str]:

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import linalg, ndimage, sparse, spatial, stats
 
 from mousesim.stats.arrays import numbers
+from mousesim.stats.permutation import permutation_p
 from mousesim.support.errors import InputError
 
 BINS = 20
@@ -103,11 +104,18 @@ def _test(means: np.ndarray, targets: np.ndarray, places: np.ndarray, counts: np
     return stats.t.sf(r * np.sqrt((size - 1) / (1 - r**2).clip(1e-12)), size - 1)
 
 
-def _shuffle_test(maps: np.ndarray, target: np.ndarray, basis: np.ndarray) -> np.ndarray:
+def _shuffle_test(
+    maps: np.ndarray, target: np.ndarray, basis: np.ndarray, fdr: float = 0.05
+) -> np.ndarray:
     """For each map, the chance of so large a correlation with the target's bins in any order."""
-    shuffled = np.random.default_rng(0).permuted(np.tile(target, (SHUFFLES, 1)), axis=1)
-    r = np.abs(_centred(maps, basis) @ _centred(np.vstack([target, shuffled]), basis).T)
-    return np.asarray((r >= r[:, :1]).mean(axis=1))
+    rng, centred = np.random.default_rng(0), _centred(maps, basis)
+
+    def exceedances(chosen: np.ndarray, count: int) -> np.ndarray:
+        shuffled = rng.permuted(np.tile(target, (count, 1)), axis=1)
+        r = np.abs(centred[chosen] @ _centred(np.vstack([target, shuffled]), basis).T)
+        return np.asarray((r[:, 1:] >= r[:, :1]).sum(axis=1))
+
+    return permutation_p(exceedances, len(maps), SHUFFLES, fdr)
 
 
 def classify_units(
@@ -153,7 +161,7 @@ def classify_units(
     if value is not None:
         along = np.where(r[:, -1] > 0, p[:, -1], 1 - p[:, -1])
         table |= {"value_r": r[:, -1], "value_p": (2 * along).clip(0, 1)}
-        table["shuffle_p"] = _shuffle_test(smoothed, targets[-1], basis)
+        table["shuffle_p"] = _shuffle_test(smoothed, targets[-1], basis, fdr)
     for kind in ["policy"] if value is None else ["policy", "value", "shuffle"]:
         table[kind] = stats.false_discovery_control(table[f"{kind}_p"]) <= fdr
     return pd.DataFrame(table)

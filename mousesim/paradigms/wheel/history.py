@@ -12,6 +12,7 @@ from mousesim.paradigms.wheel.trials import Mice
 from mousesim.stats.conditions import with_intervention
 from mousesim.stats.logistic import fit_logistic
 from mousesim.stats.trials import MOUSE
+from mousesim.support.lazy import special
 
 _MIN_TRIALS = 200
 
@@ -34,8 +35,9 @@ def switch_curve(trials: pd.DataFrame, before: int = 10, after: int = 40) -> pd.
 def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
     """The time constant `tau` (trials) of each group's pooled `switch_curve`.
 
-    `low` and `high` are a 95% interval from resampling mice, if there are five. All are NaN unless
-    the curve rises by three standard errors, and levels off enough to put τ below 300 trials.
+    `low` and `high` are a 95% t interval of log τ, whose error is from resampling mice, if there
+    are five. All are NaN unless the curve rises by three standard errors, and levels off enough to
+    put τ below 300 trials.
     """
     rows, keys = [], with_intervention(curve, "group")
     for group, own in curve[curve.lag >= 0].groupby(keys):
@@ -45,14 +47,13 @@ def switch_tau(curve: pd.DataFrame, resamples: int = 500) -> pd.DataFrame:
         )
         lags, counts = trials.columns.to_numpy(float), np.array([followed, trials], float)
         tau, end, rise = fit_switch(lags, *counts.sum(1))
-        interval = [np.nan, np.nan]
-        if len(trials) >= 5 and np.isfinite(tau):
-            draws = np.random.default_rng(0).multinomial(
-                len(trials), [1 / len(trials)] * len(trials), resamples
-            )
+        interval, mice = [np.nan, np.nan], len(trials)
+        if mice >= 5 and np.isfinite(tau):
+            draws = np.random.default_rng(0).multinomial(mice, [1 / mice] * mice, resamples)
             taus = least_squares(lags, *(draws.astype(float) @ counts))[0]
-            low, high = np.percentile(taus, [2.5, 97.5])
-            interval = [low, high] if low < high else interval
+            error = np.log(taus).std() * np.sqrt(mice / (mice - 1))  # resamples vary too little
+            if np.ptp(taus):
+                interval = list(tau * np.exp(special.stdtrit(mice - 1, [0.025, 0.975]) * error))
         rows.append([*group, tau, *interval, end, rise])
     return pd.DataFrame(rows, columns=[*keys, "tau", "low", "high", "end", "rise"])
 

@@ -70,6 +70,13 @@ def test_the_shuffle_test_is_fair_to_white_noise_and_passes_smooth_maps():
     assert 0.035 < np.mean(p < 0.05) < 0.065
 
 
+def test_one_map_among_many_can_pass_the_shuffle_tests_correction():
+    white = np.random.default_rng(3).normal(size=(501, 60))
+    white[1] = white[0]
+    p = spatial._shuffle_test(white[1:], white[0], linalg.null_space(np.ones((1, 60))))
+    assert p[0] < 0.05 / 500 < p[1:].min()
+
+
 def test_maps_put_x_across_and_y_up_and_leave_unvisited_bins_empty():
     position = np.array([[0.9, -0.9], [0.8, -0.8], [-1, 1]])
     assert np.array_equal(

@@ -110,7 +110,7 @@ def test_taus_interval_holds_the_truth():
     curve = keys.to_frame(index=False, name=["group", "mouse", "lag"]).assign(trials=40)
     followed = np.random.default_rng(0).binomial(40, 0.7 - 0.4 * np.exp(-curve.lag / 6)) / 40
     taus = analysis.switch_tau(curve.assign(followed=followed), resamples=80)
-    assert ((taus.low < 6) & (taus.high > 6)).mean() >= 0.8  # 0.93, less four standard errors
+    assert ((taus.low < 6) & (taus.high > 6)).mean() >= 0.8  # 0.95, less five standard errors
 
 
 def test_mice_that_never_err_have_no_fit_and_stop_nothing():
