@@ -33,13 +33,15 @@ class Shown(NamedTuple):
     svg: str
     table: pd.DataFrame
     width: int  # the most that it takes on the page, in pixels
+    caption: str
 
     @classmethod
-    def of(cls, title: str, figure: Any) -> "Shown":
-        tables = [table_of(ax) for ax in figure.axes]
-        table = pd.concat(tables, keys=range(1, len(tables) + 1), names=["panel"]).reset_index(0)
-        table = tables[0] if len(tables) == 1 else table
-        return cls(title, as_svg(figure), table, round(135 * figure.get_figwidth()))
+    def of(cls, title: str, figure: Any, table: Any = None, caption: str = "") -> "Shown":
+        """By default its table has the points of each panel."""
+        if table is None:
+            tables = {number: table_of(ax) for number, ax in enumerate(figure.axes, 1)}
+            table = pd.concat(tables, names=["panel"]).reset_index(0, drop=len(tables) == 1)
+        return cls(title, as_svg(figure), table, round(135 * figure.get_figwidth()), caption)
 
 
 class _SoFar(Run):
@@ -125,7 +127,10 @@ class Cohorts:
         display = display_of(task, [self.real or run])
         if not self.real:
             return display, display.usual()
-        groups = display.with_learning(Source(self.real, Report(run, task).task_for(self.real)))
+        source = Source(self.real, Report(run, task).task_for(self.real))
+        first_phase = next(self.real.by_mouse()).phase.iloc[0]
+        from_the_start = self.real.info["kind"] != "imported" or first_phase == "training"
+        groups = display.with_learning(source) if from_the_start else display.measure(source)
         self._others = task, display, [group.renamed("", beside=True) for group in groups]
         return self._others[1:]
 

@@ -14,7 +14,7 @@ from mousesim.scenario.fields import Range, annotations_in, model_in
 from mousesim.scenario.free import Mark
 from mousesim.scenario.recipe import Recipe, plain
 
-_REACH = 4  # a slider without a limit goes this many times as far as the value
+_REACH = 4  # a slider without a limit goes this many times as far as the value or the default
 
 
 def _rounded(value: float, digits: int = 3) -> float:
@@ -58,16 +58,23 @@ class Control:
 
     @property
     def remark(self) -> str:
-        if not isinstance(law := self.value, Distribution):
-            return "It changes by session." if self.mark and self.mark.by_session else ""
+        """What mice get if it is not the one value, and where a fit seeks it."""
+        texts, law, mark = [], self.value, self.mark or Mark()
         if self._has_centre:
-            return f"Mice vary about it ({law.kind}, {law.arguments[1]:g})."
-        return f"Mice vary ({law.kind}, {list(law.arguments)}) until it is moved."
+            texts.append(f"95% of mice get {law.quantile(0.025):.3g} to {law.quantile(0.975):.3g}.")
+        elif isinstance(law, Distribution):
+            texts.append(f"Mice vary ({law.kind}, {list(law.arguments)}) until it is moved.")
+        if mark.by_session:
+            texts.append("It changes by session.")
+        if mark.bounds:
+            texts.append(f"A fit seeks it from {mark.bounds.low:g} to {mark.bounds.high:g}.")
+        return " ".join(texts)
 
     def span(self) -> tuple[float, float, float]:
-        """A slider's ends and its step. Other values can be typed."""
+        """A slider's ends and its step. A free parameter's ends are its bounds."""
         value, allowed = self.number or 0, Range.of(self.field)
-        size = _REACH * (abs(value) or 0.5)
+        default = self.field.default if type(self.field.default) in (int, float) else 0
+        size = _REACH * (max(abs(value), abs(default)) or 0.5)
         low, high = (
             max(allowed.low, -size),
             allowed.high if allowed.high <= 1 else min(allowed.high, size),
@@ -75,29 +82,44 @@ class Control:
         if self.mark and self.mark.bounds:
             low, high = self.mark.bounds[:2]
         elif isinstance(self.value, Distribution) and self.value.within:
-            low, high = self.value.within
+            low, high = self.value.limits()
         elif math.isfinite(allowed.high) and allowed.low == 0 < value < allowed.high / 30:
             high = _rounded(10 * value)
-        low, high = min(low, value), max(high, value)
+        if not self.is_free:
+            low, high = min(low, value), max(high, value)
         step = 10.0 ** math.floor(math.log10((high - low) / 100)) if high > low else 1.0
         step = max(round(step), 1) if self.whole else step
-        low += step * (allowed.low_open and low <= allowed.low)
-        high -= step * (allowed.high_open and high >= allowed.high)
+        if not self.is_free:
+            low = min(low + step * (allowed.low_open and low <= allowed.low), value)
+            high = max(high - step * (allowed.high_open and high >= allowed.high), value)
         return _rounded(low, 6), _rounded(high, 6), step
 
-    def written(self, value: Any) -> Any:
-        """What a scenario says for this value. Mice that varied keep their spread."""
-        if self.number is not None:
-            value = round(value) if self.whole else _rounded(value, 10)
-        if self._has_centre:
-            law = plain(self.value)
-            value = law | {self.value.kind: [value, self.value.arguments[1]]}
-        return Mark(self.mark.bounds, self.mark.drift).written(value) if self.mark else value
+    def written(self, value: float, bounds: tuple[float, float] | None = None) -> Any:
+        """What a scenario says for this number. With `bounds`, a fit seeks it between them."""
+        exact = round(value) if self.whole else _rounded(value, 10)
+        written = plain(self.value) if value == self.number else self._moved(exact)
+        if not bounds:
+            return written
+        drift = {"drift": self.mark.drift} if self.mark and self.mark.drift else {}
+        return {"value": written, "free": list(bounds), **drift}
 
-    def freed(self, free: bool) -> Any:
-        """What a scenario says for a fit to seek it along the slider, or to leave it."""
-        low, high, _ = self.span()
-        return {"value": plain(self.value), "free": [low, high]} if free else plain(self.value)
+    def _moved(self, centre: float) -> Any:
+        """The mice's whole distribution moves with its centre, and so do its ends.
+
+        At or beyond a limit of the parameter, they cannot vary about it, and all get the value.
+        """
+        law, allowed = self.value, Range.of(self.field)
+        if not self._has_centre or not allowed.low < centre < allowed.high:
+            return centre
+        before, spread = law.arguments
+        if law.kind == "normal":
+            ends = [end + centre - before for end in law.within]
+        elif centre > 0:
+            ends = [end * centre / before for end in law.within]
+        else:
+            return centre
+        within = {"within": [_rounded(end, 6) for end in ends]} if ends else {}
+        return plain(law) | {law.kind: [centre, spread]} | within
 
 
 def controls(recipe: Recipe) -> list[Control]:

@@ -6,9 +6,10 @@ from typing import Any
 from nicegui import ui
 
 from mousesim.explorer import widgets
+from mousesim.explorer.fit_tab import FitTab
 from mousesim.explorer.setting import Setting
 from mousesim.explorer.sidebar import Sidebar
-from mousesim.explorer.tabs import CohortTab, FitTab, TrialTab
+from mousesim.explorer.tabs import CohortTab, TrialTab
 from mousesim.pages.drawing import MODEL
 from mousesim.runs.folder import Run
 from mousesim.support import layout
@@ -25,21 +26,22 @@ class Page:
         ui.add_css(widgets.CSS)
         ui.colors(primary=MODEL)
         ui.page_title(f"{setting.name} · mousesim")
-        makers: dict[str, Callable[[], Any]] = {COHORT: lambda: CohortTab(real), TRIAL: TrialTab}
+        makers: dict[str, Callable[[], Any]] = {
+            COHORT: lambda: CohortTab(setting, real),
+            TRIAL: TrialTab,
+        }
         makers |= {FIT: lambda: FitTab(real)} if real else {}
         with ui.header().classes("bg-white text-black items-center py-0 border-b no-wrap"):
-            ui.label(setting.name).classes("text-lg font-medium w-72 truncate")
-            with ui.tabs().props("dense no-caps") as self.chosen:
+            menu = ui.button(icon="menu").props("flat dense color=grey-8 aria-label=Controls")
+            ui.label(setting.name).classes("text-lg font-medium w-60 truncate gt-xs")
+            with ui.tabs().props("dense no-caps").classes("shrink-0") as self.chosen:
                 for name in makers:
                     ui.tab(name)
             ui.space()
             ui.button("Reset", on_click=self._reset).props("flat dense no-caps color=grey-8")
-            ui.button("Save scenario", on_click=self._save).props("flat dense no-caps")
-        with (
-            ui.left_drawer(value=True, bordered=True)
-            .props("width=320 breakpoint=700")
-            .classes("p-0")
-        ):
+            ui.button("Save scenario", on_click=self._save).props("flat dense no-caps no-wrap")
+        with ui.left_drawer(bordered=True).props("width=320 breakpoint=700").classes("p-0") as side:
+            menu.on_click(side.toggle)
             self.sidebar = Sidebar(setting, self.change, real is not None)
         self.fault = widgets.fault().classes("sticky top-10 z-10")
         for name, make in makers.items():
@@ -69,8 +71,14 @@ class Page:
 
     def _reload(self) -> None:
         try:
-            if self.setting.reload():
+            if (dropped := self.setting.reload()) is not None:
                 self.broken = self.refusal = ""
+                if dropped:
+                    ui.notify(
+                        f"Dropped, as the files no longer allow it: {dropped}",
+                        close_button=True,
+                        timeout=20_000,
+                    )
                 self.sidebar.build()
         except MousesimError as error:
             self.broken = f"{error}\nThe page shows the files as they were before."
@@ -89,7 +97,7 @@ class Page:
                 self.tabs[COHORT].cohorts.simulating.cancel()
         tab.poll()
         faults = [self.broken, self.refusal, *(worker.error for worker in tab.workers)]
-        self.fault.text = "\n".join(filter(None, faults))
+        self.fault.text = widgets.in_page_terms("\n".join(filter(None, faults)))
 
     def close(self) -> None:
         for tab in self.tabs.values():

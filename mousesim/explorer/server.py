@@ -7,6 +7,7 @@ import webbrowser
 from collections.abc import AsyncIterator
 from typing import Any
 
+import nicegui
 import uvicorn
 from fastapi import FastAPI
 from nicegui import ui
@@ -68,8 +69,11 @@ def serve(listener: socket.socket, setting: Setting, real: Run | None, browser: 
             pages.remove(page)
             page.close()
 
-    def open_page() -> None:
-        pages.add(page := Page(setting.copy(), real))
+    async def open_page() -> None:
+        await ui.context.client.connected(timeout=60)
+        kept = nicegui.app.storage.tab  # in memory; it outlasts a reload of that browser tab
+        kept["setting"] = kept.get("setting", setting).copy()
+        pages.add(page := Page(kept["setting"], real))
         ui.context.client.on_delete(lambda: close(page))
 
     @contextlib.asynccontextmanager

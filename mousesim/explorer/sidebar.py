@@ -7,11 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nicegui import ui
+from nicegui import run, ui
 
 from mousesim.components import SLOTS
 from mousesim.explorer.controls import Control, controls
-from mousesim.explorer.setting import Setting
+from mousesim.explorer.setting import MECHANISMS, Setting
+from mousesim.explorer.widgets import keep_in_step
 from mousesim.scenario.document import Keys, Place, parse
 from mousesim.scenario.recipe import plain
 
@@ -48,14 +49,14 @@ class Sidebar:
             self._heading("The mouse")
             for slot in SLOTS:
                 self._section(("mouse", slot), slot, recipes["mouse", slot].cls.__name__)
-            self._heading("Mechanisms")
+            self._heading("Mechanisms, in the order that they act")
             self._mechanisms()
             self._heading("The experiment")
             self._section(("task",), "task", recipes["task",].cls.__name__)
             for keys in (keys for keys in recipes if keys[0] == "protocol"):
                 self._section(keys, f"phase {keys[1]}", recipes[keys].cls.__name__)
             with ui.column().classes("w-full px-3"):
-                self._count("seed", setting.spec.seed, ("seed",))
+                self._count(("seed",), lambda: setting.spec.seed)
 
     def _choose(self, event: Any) -> None:
         self.setting.group = event.value
@@ -64,18 +65,39 @@ class Sidebar:
     def _heading(self, text: str) -> None:
         ui.label(text).classes("px-3 pt-3 text-xs uppercase tracking-wide text-grey-7")
 
+    def _classes(self, keys: Keys, label: str, chosen: str | None) -> ui.select:
+        """A list that is filled when it is opened, since each class has to be tried."""
+        known = [chosen] if chosen else []
+        select = ui.select(known, value=chosen, label=label).classes("w-full")
+
+        async def fill() -> None:
+            select.props("loading")
+            names = await run.io_bound(self.setting.copy().options, keys) or []
+            select.set_options([*dict.fromkeys([*names, *known])])
+            select.props(remove="loading")
+
+        return select.props("dense options-dense").on("focus", fill)
+
+    def _if_changed(self, element: ui.element, keys: Keys) -> None:
+        element.bind_visibility_from(self, "setting", lambda setting: bool(setting.under(keys)))
+
+    def _undo_button(self, keys: Keys) -> None:
+        """It marks a value that is not the files'."""
+        button = ui.button(icon="undo", on_click=lambda: self._then_build(self.setting.undo, keys))
+        button.props("flat dense round size=xs color=orange-9").tooltip("Changed. Click to undo")
+        button.props["aria-label"] = "Undo"
+        self._if_changed(button, keys)
+
     def _mechanisms(self) -> None:
         setting, present = self.setting, self.setting.shown.mouse.mechanisms
-        options = setting.options("mechanism")
 
         def add(event: Any) -> None:
             if self.change(setting.add, event.value):
-                self.opened.add(("mouse", "mechanisms", [*setting.shown.mouse.mechanisms][-1]))
+                self.opened.add((*MECHANISMS, setting.mechanisms()[-1]))
             self.build()
 
-        adder = ui.select([*options], label="Add a mechanism", on_change=add)
-        adder.props("dense options-dense").classes("w-full px-3")
-        for name in sorted([*present, *setting.switched_off()]):
+        self._classes(MECHANISMS, "Add a mechanism", None).on_value_change(add).classes("px-3")
+        for name in setting.mechanisms():
 
             def buttons(name: str = name) -> None:
                 switch = ui.switch(value=name in present).props("dense size=sm").on("click.stop")
@@ -86,7 +108,7 @@ class Sidebar:
                 remove.props["aria-label"] = f"Remove {name}"
 
             caption = present[name].cls.__name__ if name in present else "off"
-            self._section(("mouse", "mechanisms", name), name, caption, buttons)
+            self._section((*MECHANISMS, name), name, caption, buttons)
 
     def _section(self, keys: Keys, title: str, caption: str, buttons: Any = None) -> None:
         with ui.expansion(value=keys in self.opened).props("dense").classes("w-full") as section:
@@ -96,6 +118,10 @@ class Sidebar:
                 ui.row().classes("w-0 grow items-center no-wrap gap-2"),
             ):
                 ui.label(title).classes("font-medium")
+                self._if_changed(
+                    ui.badge("changed", color="orange-9"),
+                    keys[:2] if keys[0] == "protocol" else keys,
+                )
                 ui.label(caption).classes("hint w-0 grow truncate")
                 if buttons:
                     buttons()
@@ -113,98 +139,95 @@ class Sidebar:
     def _component(self, keys: Keys) -> None:
         setting, recipe = self.setting, self.setting.recipes()[keys]
         if "mechanisms" not in keys:
-            names = [*dict.fromkeys([*setting.options(str(keys[-1])), recipe.cls.__name__])]
-            classes = ui.select(names, value=recipe.cls.__name__, label="Class")
+            classes = self._classes(keys, "Class", recipe.cls.__name__)
             classes.on_value_change(lambda e: self._then_build(setting.swap, keys, e.value))
-            classes.props("dense options-dense").classes("w-full")
         ui.label(_about(recipe.cls)).classes("hint")
         if groups := setting.overruling(keys):
             ui.label(f"Some of this is overruled in {', '.join(groups)}.").classes(
                 "hint text-orange-10"
             )
         if keys[0] == "protocol":
-            phase = next(phase for phase in setting.shown.protocol if phase.name == keys[1])
-            for name in (name for name in ("sessions", "trials") if getattr(phase, name)):
-                self._count(name, getattr(phase, name), (*keys[:2], name))
+
+            def length(name: str) -> Any:
+                return next(getattr(p, name) for p in setting.shown.protocol if p.name == keys[1])
+
+            for name in filter(length, ("sessions", "trials")):
+                self._count((*keys[:2], name), functools.partial(length, name))
         for control in controls(recipe):
             with ui.column().classes("w-full gap-0") as box:
                 box.props["data-parameter"] = ".".join(map(str, control.keys))
                 self._control(keys, control)
                 ui.label((control.field.description or "").replace("`", "")).classes("hint")
-                if control.remark:
-                    ui.label(control.remark).classes("hint italic")
 
-    def _count(self, name: str, value: int, keys: Keys) -> None:
-        def changed(event: Any) -> None:
-            if event.value is not None:
-                self.change(self.setting.set, keys, int(event.value))
+    def _count(self, keys: Keys, read: Callable[[], int]) -> None:
+        with ui.row().classes("w-full items-center no-wrap gap-2"):
+            box = ui.number(str(keys[-1]), value=read()).props("dense").classes("grow")
+            keep_in_step(box, read, lambda value: self.change(self.setting.set, keys, round(value)))
+            self._undo_button(keys)
 
-        ui.number(name, value=value, on_change=changed).props("dense debounce=500").classes(
-            "w-full"
-        )
-
-    def _control(self, keys: Keys, control: Control) -> None:
+    def _control(self, component: Keys, control: Control) -> None:
         name, setting = ".".join(map(str, control.keys)), self.setting
+        keys = *component, *control.keys
 
         def now() -> Control:
-            return next(
-                own for own in controls(setting.recipes()[keys]) if own.keys == control.keys
-            )
+            own = controls(setting.recipes()[component])
+            return next(one for one in own if one.keys == control.keys)
 
-        def give(value: Any) -> None:
-            setting.set((*keys, *control.keys), now().written(value))
+        def as_text() -> str:
+            return json.dumps(plain(now().value), ensure_ascii=False)
 
-        def typed(text: str) -> None:
-            setting.set((*keys, *control.keys), plain(parse(text, Place(name, Path.cwd()))))
+        def typed() -> None:
+            self.change(lambda: setting.set(keys, plain(parse(box.value, Place(name, Path.cwd())))))
+            box.value = as_text()
 
-        def freed(free: bool) -> None:
-            setting.set((*keys, *control.keys), now().freed(free))
+        if control.number is not None:
+            return self._slider(name, keys, control, now)
+        with ui.row().classes("w-full items-center no-wrap gap-2"):
+            if isinstance(control.value, bool):
+                box: Any = ui.checkbox(name, value=control.value)
+            elif control.value in control.options:
+                box = ui.select(control.options, label=name, value=control.value)
+            else:
+                box = ui.input(name, value=as_text()).on("change", typed)
+            if not isinstance(box, ui.input):
+                keep_in_step(box, lambda: now().value, lambda x: self.change(setting.set, keys, x))
+            box.props("dense options-dense").classes("grow")
+            self._undo_button(keys)
 
-        if isinstance(control.value, bool):
-            ui.checkbox(
-                name, value=control.value, on_change=lambda e: self.change(give, e.value)
-            ).props("dense")
-        elif control.value in control.options:
-            chosen = ui.select(control.options, label=name, value=control.value)
-            chosen.on_value_change(lambda e: self.change(give, e.value))
-            chosen.props("dense options-dense").classes("w-full")
-        elif control.number is not None:
-            can_free = self.can_fit and keys[0] == "mouse"
-            self._slider(
-                name, control, functools.partial(self.change, give), freed if can_free else None
-            )
-        else:
-            text = ui.input(name, value=json.dumps(plain(control.value))).props("dense")
-            text.on("change", lambda: self.change(typed, text.value)).classes("w-full")
-
-    def _slider(self, name: str, control: Control, give: Callable[[Any], bool], freed: Any) -> None:
+    def _slider(self, name: str, keys: Keys, control: Control, now: Callable[[], Control]) -> None:
+        """A fit seeks the value along the slider, which grows to hold one that is typed."""
         low, high, step = control.span()
-        last = control.number
 
-        def moved(value: float | None, dragged: bool = False) -> None:
-            nonlocal last
-            if value is not None and value != last:
-                before, last = last, value
-                last = value if give(value) else before
-                number.value = last
-                if last != value or not dragged:  # or it would be pulled back under the hand
-                    slider.value = last
+        def give(value: float, is_free: bool, dragged: bool = False) -> None:
+            nonlocal low, high
+            ends = min(low, value), max(high, value)
+            made = self.change(
+                self.setting.set, keys, control.written(value, ends if is_free else None)
+            )
+            if made:
+                low, high = ends
+            number.value = now().number
+            if not (made and dragged):  # or it would be pulled back under the hand
+                slider.props.update(min=low, max=high)
+                slider.value = number.value
+            remark.text = now().remark
 
         with ui.row().classes("w-full items-center no-wrap gap-2"):
             ui.label(name).classes("grow")
-            if freed:
+            self._undo_button(keys)
+            if self.can_fit and keys[0] == "mouse":
                 free = (
                     ui.checkbox("fit", value=control.is_free).props("dense size=xs").classes("hint")
                 )
-                free.on_value_change(lambda event: self.change(freed, event.value))
-            number = (
-                ui.number(value=last, step=step)
-                .props("dense borderless debounce=600")
-                .classes("w-20")
-            )
-            number.props["aria-label"] = name
-        slider = ui.slider(min=low, max=high, step=step, value=last).props("dense").classes("px-1")
-        slider.on(
-            "update:model-value", lambda e: moved(e.args, True), throttle=0.15, trailing_events=True
+                keep_in_step(free, lambda: now().is_free, lambda on: give(now().number or 0, on))
+            number = ui.number(value=control.number, step=step).props("dense borderless")
+            number.classes("w-20").props["aria-label"] = name
+        slider = ui.slider(min=low, max=high, step=step, value=control.number)
+        slider.props("dense").classes("px-1").on(
+            "update:model-value",
+            lambda event: give(event.args, now().is_free, dragged=True),
+            throttle=0.15,
+            trailing_events=True,
         )
-        number.on_value_change(lambda event: moved(event.value))
+        remark = ui.label(control.remark).classes("hint italic")
+        keep_in_step(number, lambda: now().number, lambda value: give(value, now().is_free))

@@ -9,12 +9,12 @@ import pandas as pd
 from mousesim.engine.driver import Engine
 from mousesim.engine.stacking import Stack
 from mousesim.explorer.work import Ticket
+from mousesim.pages.display import Display, display_of
 from mousesim.scenario import Recording, Scenario
 from mousesim.simulation import assembly
 from mousesim.simulation.log import Log
 from mousesim.simulation.lone import LoneMouse
 
-LEAN = "Right against left, on a trial's first tick"
 PROBABILITIES = "policy.probabilities"
 MAX_TRIALS = 2000  # of a session
 
@@ -67,16 +67,11 @@ class _Watched(LoneMouse):
         ]
 
 
-def blocks(trials: pd.DataFrame) -> pd.Series | None:
-    """How far the schedule favours the right, from 0 to 1, in a task that has blocks."""
-    if "p_reward_right" in trials:
-        return trials.p_reward_right / (trials.p_reward_left + trials.p_reward_right)
-    return trials.get("p_right")
-
-
 @dataclass
 class Session:
-    """`trials` has the task's columns, `LEAN`, and each state variable as its trial ended.
+    """`trials` has the task's columns, and each state variable as its trial ended.
+
+    Its column `lean` has the chance of the last action against the first, on a trial's first tick.
 
     `variables` are those that vary. The first, which is the mouse's prior if it has one, is the one
     that follows the blocks most closely.
@@ -87,7 +82,8 @@ class Session:
     count: int
     trials: pd.DataFrame
     variables: list[str]
-    roles: dict[str, str]
+    lean: str
+    display: Display
 
 
 @dataclass
@@ -97,7 +93,8 @@ class Trial:
     row: dict[str, Any]
     ticks: pd.DataFrame
     tick: float
-    bound: float | None
+    plant: Any
+    display: Display
 
 
 class Watcher:
@@ -106,6 +103,8 @@ class Watcher:
     def __init__(self, spec: Scenario, group: str, number: int) -> None:
         self.who = spec.model_copy(update={"record": {}}), group, number
         self._mouse: _Watched | None = None
+        task: Any = spec.group(group).task.cls
+        self.display = display_of(task, [])
 
     def _at(self, ticket: Ticket, session: int | None, trial: int) -> _Watched:
         """The mouse just before that trial, by default of its last session."""
@@ -119,9 +118,8 @@ class Watcher:
     def session(self, ticket: Ticket, number: int | None) -> Session:
         mouse = self._at(ticket, number, 1)
         number, names = mouse.sessions_done + 1, mouse.numbers()
-        chances = PROBABILITIES in assembly.variables(mouse.parts()) and mouse.task.columns_with(
-            "choice"
-        )
+        chooses = bool(mouse.task.columns_with("choice"))
+        chances = chooses and PROBABILITIES in assembly.variables(mouse.parts())
         mouse.recordings = {"ends": Recording(variables=[*names, "reward"])}
         if chances:
             mouse.recordings["ticks"] = Recording(variables=[PROBABILITIES], every="tick")
@@ -130,16 +128,18 @@ class Watcher:
             ticket.check()
             mouse._advance(end - mouse.place)
         trials = mouse.trials.join(mouse.recording("ends")[names])
+        first, *_, last = self.display.action_looks(max(mouse.plant.n_actions, 2))
+        lean = f"{last.label} against {first.label.lower()}, on a trial's first tick"
         if chances:
             parts = (rows.columns for rows in mouse.log.rows["ticks"])
-            first = np.concatenate([own[PROBABILITIES][own["tick"] == 1] for own in parts])
-            trials[LEAN] = first[:, -1] / (first[:, 0] + first[:, -1]).clip(1e-300)
-        varying = [name for name in [LEAN, *names] if name in trials and trials[name].nunique() > 1]
-        if (odds := blocks(trials)) is not None and odds.nunique() > 1 and varying:
+            p = np.concatenate([own[PROBABILITIES][own["tick"] == 1] for own in parts])
+            trials[lean] = p[:, -1] / (p[:, 0] + p[:, -1]).clip(1e-300)
+        varying = [name for name in [lean, *names] if name in trials and trials[name].nunique() > 1]
+        if (odds := self.display.blocks(trials)) is not None and odds.nunique() > 1 and varying:
             finite = trials[varying].replace([np.inf, -np.inf], np.nan)
             with np.errstate(all="ignore"):
                 varying = list(finite.corrwith(odds).fillna(0).sort_values(ascending=False).index)
-        return Session(mouse.name, number, len(mouse.plan), trials, varying, dict(mouse.task.roles))
+        return Session(mouse.name, number, len(mouse.plan), trials, varying, lean, self.display)
 
     def trial(self, ticket: Ticket, session: int, number: int) -> Trial:
         """It runs in Python, which gives what compiled code does."""
@@ -154,4 +154,4 @@ class Watcher:
             if all(value.dtype.kind in "biuf" and value.size == values[0].size for value in values):
                 ticks[name] = [value.astype(float).ravel() for value in values]
         mouse.engine, mouse.heard, mouse.recordings, self._mouse = usual, None, {}, mouse
-        return Trial(row, ticks, mouse.task.tick, getattr(mouse.plant, "bound", None))
+        return Trial(row, ticks, mouse.task.tick, mouse.plant, self.display)

@@ -1,6 +1,10 @@
-"""What the page's tabs share: a figure that can be saved, a table, and an error."""
+"""What the page's tabs share: a figure that can be saved, a table, a box and an error."""
 
 import base64
+import re
+from collections.abc import Callable
+from html import escape
+from typing import Any
 
 from nicegui import ui
 
@@ -12,7 +16,8 @@ CSS = """
 body { color: #222; }
 .hint { color: #666; font-size: 12px; line-height: 1.25; overflow-wrap: anywhere; }
 .fault { background: #FDECEA; color: #8A1C12; padding: 8px 12px; white-space: pre-wrap; }
-.stale img { opacity: .35; }
+.stale img, .stale table { opacity: .35; }
+.numbers h2 { font-size: 14px; font-weight: 500; line-height: 2; letter-spacing: 0; }
 .numbers :is(td, th) { text-align: left; padding: 2px 18px 2px 0; border-bottom: 1px solid #ddd; }
 .note { color: #666; font-size: 12px; margin-top: 4px; }
 .wide { overflow-x: auto; }
@@ -35,6 +40,7 @@ class Picture:
                     button.props("flat dense size=sm color=grey-8")
             with ui.element().classes("relative w-full") as self.frame:
                 self.image = ui.element("img").classes("w-full")
+            self.caption = ui.label().classes("hint")
         self.box.visible = False
 
     def _save(self, name: str, kind: str) -> None:
@@ -46,7 +52,7 @@ class Picture:
         self.box.visible = shown is not None
         self.box.classes(**{"add" if stale else "remove": "stale"})
         if shown and shown is not self.shown:
-            self.shown, self.title.text = shown, shown.title
+            self.shown, self.title.text, self.caption.text = shown, shown.title, shown.caption
             encoded = base64.b64encode(shown.svg.encode()).decode()
             self.image.props.update(src=f"data:image/svg+xml;base64,{encoded}", alt=shown.title)
             self.image.update()
@@ -57,8 +63,39 @@ class Numbers:
     def __init__(self) -> None:
         self.html = ui.html(sanitize=False).classes("numbers w-full")  # `as_html` escapes
 
-    def show(self, *tables: Table | None) -> None:
-        self.html.content = "<br>".join(table.as_html() for table in tables if table)
+    def show(self, tables: list[Table], stale: bool = False) -> None:
+        self.html.content = "<br>".join(f"<h2>{escape(t.title)}</h2>{t.as_html()}" for t in tables)
+        self.html.classes(**{"add" if stale else "remove": "stale"})
+
+
+def keep_in_step(control: Any, read: Callable[[], Any], write: Callable[[Any], Any]) -> None:
+    """Write what is entered, and then show the value that is in use, which may be another.
+
+    Typing counts after a pause, or at Enter. An empty box stays empty until it is left.
+    """
+
+    def entered(event: Any) -> None:
+        if event.value not in (None, read()):
+            write(event.value)
+        if event.value not in (None, read()):
+            control.value = read()
+            control.update()  # which a change that comes from the browser would not get
+
+    control.on_value_change(entered).on("blur", lambda: control.set_value(read()))
+    if isinstance(control, ui.number):
+        control.props("debounce=1200")
+
+
+def offer(select: ui.select, names: list[str]) -> None:
+    """Its choice stays if it is among them, and is else the first."""
+    select.set_options(
+        names, value=select.value if select.value in names else next(iter(names), None)
+    )
+
+
+def in_page_terms(message: str) -> str:
+    """With the name of a box in place of the command line's option."""
+    return re.sub(r"--(sessions|effort)\b", lambda found: f"“{found[1].title()}”", message)
 
 
 def fault() -> ui.label:

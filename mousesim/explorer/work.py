@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from mousesim.components.faults import describe_exception
+from mousesim.runs import workers
 from mousesim.support.errors import MousesimError
 
 
@@ -21,6 +22,17 @@ class Ticket:
         if self.outdated.is_set():
             raise Outdated
 
+    def in_process(self, work: Callable[[Any], Any], item: Any) -> Any:
+        """Call `work(item)` in a process of its own, which can be ended at any moment."""
+        pool = workers.process_pool(1)
+        try:
+            result = pool.submit(workers.call, workers.pack(work), item)
+            while not wait([result], timeout=0.1).done:
+                self.check()
+            return result.result()
+        finally:
+            pool.shutdown(kill_workers=True)
+
 
 class Latest:
     """One thread. Compiled trials let go of Python's lock, so several of these run side by side."""
@@ -33,10 +45,6 @@ class Latest:
     @property
     def busy(self) -> bool:
         return self._last is not None and not self._last.done()
-
-    @property
-    def cancelled(self) -> bool:
-        return self._ticket.outdated.is_set()
 
     def cancel(self) -> None:
         self._ticket.outdated.set()

@@ -1,11 +1,14 @@
 """What is measured and drawn of a task at a glance, in a notebook or the explorer."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import pandas as pd
 
 from mousesim.components.task import Task
 from mousesim.pages import curves, progress, tables
+from mousesim.pages.drawing import SERIES, Look
 from mousesim.pages.panels import MAX_PANELS, Plot, drawable
 from mousesim.pages.progress import Source
 from mousesim.runs.folder import Run
@@ -20,6 +23,15 @@ class Display:
 
     sample = 0
     """The mice of each group whose `sample_recordings` its main plots need."""
+
+    responses: ClassVar[Mapping[Any, Look]] = {}
+    """The name and colour of each value of the choice. By default they come from its column."""
+
+    actions: ClassVar[Sequence[Look]] = ()
+    """Those of its usual plant's actions. By default they are numbered."""
+
+    movement: ClassVar[Sequence[str]] = ()
+    """The variables that show how the plant moves. By default, all that change in a trial."""
 
     def __init__(self, task: type[Task], runs: Sequence[Run]) -> None:
         self.task, self.runs = task, runs
@@ -69,6 +81,19 @@ class Display:
         mice = measures.table_of_mice(groups[:1])
         names = measures.main_measures(self.task, self.runs[0].roles, mice)
         return tables.statistics("In brief", tables.MEANS, self.task, names, groups)
+
+    def action_looks(self, count: int) -> Sequence[Look]:
+        """For a plant with so many actions."""
+        numbered = [Look(f"Action {i}", SERIES[i % len(SERIES)]) for i in range(count)]
+        return self.actions if len(self.actions) == count else numbered
+
+    def blocks(self, trials: pd.DataFrame) -> pd.Series | None:
+        """How far each trial's block favours the last response, from 0 to 1."""
+        return None
+
+    def bounds(self, plant: Any) -> dict[float, Look]:
+        """The places at which a movement ends the trial."""
+        return {}
 
 
 def display_of(task: type[Task], runs: Sequence[Run]) -> Display:

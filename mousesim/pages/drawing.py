@@ -39,6 +39,7 @@ class Look(NamedTuple):
 
 
 PLAIN = Look()
+LEFT, RIGHT = Look("Left", SIDES[-1]), Look("Right", SIDES[1])
 
 
 def labelled(ax: Axes | None, x: str, y: str) -> Axes:

@@ -22,7 +22,9 @@ class Written(NamedTuple):
     summary: str
 
     def _repr_html_(self) -> str:
-        content, size = html.escape(self.page.read_text("utf-8")), 'width="100%" height="640"'
+        # Without that base, a link to a heading would load the notebook into the frame.
+        text = self.page.read_text("utf-8").replace("<head>", '<head><base href="about:srcdoc">', 1)
+        content, size = html.escape(text), 'width="100%" height="640"'
         frame = (
             f'<iframe sandbox srcdoc="{content}" {size} style="border: 1px solid #ddd"></iframe>'
         )
@@ -56,9 +58,15 @@ def write_report_page(
     pictures: Sequence[Any],
     tables: Sequence[Any],
     listings: Mapping[str, str],
+    own_files: Sequence[str] = (),
 ) -> Written:
-    """`report.html`, whose `opening` tables are also its summary."""
+    """`report.html`, whose `opening` tables are also its summary.
+
+    It links to its figures' files, its `own_files`, and the tables of the result that it is in.
+    """
     content = dict(locals())
+    beside = sorted(folder.parent.glob("*.csv")) if folder.name == layout.REPORT else []
+    content["files"] = [*own_files, *(f"../{path.name}" for path in beside)]
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))

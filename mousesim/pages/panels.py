@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from mousesim.pages.arranging import PanelLayout
 from mousesim.pages.drawing import DARKS, INK, SERIES, Look
-from mousesim.pages.saving import Sheet, save_figure
+from mousesim.pages.saving import Sheet, panels_of, save_figure
 from mousesim.stats import conditions
 from mousesim.stats.measures import Findings
 
@@ -204,8 +204,11 @@ class Picture:
     caption: str
     png: bytes
     width: int  # on the page, in pixels
+    panels: int
 
 
 def picture(figure: Figure, folder: Path, name: str, title: str, caption: str) -> Picture:
     png = save_figure(figure, folder, name)
-    return Picture(name, title, caption, png, round(125 * figure.get_figwidth()))
+    return Picture(
+        name, title, caption, png, round(125 * figure.get_figwidth()), len(panels_of(figure))
+    )

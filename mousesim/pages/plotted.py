@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.quiver import Quiver
 
-_ORDER = ["series", "mouse", "x", "y", "low", "high", "value", "dx", "dy"]
+_ORDER = ["series", "mouse", "x", "y", "low", "high"]
 _noted = weakref.WeakKeyDictionary[Artist, dict[str, Any]]()
 
 
@@ -77,7 +77,7 @@ def table_of(ax: Axes) -> pd.DataFrame:
             label = "" if label.startswith(("_child", "_nolegend")) else label.removeprefix("_")
             parts.append(pd.DataFrame({"series": " ".join(label.split()), **columns}))
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["x", "y"])
-    table = table[[name for name in _ORDER if name in table]]
+    table = table[list(dict.fromkeys([*(name for name in _ORDER if name in table), *table]))]
     for name, axis in [("x", ax.xaxis), ("y", ax.yaxis)]:
         if name in table:
             table[name], label = _with_names(table[name], axis), axis.get_label_text()

@@ -36,6 +36,7 @@ class Report:
     opening: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # that it wrote, besides figures
 
     @property
     def out(self) -> Path:
@@ -125,6 +126,7 @@ class Report:
         mice = measures.table_of_mice(own)
         kept = mice if treated else mice.drop(columns=COLUMN)
         files.write(self.out / layout.MICE, kept.to_parquet())
+        self.files.append(layout.MICE)
         return groups, mice
 
     def add_comparisons(

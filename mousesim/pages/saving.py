@@ -79,14 +79,14 @@ def _alone(figure: Figure, ax: Any) -> str:
         )
 
 
-def _panels(figure: Figure) -> list[Axes]:
+def panels_of(figure: Figure) -> list[Axes]:
     return [ax for ax in figure.axes if ax.get_visible() and ax.get_label() != "<colorbar>"]
 
 
 def render(figure: Figure) -> dict[str, Any]:
     """Each file, by what follows the figure's name. The layout, which is slow, is done once."""
     engine, dpi, png, pdf = figure.get_layout_engine(), figure.dpi, io.BytesIO(), io.BytesIO()
-    numbered = list(enumerate(_panels(figure), 1))
+    numbered = list(enumerate(panels_of(figure), 1))
     found: dict[str, Any] = {f"-{number}.csv": table_of(ax) for number, ax in numbered}
     if type(figure.canvas) is FigureCanvasBase:
         FigureCanvasAgg(figure)  # so that the layout and the PNG share their measurements of text

@@ -65,8 +65,10 @@ class TwinReport:
             return
         self.tables.append(_differences(statistics, self.limits))
         if len(self.profiles.dropna()):
+            alone = self.profiles.mouse.nunique() == 1
+            caption = "The mouse, and the mean of its twins." if alone else MEANS
             figure = fit_figures.profiles(self.profiles, self.limits)
-            self.add_figure(figure, "profiles", "Behaviour", MEANS)
+            self.add_figure(figure, "profiles", "Behaviour", caption)
         self.add_figure(fit_figures.agreement(statistics), *AGREEMENT)
         if len(curves := self.curves[self.curves.mouse.isin(self.shown)]):
             self.add_figure(fit_figures.curves(curves), "choices", "Each mouse's choices", BESIDE)

@@ -83,4 +83,6 @@ def _write(run: Run, report: Report, run_plugins: bool) -> Written:
         tasks.ask(task.build_report, report)
     lead = report.lead + ([f"Silencing is left out: {obstacle}."] if obstacle else [])
     parts = report.opening, report.pictures, report.tables
-    return write_report_page(report.out, run.info["name"], lead, *parts, listings(run))
+    return write_report_page(
+        report.out, run.info["name"], lead, *parts, listings(run), report.files
+    )

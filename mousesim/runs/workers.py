@@ -68,7 +68,7 @@ def _local(executor: Any, workers: int, function: Any, items: Iterable[Any]) -> 
     return unordered(submit, lambda: 3 * workers, items)
 
 
-def _executor(workers: int) -> Any:
+def process_pool(workers: int) -> Any:
     import loky
     from loky.backend import get_context
 
@@ -91,7 +91,7 @@ def pool(workers: int) -> Iterator[Map]:
     if workers == 1:
         yield map
         return
-    executor = _executor(workers)
+    executor = process_pool(workers)
     warnings.filterwarnings("ignore", "A worker was restarted")  # between items, to free memory
     try:
         yield functools.partial(_local, executor, workers)

@@ -1,7 +1,9 @@
 import html.parser
 import os
 import re
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import cli, small, write
@@ -15,11 +17,14 @@ class Page(html.parser.HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.sources, self.text = set(), [], ""
+        self.links, self.ids = [], set()
         self.feed(path.read_text("utf-8"))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
-        self.sources += [value for name, value in attributes if name in ("src", "href")]
+        found = self.links if tag == "a" else self.sources
+        found += [value for name, value in attributes if name in ("src", "href")]
+        self.ids |= {f"#{value}" for name, value in attributes if name == "id"}
 
     def handle_data(self, data):
         self.text += data + "\n"
@@ -36,9 +41,11 @@ def test_groups_with_awkward_names_stay_text_in_a_self_contained_page():
     page = Page(write_report("out").page)
     assert all(name in page.text for name in names) and not {"b", "script"} & page.tags
     assert len(page.sources) == 9 and all(source.startswith("data:") for source in page.sources)
-    assert (
-        page.text.index("Block shift") < page.text.index("Choices\n") < page.text.index("Versions")
-    )
+    body = page.text.partition("Files: ")[2]
+    assert body.index("Block shift") < body.index("Choices\n") < body.index("Versions")
+    assert {link for link in page.links if link[0] == "#"} == page.ids and len(page.ids) > 12
+    written = {p.relative_to("out/report").as_posix() for p in Path("out/report").rglob("*.*")}
+    assert set(page.links) - page.ids == written - {"report.html"}
     assert "eLife 10:e63711" in page.text and os.listdir() == ["out"]
     assert {"psychometric.png", "psychometric.pdf", "network.pdf"} <= set(os.listdir("out/report"))
     easy = run.trials.query("abs(contrast) == 1 and choice != 0 and p_right != 0.5")
@@ -56,6 +63,18 @@ def test_one_mouse_without_blocks_against_an_imported_one_that_always_goes_right
     assert status == 0 and "ours (n = 1)" in summary and "IBL" not in summary
     assert summary.splitlines()[1].count("not identifiable") == 2 and "nan" not in summary
     assert "nan" not in Page(write_report("real").page).text.split()
+
+
+@pytest.mark.parametrize(
+    ("correct", "p_right", "drawn"), [(0.55, 0.5, True), (0.95, 0.5, False), (0.7, 0.8, False)]
+)
+def test_real_mice_have_a_learning_curve_only_from_their_training(correct, p_right, drawn):
+    rng = np.random.default_rng(0)
+    block = np.where(np.arange(500) // 50 % 2, p_right, round(1 - p_right, 1))
+    side = np.where(rng.random(500) < block, 1, -1)
+    choice = np.where(rng.random(500) < correct, side, -side)
+    real = ms.import_mice(pd.DataFrame({"contrast": side, "choice": choice, "p_right": block}))
+    assert ("learning" in dir(real.plot)) == drawn
 
 
 def test_the_report_compares_groups_and_sizes_the_experiment(monkeypatch, figures):

@@ -17,22 +17,22 @@ from mousesim.stats.measures import Curve
 MAX_TRIALS = 400
 
 
+def right_share(trials: pd.DataFrame) -> pd.Series:
+    """The right port's share of the two chances of reward."""
+    return trials.p_reward_right / (trials.p_reward_left + trials.p_reward_right)
+
+
 def session(trials: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Its first choices and rewards, with the model's `p_right` if the table has it."""
     ax, trials = labelled(ax, "Trial", "Rightward"), trials.head(MAX_TRIALS)
     answered, ignored = trials[trials.choice != 0], trials[trials.choice == 0]
     edge, won = 0.5 + 0.56 * answered.choice, answered.rewarded.astype(bool).to_numpy()
     tips = edge + answered.choice * np.where(won, 0.14, 0.05)
-    ax.vlines(
-        answered.trial,
-        edge,
-        tips,
-        [SIDES[side] for side in answered.choice],
-        lw=0.7,
-        label="_Choices",
-    )
-    ax.plot(ignored.trial, np.full(len(ignored), 1.27), "x", color=SIDES[0], ms=3, label="_Ignored")
-    share = trials.p_reward_right / (trials.p_reward_left + trials.p_reward_right)
+    colours = [SIDES[side] for side in answered.choice]
+    ticks = ax.vlines(answered.trial, edge, tips, colours, lw=0.7, label="_Choice")
+    note(ticks, x=trials.trial.array, choice=trials.choice.array, rewarded=trials.rewarded.array)
+    note(*ax.plot(ignored.trial, np.full(len(ignored), 1.27), "x", color=SIDES[0], ms=3))
+    share = right_share(trials)
     if share.notna().any():
         label = "The right port's share of the chances"
         shade = ax.fill_between(trials.trial, share, step="mid", color="#E8E8E8", lw=0, label=label)

@@ -3,12 +3,14 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from mousesim.pages import curves, tables
 from mousesim.pages.display import Display
+from mousesim.pages.drawing import LEFT, RIGHT
 from mousesim.pages.panels import Plot
 from mousesim.pages.progress import Source
 from mousesim.pages.report import Report
@@ -70,6 +72,12 @@ def _examples(source: Source) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 class BanditDisplay(Display):
+    responses: ClassVar = {-1: LEFT, 1: RIGHT}
+    actions = LEFT, RIGHT
+
+    def blocks(self, trials: pd.DataFrame) -> pd.Series | None:
+        return figures.right_share(trials) if "p_reward_right" in trials else None
+
     def measure(self, source: Source, wanted: str = "") -> list[Findings]:
         curves.average(groups := measures.gather(source.run, source.task, lambda _: ()))
         return source.mark(groups)

@@ -43,6 +43,7 @@ PAPER_NOISE = 0.02
 _PSEUDO_SESSIONS = 4  # for each mouse; only their mean is used
 _TRACES = 20  # drawn for each contrast
 _MAX_LEVELS = 12  # more contrasts than this are not listed one by one
+_TRAINED = 0.8  # correct on easy trials, as in IBL's criterion
 _BUNDLED = Path(__file__).with_name("real_mice.json")
 
 # Each table of the report: the table of single mice that it averages, the value, and the keys.
@@ -114,7 +115,8 @@ def _details(
 ) -> Tables:
     judged, life = Mice(trials), Mice(everything)
     found = {key: judged.table(analysis) for key, analysis in _DETAILS.items()}
-    found["learning"] = life.table(behaviour.accuracy_by_bin)
+    if naive or everything.phase.iloc[0] == "training":
+        found["learning"] = life.table(behaviour.accuracy_by_bin)
     if naive:
         ((who, columns),) = life.columns.items()
         rows = [(*who, name, float(count(columns))) for name, count in _LEARNED.items()]
@@ -216,6 +218,10 @@ def _average(own: Findings) -> Findings:
         own.mice["fits"] = long_form(fits, ["block"], "parameter")
     if "days" in own.mice:
         own.tables["days"] = training.across_days(own.mice["days"])
+    if own.real and (learning := own.mice.get("learning")) is not None:
+        at_first = learning.groupby("mouse").accuracy.first().mean()
+        if at_first >= _TRAINED:  # these are not their first trials
+            del own.mice["learning"]
     for key in _EXAMPLES:
         if (table := own.mice.pop(key, None)) is not None:
             own.tables[key] = table[table.mouse == table.mouse.iloc[0]]

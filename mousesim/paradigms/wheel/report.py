@@ -1,11 +1,13 @@
 """The report on a run of the wheel task."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
+
+import pandas as pd
 
 from mousesim.pages import curves
 from mousesim.pages.display import Display
-from mousesim.pages.drawing import SIDES
+from mousesim.pages.drawing import LEFT, RIGHT, SIDES, Look
 from mousesim.pages.panels import MAX_PANELS, Plot, draw, each
 from mousesim.pages.progress import Source
 from mousesim.pages.report import Report
@@ -74,6 +76,16 @@ _OTHERS = [LEARNING[1], MEAN_TIMES, *TRACES, *MOVES, *ERRORS, *NETWORK]
 
 
 class WheelDisplay(Display):
+    responses: ClassVar = {-1: LEFT, 1: RIGHT}
+    actions = LEFT, Look("Still", SIDES[0]), RIGHT
+    movement = ("plant.position",)
+
+    def blocks(self, trials: pd.DataFrame) -> pd.Series | None:
+        return trials.get("p_right")
+
+    def bounds(self, plant: Any) -> dict[float, Look]:
+        return {plant.bound: RIGHT, -plant.bound: LEFT}
+
     def measure(self, source: Source, wanted: str = "") -> list[Findings]:
         groups = measure(source.run, source.task, None if self.depends_on(wanted) else ())
         curves.average(groups)
@@ -134,8 +146,8 @@ FIGURES = [
     (
         "learning",
         "Learning",
-        "All phases, in bins of 250 trials. No choice counts as wrong. Real mice count from "
-        "their first trial in the data, whatever they had learned by then.",
+        "All phases, in bins of 250 trials. No choice counts as wrong. Real mice are drawn only "
+        "if the data have their training: they begin without blocks, and under 80% correct.",
         LEARNING,
     ),
     (
