@@ -16,7 +16,7 @@ test: .venv/installed-dev
 	$(MAKE) --jobs 2 types pytest
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --quiet -m slow
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --quiet -m slow
 
 types:
 	$(BIN)/mypy

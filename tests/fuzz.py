@@ -1,6 +1,7 @@
 """Runs random hooks on both engines, and compares every bit.
 
-`python tests/fuzz.py FIRST LAST` tries those seeds, and prints each hook on which they differ.
+`python tests/fuzz.py FIRST LAST` tries those seeds, and prints each hook on which they differ. It
+fails if there is one, or if most cases could not be compared.
 Every fifth hook is made to run in Python, between two that are compiled.
 """
 
@@ -189,6 +190,11 @@ def compare(source, seed=0, in_python=False):
     return results
 
 
+def mostly_compared(verdicts):
+    """Whether both engines ran most cases: to the end, or until both stopped."""
+    return sum(verdict in ("equal", "both stop") for verdict in verdicts) > len(verdicts) / 2
+
+
 def main(first, last):
     cases, reasons, compiled, wrong = collections.Counter(), collections.Counter(), 0, 0
     for seed in range(first, last + 1):
@@ -210,7 +216,9 @@ def main(first, last):
     for (verdict, why), count in reasons.most_common():
         print(f"{count:5} {verdict}: {why}")
     print(f"{last - first + 1} hooks: {wrong} differ, {compiled} compiled. Cases: {dict(cases)}")
-    return bool(wrong)
+    if not (compared := mostly_compared([*cases.elements()])):
+        print("Most cases were not compared, so this run shows little.")
+    return bool(wrong) or not compared
 
 
 if __name__ == "__main__":

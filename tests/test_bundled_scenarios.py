@@ -72,8 +72,7 @@ def test_the_prior_is_in_the_synapses_alone():
 
 @pytest.mark.slow
 def test_all_four_learners_learn_the_wheel():
-    changes = {"protocol.*.sessions": 4}
-    run = ms.run("learning-rules", "run", overrides=changes, mice=1, seed=101, engine="compiled")
+    run = ms.run("learning-rules", "run", mice=2, seed=101, engine="compiled")
     full = analysis.under_test(run.trials).query("strength == 1")
     assert full.group.nunique() == 4 and (full.groupby("mouse").correct.mean() > 0.9).all()
     errors = analysis.wheel_errors(run.recording("sample.errors"), run.trials)
@@ -84,7 +83,9 @@ def test_all_four_learners_learn_the_wheel():
     assert (easy.reward < hard.reward).all() and (hard.error < 0).all()
 
 
-@pytest.mark.parametrize("rule", ["QLearning", "ActorCritic"])
+@pytest.mark.parametrize(
+    "rule", ["QLearning", pytest.param("DQN", marks=pytest.mark.slow), "ActorCritic"]
+)
 def test_a_rule_swapped_in_bare_learns_the_wheel(rule):
     changes = {"protocol.training.sessions": 2, "protocol.test.sessions": 1}
     mice = ms.Cohort("paper", mice=2, seed=101, engine="compiled", learning_rule=rule, **changes)

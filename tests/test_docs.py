@@ -1,7 +1,9 @@
 """Runs each page's examples, in order.
 
 A block that opens with a comment such as `# name.py` is saved under that name. Other Python blocks
-are run, and so are `mousesim` commands. A comment `<!-- not run: why -->` exempts the next block.
+are run, and so are `mousesim` commands. A comment `<!-- not run: why -->` exempts the next block,
+though its commands must still parse. After `<!-- slow test: COMMAND OPTIONS -->`, the slow tests
+run the block, and shorten that command with those options.
 """
 
 import functools
@@ -15,9 +17,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 from helpers import ROOT, cli, write
 
 import mousesim as ms
+from mousesim.cli import app
 from mousesim.components.base import is_built_in
 from mousesim.scenario.model import BASES
 from mousesim.scenario.plugins import catalogue, usable
@@ -25,7 +29,7 @@ from mousesim.scenario.plugins import catalogue, usable
 DOCS = ROOT / "docs"
 TUTORIAL = DOCS / "tutorial.md"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
-BLOCK = re.compile(r"(<!-- not run: .*? -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(<!-- (?:not run|slow test): .*? -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 UNDRAWN = {
     "tutorial",
     "how-to/analysis",
@@ -43,31 +47,41 @@ def name_of(page):
     return page.relative_to(ROOT).with_suffix("").as_posix().removeprefix("docs/")
 
 
-def run_examples(page, capsys, monkeypatch, request):
-    """What each example printed."""
+def commands(code):
+    lines = re.findall(r"^mousesim (.*)", code.replace("\\\n", ""), re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def run_examples(page, capsys, monkeypatch, request, slow=False):
+    """What each example printed: each slow one, or each of the others."""
     text, names, printed = page.read_text(), {"__name__": "example"}, []
     if "from torch" in text:
         pytest.importorskip("torch")
     if " data/" in text or '"data/' in text:
         Path("data").symlink_to(request.getfixturevalue("real_data"))
-    if name_of(page) in UNDRAWN:
+    if slow or name_of(page) in UNDRAWN:
         request.getfixturevalue("undrawn")
         monkeypatch.setattr("mousesim.paradigms.wheel.measures._PSEUDO_SESSIONS", 1)
     Path("scenarios").symlink_to(ROOT / "scenarios")
     monkeypatch.syspath_prepend(Path.cwd())
-    for exempt, language, code in BLOCK.findall(text):
-        if exempt:
+    for comment, language, code in BLOCK.findall(text):
+        shorter = re.match(r"<!-- slow test: (\w+) (.*) -->", comment)
+        if comment.startswith("<!-- not run"):
             continue
         if file := re.match(r"# (\w+)\.(py|yaml|csv)\n", code):
             write(f"{file[1]}.{file[2]}", code)
             monkeypatch.delitem(sys.modules, file[1], raising=False)
+        elif bool(shorter) != slow:
+            continue
         elif language == "python":
             exec(compile(code, page.name, "exec"), names)
             printed.append(capsys.readouterr().out)
         elif language == "bash":
-            for line in re.findall(r"^mousesim (.*)", code.replace("\\\n", ""), re.MULTILINE):
-                status, output, message = cli(capsys, *shlex.split(line, comments=True))
-                assert status == 0, f"mousesim {line}: {message}"
+            for words in commands(code):
+                if shorter and words[0] == shorter[1]:
+                    words += shlex.split(shorter[2])
+                status, output, message = cli(capsys, *words)
+                assert status == 0, f"mousesim {shlex.join(words)}: {message}"
                 printed.append(output)
     return printed
 
@@ -76,7 +90,26 @@ def run_examples(page, capsys, monkeypatch, request):
     "page", [p for p in PAGES if p != TUTORIAL and BLOCK.search(p.read_text())], ids=name_of
 )
 def test_examples_run(page, capsys, monkeypatch, request):
-    assert run_examples(page, capsys, monkeypatch, request) or "<!-- not run" in page.read_text()
+    if not run_examples(page, capsys, monkeypatch, request):
+        assert any(comment for comment, _, _ in BLOCK.findall(page.read_text())), "nothing ran"
+        pytest.skip("nothing ran: each example is marked as slow or as not run")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "<!-- slow test" in p.read_text()], ids=name_of
+)
+def test_slow_examples_run(page, capsys, monkeypatch, request):
+    assert run_examples(page, capsys, monkeypatch, request, slow=True)
+
+
+def test_every_command_parses_even_if_it_is_not_run():
+    known = typer.main.get_command(app).commands
+    blocks = [code for page in PAGES for _, _, code in BLOCK.findall(page.read_text())]
+    lines = [words for code in blocks for words in commands(code) if words[0] != "--version"]
+    assert len(lines) > 50
+    for name, *arguments in lines:
+        known[name].make_context(name, arguments)
 
 
 def test_the_tutorial_prints_what_it_says(capsys, monkeypatch, request):

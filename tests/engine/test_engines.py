@@ -13,12 +13,13 @@ from mousesim.engine.streams import Streams
 
 
 @pytest.mark.parametrize("name", ["paper", "ibl"])
-def test_both_engines_give_the_same_trials(name):
-    changes = {"protocol.*.sessions": 1, "protocol.*.trials": 150}
+@pytest.mark.parametrize("trials", [300, pytest.param(1000, marks=pytest.mark.slow)])
+def test_both_engines_give_the_same_trials(name, trials):
+    changes = {"protocol.*.sessions": 1, "protocol.*.trials": trials // 2}
     python, fast = (
         ms.Mouse(scenario=name, engine=e, **changes).run() for e in ("python", "compiled")
     )
-    assert len(python.trials) == 300
+    assert len(python.trials) == trials
     assert python.trials.equals(fast.trials)
     np.testing.assert_array_equal(python.policy.weights, fast.policy.weights)
 

@@ -71,7 +71,15 @@ def test_random_hooks_give_pythons_result(first):
         for seed in range(first, first + 10)
         for v, _ in fuzz.compare(hooks.hook(seed), seed, seed % 5 == 4)
     ]
-    assert cases.count("equal") > len(cases) / 4 and cases.count("handed back") < len(cases) / 5
+    assert fuzz.mostly_compared(cases) and cases.count("handed back") < len(cases) / 5
+
+
+def test_a_fuzz_run_in_which_nothing_compiles_fails(monkeypatch, capsys):
+    def refuse(made, judge):
+        raise ms.CompileError("it does not compile")
+
+    monkeypatch.setattr(fuzz, "run_compiled", refuse)
+    assert fuzz.main(0, 2) and "Most cases were not compared" in capsys.readouterr().out
 
 
 def test_the_fuzzer_notices_a_difference(monkeypatch):

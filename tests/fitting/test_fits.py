@@ -260,12 +260,12 @@ def test_a_likelihood_is_learned_once_for_a_models_code_and_bounds(lab, monkeypa
 
 
 def test_recovery_finds_parameters_and_models(lab, capsys):
-    arguments = lab / "sticky.yaml", lab / "plain.yaml", "--mice", 3, "--trials", 1500
+    arguments = lab / "sticky.yaml", lab / "plain.yaml", "--mice", 4, "--trials", 1500
     status, summary, _ = cli(capsys, "recover", *arguments, "--effort", EFFORT, "--out", "out")
     table = pd.read_csv("out/recovery.csv").query("model == 'sticky'")
-    assert status == 0 and "True one wins" in summary and len(table) == 9
+    assert status == 0 and "True one wins" in summary and len(table) == 12
     assert all(own["true"].corr(own.value) > 0.8 for _, own in table.groupby("parameter"))
-    assert pd.read_csv("out/confusion.csv", index_col=0).loc["sticky", "sticky"] >= 2
+    assert pd.read_csv("out/confusion.csv", index_col=0).loc["sticky", "sticky"] >= 3
     assert json.loads(Path("out/run.json").read_text())["complete"]
     assert ms.Run("out/synthetic").info["task"]["name"] == "WheelTask"
 

@@ -74,6 +74,15 @@ def test_a_parameter_without_effect_gets_a_reason_and_one_of_training_an_estimat
     assert (ranking.p_adjusted >= 0.5).all() and ranking.low.isna().all()
 
 
+@pytest.mark.slow
+def test_recovery_says_what_cannot_be_recovered(lab, capsys, undrawn):
+    options = "--mice", 3, "--trials", 800, "--effort", 0.2, "--out", "out"
+    status, summary, _ = cli(capsys, "recover", lab / "pupil.yaml", *options)
+    assert status == 0 and "policy.lean is 0" in summary and "nan" not in summary
+    table = pd.read_csv("out/recovery.csv")
+    assert list(table.value[table.parameter == "mouse.policy.fade"].isna()) == [True] * 3
+
+
 @pytest.mark.parametrize("known", [False, True])
 def test_laser_trials_are_history_and_no_part_of_the_fit(lab, known):
     laser = {

@@ -16,10 +16,20 @@ FOLDER = ROOT / "scenarios" / "hypotheses"
 CLASSES = classes_with(sorted(FOLDER.glob("*.py")))
 H = SimpleNamespace(**CLASSES)
 WORKED = [name for name, cls in CLASSES.items() if cls.__module__.startswith("plugin_")]
+QUICK = "ThresholdPolicy", "FeedbackBelief"  # the next test compiles the others, all together
+IN_PYTHON = "RecurrentPolicy"
 
 
-@pytest.mark.parametrize("name", WORKED)
-def test_each_keeps_the_contract(name):
+@pytest.mark.parametrize(
+    ("name", "compiles"),
+    [(name, name in QUICK) for name in WORKED]
+    + [
+        pytest.param(name, True, marks=pytest.mark.slow)
+        for name in WORKED
+        if name not in (*QUICK, IN_PYTHON)
+    ],
+)
+def test_each_keeps_the_contract(name, compiles):
     component = CLASSES[name]
     scenario = small()
     if name == "RecurrentPolicy":
@@ -28,7 +38,6 @@ def test_each_keeps_the_contract(name):
         scenario["mouse"] |= {"belief": H.Accumulator, "learning_rule": "NoLearning"}
     if name == "BayesianBelief":
         component = component(unbiased_trials=3)
-    compiles = name in ("ThresholdPolicy", "FeedbackBelief")  # the next test has the others
     ms.check_component(component, scenario, compiles=compiles, trials=10)
 
 

@@ -72,6 +72,20 @@ def test_a_fit_to_a_table_keeps_the_trials_that_its_twins_replay(capsys, undrawn
     assert list(twin.p_reward_left) == list(table.p_reward_left)
 
 
+@pytest.mark.slow
+def test_a_noisy_fit_to_a_table_keeps_them_too():
+    table = pd.concat(made_up(300, day, mouse="m", session=day) for day in (1, 2))
+    scenario = small(name="noisy")
+    scenario["mouse"]["sensor"] = {"noise": {"value": 1, "free": [0.1, 3]}}
+    fit = ms.fit(scenario, data=table, out="fit", effort=0.05)
+    again = ms.fit(scenario, data=saved(table), out="again", effort=0.05)
+    pd.testing.assert_frame_equal(again.scores, fit.scores)
+    Path("lab.csv").unlink()
+    shutil.move("again", "moved")
+    twin = ms.run("moved/fitted.yaml", "twins", mice=1, engine="python").trials
+    assert list(twin.contrast) == list(table.contrast)
+
+
 TASK = """
 from mousesim import Need, State, Task
 

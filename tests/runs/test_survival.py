@@ -29,17 +29,25 @@ def wait_for(condition, process):
         time.sleep(0.002)
 
 
-@pytest.mark.parametrize("kind", ["run", "sweep"])
-def test_resume_after_kills_at_random_moments(kind, capsys, undrawn):
+EVERY_KILL = [("parent", 1), ("worker", 2), ("parent", 2)]  # the victim, and the workers
+
+
+@pytest.mark.parametrize(
+    ("kind", "kills"),
+    [("run", [("worker", 2), ("parent", 1)]), ("sweep", [("parent", 2)])]
+    + [pytest.param(kind, EVERY_KILL, marks=pytest.mark.slow) for kind in ("run", "sweep")],
+)
+def test_resume_after_kills_at_random_moments(kind, kills, capsys, undrawn):
     scenario = write("s.yaml", json.dumps(small(8000, record={"r": {"variables": "belief.mean"}})))
+    size = 70 if kills is EVERY_KILL else 50
     if kind == "run":
-        options, marks = ["--mice", 50], "out/trials"
-        ms.run(scenario, "whole", mice=50)
+        options, marks = ["--mice", size], "out/trials"
+        ms.run(scenario, "whole", mice=size)
     else:
-        options, marks = ["--range", "sensor.noise=0,1", "--points", 50], "out/summaries"
-        ms.sweep(scenario, "whole", ranges={"sensor.noise": [0, 1]}, points=50, statistics=())
+        options, marks = ["--range", "sensor.noise=0,1", "--points", size], "out/summaries"
+        ms.sweep(scenario, "whole", ranges={"sensor.noise": [0, 1]}, points=size, statistics=())
     rng = random.Random(kind)
-    for victim, workers in [("worker", 2), ("parent", 1)] if kind == "run" else [("parent", 2)]:
+    for victim, workers in kills:
         target = finished(marks) + rng.randint(2, 8)
         process = subprocess.Popen(
             command(kind, scenario, "--out", "out", "--resume", "--workers", workers, *options),

@@ -16,7 +16,7 @@ def learner(name):
     return {"extends": "learning-rules", "cohort": [g for g in groups if g["name"] == name]}
 
 
-# Other tests run these compiled, and each would take seconds to compile again here.
+# Other tests run these compiled, so only the slow tests compile them again here.
 COMPILED_ELSEWHERE = ["QNetwork", "DQN", "DrowsyAttention", "FastSlowReinforce", "LapsingSensor"]
 COMPILED_ELSEWHERE += ["FixedBlocks", "NoLearning", "AlwaysEngaged", "Wander"]
 COMPILED_ELSEWHERE += ["Habit", "Rut", "Patience", "IBLTraining"]
@@ -45,8 +45,12 @@ HOMES = {
 }
 
 
-@pytest.mark.parametrize("name", [n for base in BASES.values() for n in usable(BUILT_IN, base)])
-def test_every_built_in_component_keeps_the_contract(name):
+@pytest.mark.parametrize(
+    ("name", "thorough"),
+    [(name, False) for base in BASES.values() for name in usable(BUILT_IN, base)]
+    + [pytest.param(name, True, marks=pytest.mark.slow) for name in COMPILED_ELSEWHERE],
+)
+def test_every_built_in_component_keeps_the_contract(name, thorough):
     component = BUILT_IN[name]
     if component is ms.ExplicitBlocks:
         component = component(blocks=[{"trials": 7, "p_right": 0.9}, {"trials": 3, "p_right": 0}])
@@ -61,7 +65,7 @@ def test_every_built_in_component_keeps_the_contract(name):
     elif component is ms.TorchPolicy and not importlib.util.find_spec("torch"):
         pytest.skip("torch is not installed")
     home = HOMES.get(name, small())
-    compiles = name not in ("TorchPolicy", *COMPILED_ELSEWHERE)
+    compiles = thorough or name not in ("TorchPolicy", *COMPILED_ELSEWHERE)
     ms.check_component(component, home, compiles=compiles, trials=20)
 
 

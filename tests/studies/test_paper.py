@@ -48,6 +48,27 @@ def test_the_command_writes_each_figure_and_a_verdict_on_each_claim(monkeypatch,
     )
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("undrawn")
+def test_six_mice_give_the_clearest_verdicts_of_the_results(monkeypatch):
+    """`paper` runs as it is bundled, and `ibl` with a shorter training."""
+
+    def shorter(name, out, overrides, **options):
+        less = {"novice.trials": 1, "protocol.training.sessions": 6} if name == "ibl" else {}
+        return ms.run(name, out, overrides=overrides | less, **options)
+
+    monkeypatch.setattr(paper, "run", shorter)
+    monkeypatch.setattr("mousesim.paradigms.wheel.measures._PSEUDO_SESSIONS", 1)
+    lines = paper.reproduce_paper("out", mice=6).summary.splitlines()
+    cells = (re.split(r"\s{3,}", line) for line in lines)
+    verdicts = {claim: [cell.partition(":")[0] for cell in own] for claim, *own in cells}
+    assert verdicts["Accuracy rises with contrast"] == ["Holds", "Holds"]
+    assert verdicts["The curves shift toward the block"] == ["Holds", "Holds"]
+    assert verdicts["A new block is learned in about 10 trials"] == ["FAILS", "Holds"]
+    assert verdicts["Hidden activity is the same within 2%"][0] == "FAILS"
+    assert not any("Too few mice" in own for own in verdicts.values())
+
+
 def test_a_verdict_needs_the_whole_interval():
     def verdict(low, high):
         found = pd.Series({"mean": (low + high) / 2, "low": low, "high": high})
