@@ -36,6 +36,7 @@ class Report:
     opening: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # that it wrote, besides figures
 
     @property
     def out(self) -> Path:
@@ -125,6 +126,7 @@ class Report:
         mice = measures.table_of_mice(own)
         kept = mice if treated else mice.drop(columns=COLUMN)
         files.write(self.out / layout.MICE, kept.to_parquet())
+        self.files.append(layout.MICE)
         return groups, mice
 
     def add_comparisons(
@@ -136,7 +138,7 @@ class Report:
     ) -> None:
         """Interventions and groups on the statistics `names`, and then the scenario's `compare`."""
         compared = self.task, mice, own[:MAX_PANELS], names
-        verdicts, power = comparisons.planned(self.run, self.task, mice)
+        verdicts, power = comparisons.planned(self.run, self.task, mice, own)
         self.opening += [*comparisons.within_groups(*compared), *between, *verdicts]
         self.tables += comparisons.against_first(*compared)
         caption = "From each mouse's first so many trials, wherever the groups differ."
