@@ -5,8 +5,10 @@ import functools
 import math
 
 import numpy as np
+import planted
 import pytest
 from pydantic import Field
+from scipy import signal, special
 
 import mousesim as ms
 
@@ -212,9 +214,15 @@ def test_noise_that_is_drawn_ahead_comes_back():
     found = fit.parameters
     assert found.low.between(1, 2).all() and found.high.between(2, 3.2).all()
     assert fit.checks.sound.all()
-    noiseless = ms.fit(scenario(Fading), data, "noiseless", **QUICK)
-    ours, theirs = (one.scores.groupby("mouse").held_out_bits.last() for one in (fit, noiseless))
-    assert (ours > theirs).all()
+    nodes, weights = np.polynomial.hermite_e.hermegauss(31)
+    for mouse, own in data.trials.groupby("mouse"):
+        pushes = (own.choice * (own.reward - 0.5)).to_numpy()
+        evidence = signal.lfilter([0, 1], [1, -math.exp(-1 / 3)], pushes)
+        chances = special.expit(1.5 * evidence[:, None] + 2 * nodes) @ weights / weights.sum()
+        even = (own.session % 2 == 0).to_numpy()
+        row = fit.scores[fit.scores.mouse == mouse].iloc[-1]
+        truth = planted.bits(chances[even], own.choice[even])
+        assert abs(row.held_out_bits - truth) < 3 * row.error < 0.03
 
 
 class Keeps(Noisy):
