@@ -191,6 +191,8 @@ def report_fit(fit: Fit, run_plugins: bool = False) -> Written:
     lead += [f"The first {MAX_SHOWN} are shown one by one."] * (len(fit.fitted) > MAX_SHOWN)
     if (fit.path / layout.TRAINED).exists():
         lead.append("All twins start from one trained mouse, so the values apply after training.")
+    if fit.settings.get("not_exact") and fit.settings.get("refit") == []:
+        lead.append("The values are from the trials that were not held out.")
     if through := fit.settings.get("through"):
         lead.append(f"Each twin is born and trained with its own {', '.join(map(short, through))}.")
     opening = [
