@@ -20,7 +20,7 @@ _CHANGES = {
     "plugins": "the plugin {} has changed",
     "data": "the data file {} has changed",
     "code": "the code of {} has changed, or a helper or a constant that it uses",
-    "behaviour": "the mice of the group {} behave differently than when it began",
+    "behaviour": "the group {!r} now behaves differently; has a file that it reads changed?",
 }
 
 

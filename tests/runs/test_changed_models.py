@@ -137,7 +137,7 @@ def test_resume_refuses_each_kind_of_edit_and_goes_on_once_it_is_undone(command)
     before = snapshot("out")
     for name, value in EDITS.values():
         replace(name, value, f"-{value}")
-        with pytest.raises(ms.InputError, match=r"behave differently|code of Leaning"):
+        with pytest.raises(ms.InputError, match=r"behaves differently|code of Leaning"):
             command(resume=True)
         assert snapshot("out") == before
         replace(name, f"-{value}", value)
@@ -156,7 +156,7 @@ def test_another_engine_finishes_the_same_run():
 def test_a_change_too_small_to_alter_a_choice_is_refused():
     run()
     replace("lean.txt", "0.5", "0.5001")
-    with pytest.raises(ms.InputError, match="behave differently"):
+    with pytest.raises(ms.InputError, match="behaves differently"):
         run(resume=True)
 
 

@@ -1,8 +1,8 @@
 """Turns the trial loop and a user's hooks into machine code. Only `engine.compiled` imports it.
 
 It rests on the private interfaces below, so an upgrade may break it. They were checked with Numba
-0.68.0 and 0.68.1, llvmlite 0.50, NumPy 2.0, 2.4 and 2.5, pydantic 2.14 and CPython 3.11 and 3.13. Before
-its first use with any set of versions, `self_check` compares it with Python.
+0.68.0 and 0.68.1, llvmlite 0.50, NumPy 2.0, 2.4 and 2.5, pydantic 2.14 and CPython 3.11 and 3.13.
+Before its first use with any set of versions, `self_check` compares it with Python.
 
 Numba
     Passes: numba.core.{analysis, compiler, compiler_lock, compiler_machinery, inline_closurecall,
