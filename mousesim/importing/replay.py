@@ -52,7 +52,8 @@ def forced_trials(trials: pd.DataFrame) -> np.ndarray:
 
 
 def _pays_alike(task: Task, trials: pd.DataFrame) -> bool:
-    """Whether the task's `impose` gives these trials' rewards by itself."""
+    """Whether the task's `impose` gives these trials' rewards by itself, where they are known."""
+    trials = trials[trials.reward.notna()]
     (outcome,) = task.columns_with("outcome")
     if (trials.reward == (trials[outcome] > 0)).all():
         return True
