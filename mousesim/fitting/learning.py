@@ -34,7 +34,6 @@ _LEAST_STEPS = 400
 _LIVES = np.array([800, 3000, 12_000]), np.array([0.65, 0.25, 0.1])  # trials, and their shares
 _BATCH = 100_000  # trials, of one twin
 _TRAININGS = 24, 400  # the fewest and the most, if parameters act through them
-_SOURCES = "learning", "stand_in", "history", "survey", "simulator", "variables", "model", "twins"
 _UNTIMED, _LOST = 0.08, 0.02  # shares of lives and of trials whose times are hidden
 _BIRTHS = 64  # of a twin that draws at birth
 _NEAR = 0.07  # of the bounds: the SD of the points about an estimate
@@ -143,7 +142,7 @@ def _key(model: Model, conditions: pd.DataFrame, engine: Engine, effort: float) 
     spec = model.settled(model.scenario([group]))
     return cache.digest(
         TOOLCHAIN,
-        [Path(__file__).with_stem(name).read_bytes() for name in _SOURCES],
+        [source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py"))],
         cache.source_digest("components", "paradigms"),
         provenance.hashes(spec, engine),
         plain([group, spec.interventions]),

@@ -1,6 +1,5 @@
 """Runs plugins, and finds component classes by name."""
 
-import hashlib
 import importlib
 import importlib.machinery
 import inspect
@@ -17,6 +16,7 @@ from typing import Any
 
 from mousesim.components.base import Component, is_built_in
 from mousesim.scenario.document import Place
+from mousesim.support.cache import checksum
 from mousesim.support.errors import InputError
 
 _from_files: weakref.WeakSet[type] = weakref.WeakSet()
@@ -38,7 +38,7 @@ class Plugin:
         return vars(self) | {"modules": {}}  # a worker needs only the classes
 
     def hashes(self) -> dict[str, str]:
-        return {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
+        return {name: checksum(data) for name, data in self.files.items()}
 
 
 class _Neighbours:
