@@ -103,7 +103,7 @@ class Ranking(Result):
     scores: pd.DataFrame
     table: pd.DataFrame
     selection: pd.DataFrame
-    notes: Sequence[str] = ()
+    notes: list[str] = dataclasses.field(default_factory=list)
 
 
 def _name_of(data: Data) -> str:
