@@ -70,17 +70,22 @@ def derived(model: Model) -> Derived:
     point = _usual_point(model)
     usual, found = _newborn(model, point), Derived([], [], True)
     at_usual = variables.numbers(usual)
+
+    def changed(moved_point: np.ndarray) -> dict[Variable, int] | None:
+        """The size of each variable that differs there; None if the model forbids those values."""
+        with contextlib.suppress(InputError):
+            moved = variables.numbers(_newborn(model, moved_point))
+            return {k: moved[k].size for k in _made_from_parameters(model, at_usual, moved)}
+        return None
+
+    if all(changed(np.full(len(point), share)) == {} for share in _SHARES):
+        return found  # as for most models, which need no look at each parameter
     for j, share in itertools.product(range(len(point)), _SHARES):
-        try:
-            moved = variables.numbers(_newborn(model, with_entry(point, j, share)))
-        except InputError:  # the model does not allow that value
-            continue
-        for variable in _made_from_parameters(model, at_usual, moved):
+        for variable, size in (changed(with_entry(point, j, share)) or {}).items():
             found.variables += [variable] * (variable not in found.variables)
             found.parameters += [j] * (j not in found.parameters)
             found.can_be_written &= (
-                variables.can_be_written(usual, variable)
-                and moved[variable].size == at_usual[variable].size
+                variables.can_be_written(usual, variable) and size == at_usual[variable].size
             )
     if found.parameters and model.group.start_from:
         name = model.names[found.parameters[0]]

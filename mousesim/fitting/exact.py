@@ -62,6 +62,14 @@ class ExactFitter(Fitter):
         odds = likelihood.everywhere(layout.values(layout.carried(estimate.best.point)))
         return estimate, Forecast(np.where(split.held_out, chances(odds), np.nan))
 
+    def final(self, unit: Subject, prior: Prior | None, earlier: list[Estimate]) -> Estimate:
+        """A long life has the peaks that the split's search has found, so it starts from those."""
+        if not earlier or earlier[0].subject.fitted.sum() < _SHORT:
+            return super().final(unit, prior, earlier)
+        peaks = {round(one.value): one.point for one in earlier[0].search.optima}
+        given = [own.best.point for own in earlier] + list(peaks.values())
+        return self.estimate(unit, prior, given, thorough=False)
+
     def _read(self, likelihood: Likelihood, values: np.ndarray) -> Reading:
         odds, latents = likelihood.read(values)
         self.total += log_likelihood(odds[likelihood.rows], likelihood.signs)

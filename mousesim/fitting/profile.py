@@ -10,8 +10,8 @@ import numpy as np
 
 from mousesim.fitting.maximising import Optimum, Search, Z, with_entry
 
-_CLOSE = 0.06  # the relative error in an end's z that is left to interpolation
-_TOLERANCE = 0.03  # of the log-likelihood, in each search over the other parameters
+_CLOSE = 0.1  # the relative error in an end's z that is left to interpolation
+_TOLERANCE = 0.1  # of the log-likelihood, in each search over the other parameters
 _MOST_TRIES = 12  # for each end
 _NARROWEST = 1e-3  # of the distance from the estimate: a jump in the profile is found so exactly
 
